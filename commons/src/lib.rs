@@ -1,0 +1,17 @@
+//! What pozzolan's backends share. Outside the compatibility promise, except for the items that
+//! the `pozzolan` crate exports.
+
+#![forbid(unsafe_code)]
+
+pub mod fft;
+pub mod gadget;
+pub mod memory;
+pub mod modulus_switch;
+pub mod noise;
+pub mod parameters;
+pub mod polynomial;
+pub mod random;
+pub mod secret_product;
+pub mod security;
+pub mod simd;
+pub mod word;

@@ -1,0 +1,52 @@
+//! The centred modulus switch, from the torus to exponents modulo `2N`.
+
+use crate::word::Word;
+
+/// Scales an LWE ciphertext under a binary key to the modulus `2 * polynomial_size`.
+///
+/// The mask is rounded. Its rounding errors are public, and each reaches the phase with
+/// probability one half, so half their sum is moved into the body. That halves the variance of
+/// the switch, and makes it the same for every key. The body is then rounded down, which centres a
+/// table's boxes on their messages.
+pub fn switch_modulus<W: Word>(ciphertext: &[W], polynomial_size: usize, switched: &mut [u32]) {
+    let dropped = 63 - polynomial_size.ilog2();
+    let (body, mask) = ciphertext.split_last().expect("a ciphertext has a body");
+    let mut errors = 0i128;
+    for (switched, word) in switched.iter_mut().zip(mask) {
+        let rounded = word.to_torus().wrapping_add(1 << (dropped - 1)) >> dropped;
+        errors += i128::from((rounded << dropped).wrapping_sub(word.to_torus()) as i64);
+        *switched = rounded as u32;
+    }
+    switched[mask.len()] = (body.to_torus().wrapping_add((errors / 2) as u64) >> dropped) as u32;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::word::dot;
+
+    #[test]
+    fn the_error_is_centred_with_variance_n_over_48_for_light_and_heavy_keys() {
+        const DIMENSION: usize = 918;
+        const SAMPLES: usize = 40_000;
+        let mut random = fastrand::Rng::with_seed(3);
+        for weight in [0, 100, 459, 918] {
+            let key: Vec<_> = (0..DIMENSION).map(|i| u64::from(i < weight)).collect();
+            let (mut sum, mut squares) = (0.0, 0.0);
+            for _ in 0..SAMPLES {
+                let ciphertext: Vec<_> = (0..=DIMENSION).map(|_| random.u64(..)).collect();
+                let mut switched = [0; DIMENSION + 1];
+                switch_modulus(&ciphertext, 2048, &mut switched);
+                let phase = |words: &[u64]| words[DIMENSION].wrapping_sub(dot(words, &key));
+                let index = phase(&switched.map(|word| u64::from(word) << 52));
+                // Index i stands for the interval from i to i + 1.
+                let error = index.wrapping_sub(phase(&ciphertext)).to_real() * 4096.0 + 0.5;
+                sum += error;
+                squares += error * error;
+            }
+            let (mean, variance) = (sum / SAMPLES as f64, squares / SAMPLES as f64);
+            assert!(mean.abs() < 0.09, "weight {weight}: mean {mean}");
+            approx::assert_relative_eq!(variance, DIMENSION as f64 / 48.0, max_relative = 0.03);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Engines: one trait for each operation, in one file for each family.
+//!
+//! A method with no verb prefix allocates its result, `discard_` overwrites an output, and
+//! `fuse_` updates its first argument in place.
+
+use crate::backend::{EngineSeal, RawContainer};
+use crate::combination::LweCombination;
+use crate::declare::engines;
+use crate::entities::*;
+use crate::noise::Noise;
+use crate::parameters::*;
+use crate::violation::product;
+
+/// What all engines have in common. Sealed.
+pub trait AbstractEngine: EngineSeal + Send + Sized {
+    /// A failure of the engine itself, as opposed to a refusal of its arguments.
+    type EngineError: std::error::Error + Send + Sync + 'static;
+
+    /// Makes an engine for another thread. The two share tables, and never a random stream.
+    fn fork(&mut self) -> Result<Self, Self::EngineError>;
+}
+
+macro_rules! families {
+    ($($family:ident),* $(,)?) => {
+        $(pub use $family::*;)*
+        pub(crate) mod backend {
+            $(pub use super::$family::backend::*;)*
+        }
+    };
+}
+
+mod bootstrap_key;
+mod clear;
+mod evaluation;
+mod glwe;
+mod glwe_vector;
+mod keyswitch_key;
+mod lwe;
+mod lwe_linear;
+mod lwe_vector;
+mod lwe_vector_linear;
+mod secret_key;
+
+families!(
+    bootstrap_key,
+    clear,
+    evaluation,
+    glwe,
+    glwe_vector,
+    keyswitch_key,
+    lwe,
+    lwe_linear,
+    lwe_vector,
+    lwe_vector_linear,
+    secret_key,
+);
+
+/// How many leading bits of a word a decomposition keeps.
+fn kept_bits(base_log: DecompositionBaseLog, level_count: DecompositionLevelCount) -> usize {
+    product([base_log.0, level_count.0])
+}

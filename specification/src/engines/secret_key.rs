@@ -1,0 +1,47 @@
+//! Secret keys.
+
+use super::*;
+
+engines! {
+    /// Samples a uniform binary LWE key. Toy dimensions are accepted.
+    trait LweSecretKeyGenerationEngine<Key: LweSecretKeyEntity>;
+    fn generate_new_lwe_secret_key(lwe_dimension: LweDimension) -> Key;
+    requires {
+        NullLweDimension: at_least(lwe_dimension, 1);
+    }
+
+    /// Samples a uniform binary GLWE key. Toy dimensions are accepted.
+    trait GlweSecretKeyGenerationEngine<Key: GlweSecretKeyEntity>;
+    fn generate_new_glwe_secret_key(
+        glwe_dimension: GlweDimension,
+        polynomial_size: PolynomialSize,
+    ) -> Key;
+    requires {
+        NullGlweDimension: at_least(glwe_dimension, 1);
+        NullPolynomialSize: at_least(polynomial_size, 1);
+        SizeOnePolynomial: at_least(polynomial_size, 2);
+    }
+
+    /// Flattens a GLWE key into the LWE key that decrypts the outputs of a bootstrap.
+    trait GlweToLweSecretKeyTransformationEngine<
+        Input: GlweSecretKeyEntity,
+        Output: LweSecretKeyEntity,
+    >;
+    fn transform_glwe_secret_key_to_lwe_secret_key(glwe_secret_key: Input) -> Output;
+
+    /// Cuts an LWE key into polynomials. The key is consumed even if the call is refused, so pass
+    /// a clone unless the size is known to divide its dimension.
+    trait LweToGlweSecretKeyTransformationEngine<
+        Input: LweSecretKeyEntity,
+        Output: GlweSecretKeyEntity,
+    >;
+    fn transform_lwe_secret_key_to_glwe_secret_key(
+        lwe_secret_key: Input,
+        polynomial_size: PolynomialSize,
+    ) -> Output;
+    requires {
+        NullPolynomialSize: at_least(polynomial_size, 1);
+        SizeOnePolynomial: at_least(polynomial_size, 2);
+        IncompatibleLweDimension: multiple_of(lwe_secret_key.lwe_dimension(), polynomial_size);
+    }
+}

@@ -1,0 +1,71 @@
+//! What exists (entities) and what can be done with it (engines), as traits with no arithmetic.
+//!
+//! Users get [`prelude`] through the `pozzolan` crate. Backends also need [`backend`], which
+//! `pozzolan` does not export: that is what seals the traits.
+
+mod combination;
+mod declare;
+mod engines;
+mod entities;
+mod noise;
+mod parameters;
+mod violation;
+
+/// Everything needed to *call* an engine.
+pub mod prelude {
+    pub use crate::combination::{LweCombination, LweTerm};
+    pub use crate::engines::*;
+    pub use crate::entities::*;
+    pub use crate::noise::*;
+    pub use crate::parameters::*;
+    pub use crate::violation::Violation;
+}
+
+/// Everything needed to *implement* entities and engines.
+///
+/// Each `XEngine` trait has an `XImpl` twin here, with the single method `execute`. Implementing
+/// `XImpl` gives a type `XEngine`, whose methods it can neither omit nor override.
+///
+/// This module is outside the compatibility promise: any release may change it.
+pub mod backend {
+    pub use crate::engines::backend::*;
+
+    /// Opts a type in to being an engine.
+    #[diagnostic::on_unimplemented(message = "`{Self}` is not an engine of a pozzolan backend")]
+    pub trait EngineSeal {}
+
+    /// Opts a type in to being an entity.
+    #[diagnostic::on_unimplemented(message = "`{Self}` is not an entity of a pozzolan backend")]
+    pub trait EntitySeal {}
+
+    /// An entity made of integers modulo a power of two.
+    pub trait Modular {
+        /// The base-2 logarithm of the modulus: 32 or 64.
+        fn word_bits() -> usize
+        where
+            Self: Sized;
+    }
+
+    /// Proof that an engine's preconditions were checked, or vouched for in an `unsafe` block.
+    ///
+    /// Only this crate can make one, so safe code cannot reach `execute` around the checks.
+    #[derive(Debug)]
+    pub struct Checked(pub(crate) ());
+
+    /// Raw words that an entity can be created from.
+    pub trait RawContainer {
+        /// The number of words.
+        fn word_count(&self) -> usize;
+    }
+
+    macro_rules! raw_containers {
+        ($($container:ty),*) => {$(
+            impl<T> RawContainer for $container {
+                fn word_count(&self) -> usize {
+                    self.len()
+                }
+            }
+        )*};
+    }
+    raw_containers!(Vec<T>, &[T], &mut [T]);
+}

@@ -1,0 +1,80 @@
+//! Ways to say how much noise an encryption adds.
+
+/// The spread of a random variable, as a fraction of the torus or in units of a modulus.
+pub trait DispersionParameter: Copy {
+    /// The variance, as a fraction of the torus squared.
+    fn get_variance(&self) -> f64;
+
+    /// The standard deviation, as a fraction of the torus.
+    fn get_standard_dev(&self) -> f64 {
+        self.get_variance().sqrt()
+    }
+
+    /// The base-2 logarithm of the standard deviation.
+    fn get_log_standard_dev(&self) -> f64 {
+        self.get_standard_dev().log2()
+    }
+
+    /// The variance of the integers modulo `2^log2_modulus`.
+    fn get_modular_variance(&self, log2_modulus: u32) -> f64 {
+        self.get_variance() * (2.0 * f64::from(log2_modulus)).exp2()
+    }
+
+    /// The standard deviation of the integers modulo `2^log2_modulus`.
+    fn get_modular_standard_dev(&self, log2_modulus: u32) -> f64 {
+        self.get_standard_dev() * f64::from(log2_modulus).exp2()
+    }
+
+    /// The base-2 logarithm of [`Self::get_modular_standard_dev`].
+    fn get_modular_log_standard_dev(&self, log2_modulus: u32) -> f64 {
+        self.get_log_standard_dev() + f64::from(log2_modulus)
+    }
+}
+
+/// A variance, as a fraction of the torus squared.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Variance(pub f64);
+
+/// A standard deviation, as a fraction of the torus.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct StandardDev(pub f64);
+
+/// The base-2 logarithm of a [`StandardDev`].
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct LogStandardDev(pub f64);
+
+impl DispersionParameter for Variance {
+    fn get_variance(&self) -> f64 {
+        self.0
+    }
+}
+
+impl DispersionParameter for StandardDev {
+    fn get_variance(&self) -> f64 {
+        // The sign survives, so that engines refuse a negative deviation.
+        self.0 * self.0.abs()
+    }
+}
+
+impl DispersionParameter for LogStandardDev {
+    fn get_variance(&self) -> f64 {
+        (2.0 * self.0).exp2()
+    }
+}
+
+/// The law of encryption noise. Any [`DispersionParameter`] converts to a Gaussian.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Noise {
+    /// A rounded Gaussian, whose variance must be from 0 to 1. Sampling it is not constant-time.
+    Gaussian(Variance),
+    /// `TUniform(b)` is uniform on the integers from `-2^b` to `2^b`, with both ends at half
+    /// weight. `b` must be at least 2 below the word's width. Sampling it is branch-free.
+    TUniform(u32),
+}
+
+impl<D: DispersionParameter> From<D> for Noise {
+    fn from(dispersion: D) -> Self {
+        Self::Gaussian(Variance(dispersion.get_variance()))
+    }
+}
