@@ -1,1 +1,60 @@
-//! x
+//! Fast fully homomorphic encryption that gives the right answer or a clear refusal.
+//!
+//! `use pozzolan::prelude::*` brings in everything. There are two levels to work at.
+//!
+//! # Circuits
+//!
+//! Keys, ranges and noise are checked for you, and there is no cryptographic number to choose.
+//!
+//! ```
+//! use pozzolan::prelude::*;
+//!
+//! let client = ClientKey::generate(TfheParameters::default())?;
+//! let ages = client.encrypt(&[34, 71, 18, 66], 127)?;
+//! let limit = client.encrypt(&[65], 127)?;
+//!
+//! // The server has no secret.
+//! let server = Device::Cpu.evaluator(&client.evaluation_key()?)?;
+//! let seniors = server.upload(&ages)?.greater_than(&server.upload(&limit)?)?.count()?;
+//!
+//! assert_eq!(client.decrypt(&seniors.download()?)?, [2]);
+//! # Ok::<(), CircuitError>(())
+//! ```
+//!
+//! # Engines
+//!
+//! You choose dimensions, noise and encodings. Only shapes are checked: the sizes below are toys.
+//!
+//! ```
+//! use pozzolan::prelude::*;
+//!
+//! let mut engine = DefaultEngine::new()?;
+//! let key: LweSecretKey64 = engine.generate_new_lwe_secret_key(LweDimension(6))?;
+//! let plaintexts: PlaintextVector64 = engine.create_plaintext_vector_from(&[3_u64 << 60; 3])?;
+//! let ciphertexts: LweCiphertextVector64 =
+//!     engine.encrypt_lwe_ciphertext_vector(&key, &plaintexts, Variance(2_f64.powf(-25.)))?;
+//!
+//! let noisy = engine.decrypt_lwe_ciphertext_vector(&key, &ciphertexts)?;
+//! for word in engine.retrieve_plaintext_vector(&noisy)? {
+//!     assert_eq!((word + (1 << 59)) >> 60, 3);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "backend_default")]
+mod device;
+
+/// Every entity, engine and circuit of the enabled backends.
+pub mod prelude {
+    pub use specification::prelude::*;
+    #[cfg(feature = "backend_default")]
+    pub use {crate::device::Device, backend_default::prelude::*, circuits::prelude::*};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/circuits.md")]
+#[doc = include_str!("../docs/engines.md")]
+struct Manual;

@@ -51,6 +51,16 @@ impl SecretSpectra {
         Self { isa, fft, size, spectra }
     }
 
+    /// The number of coefficients in each polynomial.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The number of coefficients in all of them.
+    pub fn bit_count(&self) -> usize {
+        self.spectra.len() / self.fft.size() * self.size
+    }
+
     /// Allocates working memory.
     pub fn scratch(&self) -> ProductScratch {
         let buffers = [(); 3].map(|()| Zeroizing::new(vec![0.0; self.fft.size()]));

@@ -1,2 +1,49 @@
-//! x
-fn main() {}
+//! The `pozzolan` command.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+
+use clap::{Parser, Subcommand};
+use pozzolan::prelude::CircuitError;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+/// Computes on encrypted data.
+#[derive(Parser)]
+#[command(name = "pozzolan", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time workloads, checking each result by decryption
+    Bench(bench::Options),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Circuit(#[from] CircuitError),
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("cannot write the results: {0}")]
+    Output(#[from] std::io::Error),
+    #[error("a result decrypted to {found:?}, not {expected:?}; this is a bug in pozzolan")]
+    WrongResult { expected: Vec<u64>, found: Vec<u64> },
+}
+
+fn main() -> ExitCode {
+    let Command::Bench(options) = Arguments::parse().command;
+    match bench::run(&options) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Keyswitching and bootstrapping. Batches spread over the threads.
+
+use super::*;
+use crate::kernels::batch_size;
+use crate::kernels::keyswitch::switch_exactly;
+use rayon::prelude::*;
+
+/// Runs `work(index of the first ciphertext, outputs, inputs)` on each batch of rows.
+fn in_batches<W: Word>(
+    (outputs, output_width): (&mut [W], usize),
+    inputs: &LweCiphertextVector<impl Storage<Word = W>>,
+    work: impl Fn(usize, &mut [W], &[W]) + Sync,
+) -> Outcome {
+    let batch = batch_size(inputs.lwe_ciphertext_count().0);
+    let inputs = inputs.as_words().par_chunks(batch * inputs.width);
+    let batches = outputs.par_chunks_mut(batch * output_width).zip(inputs).enumerate();
+    batches.with_max_len(1).for_each(|(index, (out, inputs))| work(index * batch, out, inputs));
+    Ok(())
+}
+
+/// A form of keyswitch key that this engine can use.
+pub trait HostKeyswitchKey: LweKeyswitchKeyEntity {
+    /// `u32` or `u64`.
+    type Word: Word;
+
+    /// Switches a batch on this thread.
+    fn switch(&self, isa: Isa, outputs: &mut [Self::Word], inputs: &[Self::Word]);
+}
+
+impl<S: Storage> HostKeyswitchKey for LweKeyswitchKey<S> {
+    type Word = S::Word;
+
+    fn switch(&self, isa: Isa, outputs: &mut [S::Word], inputs: &[S::Word]) {
+        switch_exactly(isa, (self.shape, self.as_words()), outputs, inputs);
+    }
+}
+
+impl<W: Word> HostKeyswitchKey for PreparedLweKeyswitchKey<W> {
+    type Word = W;
+
+    fn switch(&self, isa: Isa, outputs: &mut [W], inputs: &[W]) {
+        self.0.switch(isa, outputs, inputs);
+    }
+}
+
+impl<K: HostKeyswitchKey, I: Storage<Word = K::Word>, O: StorageMut<Word = K::Word>>
+    LweCiphertextDiscardingKeyswitchImpl<K, LweCiphertext<I>, LweCiphertext<O>> for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        output: &mut LweCiphertext<O>,
+        input: &LweCiphertext<I>,
+        ksk: &K,
+    ) -> Outcome {
+        ksk.switch(self.isa, output.words.as_mut(), input.as_words());
+        Ok(())
+    }
+}
+
+impl<K: HostKeyswitchKey, I: Storage<Word = K::Word>, O: StorageMut<Word = K::Word>>
+    LweCiphertextVectorDiscardingKeyswitchImpl<K, LweCiphertextVector<I>, LweCiphertextVector<O>>
+    for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        output: &mut LweCiphertextVector<O>,
+        input: &LweCiphertextVector<I>,
+        ksk: &K,
+    ) -> Outcome {
+        in_batches((output.words.as_mut(), output.width), input, |_, outputs, inputs| {
+            ksk.switch(self.isa, outputs, inputs);
+        })
+    }
+}
+
+impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W>>
+    LweCiphertextDiscardingBootstrapImpl<
+        FftFourierLweBootstrapKey<W>,
+        GlweCiphertext<A>,
+        LweCiphertext<I>,
+        LweCiphertext<O>,
+    > for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        output: &mut LweCiphertext<O>,
+        input: &LweCiphertext<I>,
+        acc: &GlweCiphertext<A>,
+        bsk: &FftFourierLweBootstrapKey<W>,
+    ) -> Outcome {
+        bsk.0.bootstrap(self.isa, output.words.as_mut(), input.as_words(), |_| acc.as_words());
+        Ok(())
+    }
+}
+
+impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W>>
+    LweCiphertextVectorDiscardingBootstrapImpl<
+        FftFourierLweBootstrapKey<W>,
+        GlweCiphertextVector<A>,
+        LweCiphertextVector<I>,
+        LweCiphertextVector<O>,
+    > for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        output: &mut LweCiphertextVector<O>,
+        input: &LweCiphertextVector<I>,
+        acc: &GlweCiphertextVector<A>,
+        bsk: &FftFourierLweBootstrapKey<W>,
+    ) -> Outcome {
+        in_batches((output.words.as_mut(), output.width), input, |first, outputs, inputs| {
+            bsk.0.bootstrap(self.isa, outputs, inputs, |index| acc.row(first + index));
+        })
+    }
+}
+
+impl<W: Word, K: HostKeyswitchKey<Word = W>, A: Storage<Word = W>>
+    LweCiphertextVectorLookupImpl<
+        K,
+        FftFourierLweBootstrapKey<W>,
+        GlweCiphertextVector<A>,
+        LweCiphertextVector<Vec<W>>,
+    > for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        input: &LweCiphertextVector<Vec<W>>,
+        acc: &GlweCiphertextVector<A>,
+        acc_indices: &[usize],
+        ksk: &K,
+        bsk: &FftFourierLweBootstrapKey<W>,
+    ) -> Outcome<LweCiphertextVector<Vec<W>>> {
+        let (small, width) = (bsk.input_lwe_dimension().0 + 1, bsk.output_lwe_dimension().0 + 1);
+        let mut words = zeroed(&[acc_indices.len(), width])?;
+        in_batches((&mut words, width), input, |first, outputs, inputs| {
+            let mut switched = vec![W::default(); inputs.len() / input.width * small];
+            ksk.switch(self.isa, &mut switched, inputs);
+            let table = |index: usize| acc.row(acc_indices[first + index]);
+            bsk.0.bootstrap(self.isa, outputs, &switched, table);
+        })?;
+        Ok(LweCiphertextVector { words, width })
+    }
+}

@@ -1,0 +1,47 @@
+//! The last forward pass, the product with the key and the first inverse pass, in one loop.
+
+use super::complex::{Complex, Line, load, store};
+use super::passes::{Block, LINES, Prefetcher, forward, inverse};
+use super::twiddles::BlockTwiddles;
+use commons::simd::Simd;
+
+/// Four lines: the points that one butterfly of the last pass gives.
+pub(super) type Group = [Line; 4];
+
+/// Multiplies the same block of every digit polynomial by a GGSW's `[group][output][row]`, with
+/// one prefetch tick for each group of the key. Output `i` overwrites `column[i]`.
+#[inline(always)]
+pub(super) fn multiply<S: Simd, const STEPS: usize>(
+    simd: S,
+    column: &mut [Block],
+    outputs: usize,
+    key: &[Group],
+    twiddles: &BlockTwiddles,
+    spectra: &mut [Group],
+    next: &mut Prefetcher<STEPS>,
+) {
+    let rows = column.len();
+    let (spectra, key) = (&mut spectra[..rows], &key[..LINES / 4 * outputs * rows]);
+    for group in 0..LINES / 4 {
+        let w = load(simd, &twiddles.last[group], 1);
+        for row in 0..rows {
+            store(&mut spectra[row], 1, forward(load(simd, &column[row][4 * group..], 1), w));
+        }
+        for output in 0..outputs {
+            let key = &key[(group * outputs + output) * rows..][..rows];
+            let mut sums: [Complex<S>; 4] = load(simd, &spectra[0], 1);
+            next.tick(simd);
+            for i in 0..4 {
+                sums[i] = sums[i] * Complex::load(simd, &key[0][i]);
+            }
+            for row in 1..rows {
+                next.tick(simd);
+                for i in 0..4 {
+                    let x = Complex::load(simd, &spectra[row][i]);
+                    sums[i] = sums[i].add_product(x, Complex::load(simd, &key[row][i]));
+                }
+            }
+            store(&mut column[output][4 * group..], 1, inverse(sums, w));
+        }
+    }
+}

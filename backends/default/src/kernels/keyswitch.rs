@@ -1,0 +1,91 @@
+//! The keyswitch, `output = (0, body) - digits(mask) * key`, and its prepared keys.
+
+use super::panels::Panels;
+use commons::gadget::Gadget;
+use commons::memory::{MemoryError, Pages};
+use commons::simd::Isa;
+use commons::word::{Word, add_scaled};
+use commons::{dispatch, noise};
+use rayon::prelude::*;
+
+/// The shape of a keyswitch key: a matrix with a row for each level of each input key bit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct KeyswitchShape {
+    pub input_dimension: usize,
+    pub output_dimension: usize,
+    pub gadget: Gadget,
+}
+
+impl KeyswitchShape {
+    pub(crate) fn rows(self) -> usize {
+        self.input_dimension * self.gadget.level_count
+    }
+
+    pub(crate) fn input_size(self) -> usize {
+        self.input_dimension + 1
+    }
+
+    pub(crate) fn output_size(self) -> usize {
+        self.output_dimension + 1
+    }
+}
+
+/// Switches a batch on this thread, exactly, with a key in raw order.
+pub(crate) fn switch_exactly<W: Word>(
+    isa: Isa,
+    (shape, key): (KeyswitchShape, &[W]),
+    outputs: &mut [W],
+    inputs: &[W],
+) {
+    let (input_size, output_size) = (shape.input_size(), shape.output_size());
+    for (output, input) in outputs.chunks_exact_mut(output_size).zip(inputs.chunks(input_size)) {
+        output.fill(W::default());
+        output[shape.output_dimension] = input[shape.input_dimension];
+    }
+    for (bit, rows) in key.chunks_exact(shape.gadget.level_count * output_size).enumerate() {
+        for (output, input) in outputs.chunks_exact_mut(output_size).zip(inputs.chunks(input_size))
+        {
+            for (digit, row) in shape.gadget.digits(input[bit]).zip(rows.chunks_exact(output_size))
+            {
+                dispatch!(isa, |_| add_scaled(output, row, W::wrap(digit as u64).opposite()));
+            }
+        }
+    }
+}
+
+/// A keyswitch key in the fastest form that its shape allows.
+#[derive(Clone, PartialEq)]
+pub(crate) struct PreparedKey<W: Word> {
+    pub shape: KeyswitchShape,
+    matrix: Matrix<W>,
+}
+
+#[derive(Clone, PartialEq)]
+enum Matrix<W: Word> {
+    Narrow(Panels),
+    Exact(Pages<W>),
+}
+
+impl<W: Word> PreparedKey<W> {
+    /// Prepares the key whose rows `read(index, buffer)` gives.
+    pub(crate) fn new(
+        shape: KeyswitchShape,
+        read: impl Fn(usize, &mut [W]) + Sync,
+    ) -> Result<Self, MemoryError> {
+        if W::BITS == 32 || noise::keyswitch_fits_32_bits(shape.output_dimension, shape.gadget) {
+            return Ok(Self { shape, matrix: Matrix::Narrow(Panels::new(shape, read)?) });
+        }
+        let mut words = Pages::zeroed(&[shape.rows(), shape.output_size()])?;
+        let rows = words.par_chunks_exact_mut(shape.output_size());
+        rows.enumerate().for_each(|(index, row)| read(index, row));
+        Ok(Self { shape, matrix: Matrix::Exact(words) })
+    }
+
+    /// Switches a batch on this thread.
+    pub(crate) fn switch(&self, isa: Isa, outputs: &mut [W], inputs: &[W]) {
+        match &self.matrix {
+            Matrix::Narrow(panels) => panels.switch(isa, self.shape, outputs, inputs),
+            Matrix::Exact(words) => switch_exactly(isa, (self.shape, words), outputs, inputs),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Counts the penguins of one species above a body mass. The server sees neither the table, nor
+//! the query, nor the count.
+//!
+//! ```text
+//! cargo run --release --example private_query -- --species Adelie --threshold 4000
+//! ```
+
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use pozzolan::prelude::*;
+use std::error::Error;
+use std::fmt::Write;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+const TABLE: &str = include_str!("data/penguins.csv");
+const SPECIES: [&str; 3] = ["Adelie", "Chinstrap", "Gentoo"];
+
+/// The public bounds. They come from the types, since bounds taken from the data would leak it.
+const MAX_SPECIES: u64 = SPECIES.len() as u64 - 1;
+const MAX_MASS: u64 = u16::MAX as u64;
+
+/// Counts the penguins of one species above a body mass, under encryption.
+#[derive(Parser)]
+struct Query {
+    /// The species to count
+    #[arg(long, default_value = "Gentoo", value_parser = SPECIES, ignore_case = true)]
+    species: String,
+    /// Count those heavier than this many grams (0 to 65535)
+    #[arg(long, default_value_t = 5000, allow_negative_numbers = true)]
+    threshold: u16,
+}
+
+struct Penguin {
+    species: u64,
+    mass: Option<u16>,
+}
+
+fn main() -> ExitCode {
+    run(&Query::parse()).map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(query: &Query) -> Outcome<()> {
+    let start = Instant::now();
+    let (penguins, wanted) = (read_table()?, species_code(&query.species)?);
+
+    let (client, key) = step("client: make keys", None, || {
+        let client = ClientKey::generate(TfheParameters::default())?;
+        let key = client.evaluation_key()?;
+        Ok((client, key))
+    })?;
+    let inputs = step("client: encrypt table and query", None, || {
+        let species: Vec<_> = penguins.iter().map(|penguin| penguin.species).collect();
+        // A missing mass goes in as 0, which is above no threshold.
+        let masses: Vec<_> = penguins.iter().map(|p| p.mass.map_or(0, u64::from)).collect();
+        Ok([
+            client.encrypt(&species, MAX_SPECIES)?,
+            client.encrypt(&masses, MAX_MASS)?,
+            client.encrypt(&[wanted], MAX_SPECIES)?,
+            client.encrypt(&[query.threshold.into()], MAX_MASS)?,
+        ])
+    })?;
+    let answer = serve(key, inputs)?;
+    let count = step("client: decrypt", None, || Ok(client.decrypt(&answer)?[0]))?;
+
+    let matches = |p: &&Penguin| p.species == wanted && p.mass > Some(query.threshold);
+    let clear = penguins.iter().filter(matches).count() as u64;
+    if count != clear {
+        return Err(format!("the encrypted count is {count}, but the clear one is {clear}").into());
+    }
+    eprintln!("{:<34}{:>6.2} s", "total", start.elapsed().as_secs_f64());
+    let (species, threshold) = (SPECIES[wanted as usize], query.threshold);
+    println!("{count} {species} penguins weigh over {threshold} g; the clear table agrees.");
+    Ok(())
+}
+
+/// The server's whole part. It is given no secret.
+fn serve(key: EvaluationKey, inputs: [EncryptedColumn; 4]) -> Outcome<EncryptedColumn> {
+    let server = step("server: prepare the key", None, move || Device::Cpu.evaluator(&key))?;
+    let [species, masses, wanted, threshold] = inputs.map(|column| server.upload(&column));
+    let watch = Some(&server);
+    let same = step("server: compare species", watch, || species?.equal(&wanted?))?;
+    let heavy = step("server: compare masses", watch, || masses?.greater_than(&threshold?))?;
+    let both =
+        step("server: join the conditions", watch, || same.lookup_pair(&heavy, |a, b| a & b))?;
+    step("server: count", watch, || both.count()?.download())
+}
+
+/// Reads the table, and reports the rows that have no mass.
+fn read_table() -> Outcome<Vec<Penguin>> {
+    let mut reader = csv::Reader::from_reader(TABLE.as_bytes());
+    let headers = reader.headers()?;
+    let column = |name| headers.iter().position(|h| h == name).ok_or(format!("no column {name}"));
+    let (species, mass) = (column("species")?, column("body_mass_g")?);
+    let (mut penguins, mut missing) = (Vec::new(), Vec::new());
+    for (row, record) in (1..).zip(reader.records()) {
+        let record = record?;
+        let mass = Some(&record[mass]).filter(|&cell| cell != "NA").map(str::parse).transpose()?;
+        missing.extend(mass.is_none().then(|| row.to_string()));
+        penguins.push(Penguin { species: species_code(&record[species])?, mass });
+    }
+    let (rows, count, list) = (penguins.len(), missing.len(), missing.join(", "));
+    eprintln!("{rows} rows; {count} have no body mass and cannot match (rows {list})");
+    Ok(penguins)
+}
+
+fn species_code(name: &str) -> Outcome<u64> {
+    let code = SPECIES.iter().position(|species| species.eq_ignore_ascii_case(name));
+    Ok(code.ok_or(format!("unknown species {name:?}"))? as u64)
+}
+
+/// Runs one step under a spinner, then prints its time and the lookups that `server` did in it.
+fn step<T>(
+    name: &'static str,
+    server: Option<&Evaluator>,
+    work: impl FnOnce() -> Result<T, CircuitError>,
+) -> Outcome<T> {
+    let watched = server.map(|server| (server.clone(), server.lookup_count()));
+    let lookups = move || match &watched {
+        Some((server, before)) => format!("{:>6} lookups", server.lookup_count() - before),
+        None => String::new(),
+    };
+    let live = lookups.clone();
+    let style = ProgressStyle::with_template("{msg:34}{elapsed:>6} {spinner}{lookups}")?
+        .with_key("lookups", move |_: &ProgressState, out: &mut dyn Write| {
+            _ = out.write_str(&live())
+        });
+    let spinner = ProgressBar::new_spinner().with_style(style).with_message(name);
+    spinner.enable_steady_tick(Duration::from_millis(200));
+    let start = Instant::now();
+    let result = work();
+    let seconds = start.elapsed().as_secs_f64();
+    spinner.finish_and_clear();
+    eprintln!("{name:<34}{seconds:>6.2} s{}", lookups());
+    Ok(result?)
+}

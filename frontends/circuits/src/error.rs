@@ -1,0 +1,78 @@
+//! Refusals and failures.
+
+use crate::identity::Fingerprint;
+use std::sync::Arc;
+
+/// Why an operation on encrypted values was refused or failed. Its operands are unchanged.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CircuitError {
+    /// There is nothing to encrypt.
+    #[error("the column is empty: it needs at least 1 value")]
+    Empty,
+    /// A value is above the maximum declared for it.
+    #[error("value {index} is {value}, above the declared maximum of {max}")]
+    AboveMaximum {
+        /// Its position.
+        index: usize,
+        /// The value.
+        value: u64,
+        /// The maximum.
+        max: u64,
+    },
+    /// The declared ranges allow a value that the operation cannot hold.
+    #[error("{operation} could reach {reach}, but holds at most {limit}: {remedy}")]
+    Range {
+        /// What would overflow.
+        operation: &'static str,
+        /// The largest value that the declared ranges allow.
+        reach: u128,
+        /// The largest value that fits.
+        limit: u64,
+        /// What to do about it.
+        remedy: &'static str,
+    },
+    /// A value has no room left for more noise.
+    #[error("the noise would be {noise} times a lookup's, and the limit is {limit}: do a lookup")]
+    Noise {
+        /// In standard deviations of a lookup's output.
+        noise: f64,
+        /// Likewise.
+        limit: f64,
+    },
+    /// Two columns cannot be paired row by row.
+    #[error("the columns have {left} and {right} values: they need the same number, or just 1")]
+    LengthMismatch {
+        /// The length of the first.
+        left: usize,
+        /// The length of the second.
+        right: usize,
+    },
+    /// A value is under another key.
+    #[error("the value is under key {found}, but key {expected} is in use")]
+    KeyMismatch {
+        /// The key in use.
+        expected: Fingerprint,
+        /// The value's key.
+        found: Fingerprint,
+    },
+    /// Two columns under one key are held by different evaluators.
+    #[error("the columns are in different evaluators: download one and upload it to the other")]
+    EvaluatorMismatch,
+    /// An engine failed, for want of memory or of randomness, say.
+    #[error(transparent)]
+    Engine(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+pub(crate) type Outcome<T> = Result<T, CircuitError>;
+
+/// Turns any engine's error into ours.
+pub(crate) trait OrEngineError<T> {
+    fn or_engine_error(self) -> Outcome<T>;
+}
+
+impl<T, E: std::error::Error + Send + Sync + 'static> OrEngineError<T> for Result<T, E> {
+    fn or_engine_error(self) -> Outcome<T> {
+        self.map_err(|error| CircuitError::Engine(Arc::new(error)))
+    }
+}

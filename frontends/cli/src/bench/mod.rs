@@ -1,0 +1,72 @@
+//! `pozzolan bench`: choosing, timing and reporting workloads.
+
+mod tfhe;
+
+use crate::Error;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The workloads to run [default: all]
+    #[arg(value_name = "WORKLOAD", value_parser = names())]
+    workloads: Vec<String>,
+    /// How many threads to use, from 1 to 1024 [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Print one JSON object for each workload, in place of the table
+    #[arg(long)]
+    json: bool,
+}
+
+struct Workload {
+    name: &'static str,
+    about: &'static str,
+    run: fn() -> Result<Duration, Error>,
+}
+
+const WORKLOADS: &[Workload] = tfhe::WORKLOADS;
+
+fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(WORKLOADS.iter().map(|w| PossibleValue::new(w.name).help(w.about)))
+}
+
+pub(crate) fn run(options: &Options) -> Result<(), Error> {
+    let named = |name| WORKLOADS.iter().filter(move |workload| workload.name == name);
+    let chosen: Vec<_> = match &options.workloads[..] {
+        [] => WORKLOADS.iter().collect(),
+        names => names.iter().flat_map(named).collect(),
+    };
+    let threads = options.threads.map_or(0, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let (mut out, threads) = (std::io::stdout(), pool.current_num_threads());
+    if !options.json {
+        writeln!(out, "{:<20}{:>8}{:>12}  what is timed", "workload", "threads", "minimum ms")?;
+    }
+    for Workload { name, about, run } in chosen {
+        let ms = pool.install(run)?.as_secs_f64() * 1e3;
+        if options.json {
+            writeln!(out, r#"{{"workload": "{name}", "ms": {ms:.3}}}"#)?;
+        } else {
+            writeln!(out, "{name:<20}{threads:>8}{ms:>12.2}  {about}")?;
+        }
+    }
+    Ok(())
+}
+
+/// The shortest of at least five runs, over at least a second. `check` sees each result, untimed.
+fn minimum_time<T>(
+    mut work: impl FnMut() -> Result<T, Error>,
+    mut check: impl FnMut(T) -> Result<(), Error>,
+) -> Result<Duration, Error> {
+    let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
+    while runs < 5 || start.elapsed() < Duration::from_secs(1) {
+        let before = Instant::now();
+        let result = work()?;
+        best = best.min(before.elapsed());
+        check(result)?;
+        runs += 1;
+    }
+    Ok(best)
+}

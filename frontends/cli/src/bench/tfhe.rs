@@ -1,0 +1,48 @@
+//! The TFHE workloads, at the default 4-bit parameters.
+
+use super::{Workload, minimum_time};
+use crate::Error;
+use pozzolan::prelude::*;
+use std::time::Duration;
+
+pub(super) const WORKLOADS: &[Workload] = &[
+    Workload { name: "tfhe.lookup", about: "one keyswitch and bootstrap", run: || lookups(1) },
+    Workload { name: "tfhe.lookup_batch", about: "64 lookups, in all", run: || lookups(64) },
+    Workload { name: "tfhe.keygen", about: "all keys, ready to evaluate", run: keygen },
+];
+
+/// A permutation of the 4-bit values, so that no wrong box of the table can pass.
+fn function(value: u64) -> u64 {
+    (7 * value + 3) % 16
+}
+
+fn keys() -> Result<(ClientKey, Evaluator), Error> {
+    let client = ClientKey::generate(TfheParameters::BITS_4)?;
+    let evaluator = Device::Cpu.evaluator(&client.evaluation_key()?)?;
+    Ok((client, evaluator))
+}
+
+fn values(count: u64) -> Vec<u64> {
+    (0..count).map(|index| (index + 5) % 16).collect()
+}
+
+fn check(client: &ClientKey, output: &Column) -> Result<(), Error> {
+    let expected: Vec<_> = values(output.len() as u64).into_iter().map(function).collect();
+    let found = client.decrypt(&output.download()?)?;
+    if found != expected {
+        return Err(Error::WrongResult { expected, found });
+    }
+    Ok(())
+}
+
+fn lookups(count: u64) -> Result<Duration, Error> {
+    let (client, evaluator) = keys()?;
+    let input = evaluator.upload(&client.encrypt(&values(count), 15)?)?;
+    minimum_time(|| Ok(input.lookup(function)?), |output| check(&client, &output))
+}
+
+fn keygen() -> Result<Duration, Error> {
+    minimum_time(keys, |(client, evaluator)| {
+        check(&client, &evaluator.upload(&client.encrypt(&values(2), 15)?)?.lookup(function)?)
+    })
+}
