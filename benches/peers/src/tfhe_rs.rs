@@ -1,0 +1,75 @@
+//! The workloads of `pozzolan bench` in tfhe-rs, timed by the same rule.
+
+use crate::Outcome;
+use std::time::{Duration, Instant};
+use tfhe::shortint::parameters::{
+    PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128, PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128,
+    ShortintParameterSet,
+};
+use tfhe::shortint::{Ciphertext, ClientKey, ServerKey};
+
+type Workload = fn(ShortintParameterSet) -> Outcome<f64>;
+
+pub const WORKLOADS: [(&str, Workload); 3] = [
+    ("tfhe.lookup", |set| lookups(set, 1)),
+    ("tfhe.lookup_batch", |set| lookups(set, 64)),
+    ("tfhe.keygen", keygen),
+];
+
+/// The default set, and its twin with a 32-bit keyswitch.
+pub fn sets() -> [ShortintParameterSet; 2] {
+    [
+        PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128.into(),
+        PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128.into(),
+    ]
+}
+
+pub fn function(value: u64) -> u64 {
+    (7 * value + 3) % 16
+}
+
+fn keys(set: ShortintParameterSet) -> (ClientKey, ServerKey) {
+    let client = ClientKey::new(set);
+    let server = ServerKey::new(&client);
+    (client, server)
+}
+
+fn encrypt(client: &ClientKey, count: u64) -> Vec<Ciphertext> {
+    (0..count).map(|index| client.unchecked_encrypt(index % 16)).collect()
+}
+
+fn evaluate(server: &ServerKey, inputs: &[Ciphertext]) -> Vec<Ciphertext> {
+    let table = server.generate_lookup_table(function);
+    inputs.iter().map(|input| server.apply_lookup_table(input, &table)).collect()
+}
+
+fn is_right(client: &ClientKey, outputs: &[Ciphertext]) -> bool {
+    (0..).zip(outputs).all(|(i, output)| client.decrypt_message_and_carry(output) == function(i))
+}
+
+fn lookups(set: ShortintParameterSet, count: u64) -> Outcome<f64> {
+    let (client, server) = keys(set);
+    let inputs = encrypt(&client, count);
+    minimum_ms(|| evaluate(&server, &inputs), |outputs| is_right(&client, &outputs))
+}
+
+fn keygen(set: ShortintParameterSet) -> Outcome<f64> {
+    minimum_ms(
+        || keys(set),
+        |(client, server)| is_right(&client, &evaluate(&server, &encrypt(&client, 2))),
+    )
+}
+
+/// The shortest of at least five runs, over at least a second.
+fn minimum_ms<T>(work: impl Fn() -> T, is_right: impl Fn(T) -> bool) -> Outcome<f64> {
+    let (start, mut times) = (Instant::now(), Vec::new());
+    while times.len() < 5 || start.elapsed() < Duration::from_secs(1) {
+        let before = Instant::now();
+        let result = work();
+        times.push(before.elapsed().as_secs_f64() * 1e3);
+        if !is_right(result) {
+            return Err("tfhe-rs gave a wrong result".into());
+        }
+    }
+    Ok(times.into_iter().fold(f64::MAX, f64::min))
+}
