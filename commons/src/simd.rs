@@ -128,7 +128,13 @@ mod avx2 {
         type Vector = __m256d;
 
         inlined! {
-            fn enter<T>(self, kernel: impl FnOnce() -> T) -> T { self.vectorize(kernel) }
+            fn enter<T>(self, kernel: impl FnOnce() -> T) -> T {
+                self.vectorize(#[inline(always)] || {
+                    // An aligned local makes the compiler align the frame, and so its spills.
+                    std::hint::black_box(&mut std::mem::MaybeUninit::<__m256d>::uninit());
+                    kernel()
+                })
+            }
             fn add(self, a: __m256d, b: __m256d) -> __m256d { self.avx._mm256_add_pd(a, b) }
             fn sub(self, a: __m256d, b: __m256d) -> __m256d { self.avx._mm256_sub_pd(a, b) }
             fn mul(self, a: __m256d, b: __m256d) -> __m256d { self.avx._mm256_mul_pd(a, b) }
