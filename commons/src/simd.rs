@@ -1,4 +1,4 @@
-//! The only CPU-specific code: operations on four `f64` lanes, and the choice of instruction set.
+//! The only CPU-specific code: operations on 256-bit vectors, and the choice of instruction set.
 
 use bytemuck::{Pod, cast};
 
@@ -48,6 +48,14 @@ macro_rules! inlined {
     ($($function:item)*) => { $(#[inline(always)] $function)* };
 }
 
+macro_rules! lanes {
+    ($i:ident => $lane:expr) => { lanes!($i => $lane; 0 1 2 3) };
+    ($i:ident => $lane:expr; $($index:literal)*) => { [$({ let $i: usize = $index; $lane }),*] };
+}
+
+/// Eight 32-bit lanes.
+pub type Words = [u32; 8];
+
 /// A zero-sized proof that an instruction set is present, with the operations built on it.
 pub trait Simd: Copy {
     /// Four `f64` lanes.
@@ -74,6 +82,36 @@ pub trait Simd: Copy {
     /// Asks for a cache line. The address is never dereferenced and may be anything.
     fn prefetch(self, address: *const i8);
 
+    /// `a ^ b` on eight words.
+    #[inline(always)]
+    fn xor_words(self, a: Words, b: Words) -> Words {
+        lanes!(i => a[i] ^ b[i]; 0 1 2 3 4 5 6 7)
+    }
+
+    /// `a + b` on eight words, wrapping.
+    #[inline(always)]
+    fn add_words(self, a: Words, b: Words) -> Words {
+        lanes!(i => a[i].wrapping_add(b[i]); 0 1 2 3 4 5 6 7)
+    }
+
+    /// `a - b` on eight words, wrapping.
+    #[inline(always)]
+    fn sub_words(self, a: Words, b: Words) -> Words {
+        lanes!(i => a[i].wrapping_sub(b[i]); 0 1 2 3 4 5 6 7)
+    }
+
+    /// `a * b` on eight words, wrapping.
+    #[inline(always)]
+    fn mul_words(self, a: Words, b: Words) -> Words {
+        lanes!(i => a[i].wrapping_mul(b[i]); 0 1 2 3 4 5 6 7)
+    }
+
+    /// Shifts eight words left, and then right with their signs. Both shifts are below 32.
+    #[inline(always)]
+    fn bit_field(self, a: Words, [left, right]: [u32; 2]) -> [i32; 8] {
+        lanes!(i => (a[i] << left) as i32 >> right; 0 1 2 3 4 5 6 7)
+    }
+
     /// The same value in each lane.
     #[inline(always)]
     fn splat(self, value: f64) -> Self::Vector {
@@ -84,11 +122,6 @@ pub trait Simd: Copy {
 /// Plain arrays, which the compiler maps to the target's baseline vectors.
 #[derive(Clone, Copy)]
 pub struct Portable;
-
-macro_rules! lanes {
-    ($i:ident => $lane:expr) => { lanes!($i => $lane; 0 1 2 3) };
-    ($i:ident => $lane:expr; $($index:literal)*) => { [$({ let $i: usize = $index; $lane }),*] };
-}
 
 impl Simd for Portable {
     type Vector = [f64; 4];
@@ -121,6 +154,7 @@ impl Simd for Portable {
 
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
+    use super::Words;
     use bytemuck::cast;
     use std::arch::x86_64::{__m256d, _MM_HINT_T1};
 
@@ -163,6 +197,22 @@ mod avx2 {
                 let mixed = self.avx._mm256_shuffle_ps::<0b10_00_10_00>(cast(a), cast(b));
                 let sorted = self.avx2._mm256_permute4x64_epi64::<0b11_01_10_00>(cast(mixed));
                 cast(self.avx2._mm256_add_epi32(cast(words), sorted))
+            }
+            fn xor_words(self, a: Words, b: Words) -> Words {
+                cast(self.avx2._mm256_xor_si256(cast(a), cast(b)))
+            }
+            fn add_words(self, a: Words, b: Words) -> Words {
+                cast(self.avx2._mm256_add_epi32(cast(a), cast(b)))
+            }
+            fn sub_words(self, a: Words, b: Words) -> Words {
+                cast(self.avx2._mm256_sub_epi32(cast(a), cast(b)))
+            }
+            fn mul_words(self, a: Words, b: Words) -> Words {
+                cast(self.avx2._mm256_mullo_epi32(cast(a), cast(b)))
+            }
+            fn bit_field(self, a: Words, [left, right]: [u32; 2]) -> [i32; 8] {
+                let shifted = self.avx2._mm256_sllv_epi32(cast(a), cast([left; 8]));
+                cast(self.avx2._mm256_srav_epi32(shifted, cast([right; 8])))
             }
             fn prefetch(self, address: *const i8) { self.sse._mm_prefetch::<_MM_HINT_T1>(address) }
         }

@@ -1,9 +1,10 @@
 //! The keyswitch modulo `2^32` as a blocked matrix product.
 
 use super::keyswitch::KeyswitchShape;
+use bytemuck::cast;
 use commons::dispatch;
 use commons::memory::{MemoryError, Pages};
-use commons::simd::{Isa, Simd};
+use commons::simd::{Isa, Simd, Words};
 use commons::word::Word;
 use rayon::prelude::*;
 
@@ -100,14 +101,14 @@ fn multiply_tile<const TILE: usize>(
     digits: &[[u32; TILE]; DEPTH],
     panel: &Panel,
 ) {
-    let mut tile = *sums;
+    let mut tile = sums.map(cast::<_, [Words; WIDTH / 8]>);
     for (row, digits) in panel.iter().zip(digits) {
         simd.prefetch(row.as_ptr().wrapping_add(DEPTH * WIDTH).cast());
         for (sums, &digit) in tile.iter_mut().zip(digits) {
-            for (sum, word) in sums.iter_mut().zip(row) {
-                *sum = sum.wrapping_add(word.wrapping_mul(digit));
+            for (sum, &words) in sums.iter_mut().zip(row.as_chunks().0) {
+                *sum = simd.add_words(*sum, simd.mul_words(words, [digit; 8]));
             }
         }
     }
-    *sums = tile;
+    *sums = tile.map(cast);
 }

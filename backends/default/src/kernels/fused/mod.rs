@@ -82,7 +82,7 @@ impl Fused {
         for (input, poly) in acc.chunks_exact(self.shape.size).enumerate() {
             for (index, level) in self.levels.iter().enumerate() {
                 let blocks = &mut scratch.columns[index * self.shape.polys + input..];
-                dispatch!(isa, |_| level.decompose(poly, power, digits));
+                dispatch!(isa, |simd| level.decompose(simd, poly, power, digits));
                 let (digits, output) = (digits.as_chunks::<4>().0, Strided { blocks, stride });
                 dispatch!(isa, |simd| outer::forward(simd, &self.twiddles, digits, output));
             }
