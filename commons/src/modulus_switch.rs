@@ -1,23 +1,28 @@
 //! The centred modulus switch, from the torus to exponents modulo `2N`.
+//!
+//! The mask is rounded. Its rounding errors are public, and under a binary key each reaches the
+//! phase with probability one half, so half their sum is moved into the body. That halves the
+//! variance of the switch, and makes it the same for every key. The body is then rounded down,
+//! which centres a table's boxes on their messages.
 
 use crate::word::Word;
 
-/// Scales an LWE ciphertext under a binary key to the modulus `2 * polynomial_size`.
-///
-/// The mask is rounded. Its rounding errors are public, and each reaches the phase with
-/// probability one half, so half their sum is moved into the body. That halves the variance of
-/// the switch, and makes it the same for every key. The body is then rounded down, which centres a
-/// table's boxes on their messages.
-pub fn switch_modulus<W: Word>(ciphertext: &[W], polynomial_size: usize, switched: &mut [u32]) {
+/// The exponent of one word of a mask.
+pub fn switch_mask<W: Word>(word: W, polynomial_size: usize) -> usize {
+    let dropped = 63 - polynomial_size.ilog2();
+    (word.to_torus().wrapping_add(1 << (dropped - 1)) >> dropped) as usize
+}
+
+/// The exponent of an LWE ciphertext's body.
+pub fn switch_body<W: Word>(ciphertext: &[W], polynomial_size: usize) -> usize {
     let dropped = 63 - polynomial_size.ilog2();
     let (body, mask) = ciphertext.split_last().expect("a ciphertext has a body");
-    let mut errors = 0i128;
-    for (switched, word) in switched.iter_mut().zip(mask) {
-        let rounded = word.to_torus().wrapping_add(1 << (dropped - 1)) >> dropped;
-        errors += i128::from((rounded << dropped).wrapping_sub(word.to_torus()) as i64);
-        *switched = rounded as u32;
-    }
-    switched[mask.len()] = (body.to_torus().wrapping_add((errors / 2) as u64) >> dropped) as u32;
+    let error = |&word: &W| {
+        let rounded = (switch_mask(word, polynomial_size) as u64) << dropped;
+        i128::from(rounded.wrapping_sub(word.to_torus()) as i64)
+    };
+    let correction = mask.iter().map(error).sum::<i128>() / 2;
+    (body.to_torus().wrapping_add(correction as u64) >> dropped) as usize
 }
 
 #[cfg(test)]
@@ -35,10 +40,11 @@ mod tests {
             let (mut sum, mut squares) = (0.0, 0.0);
             for _ in 0..SAMPLES {
                 let ciphertext: Vec<_> = (0..=DIMENSION).map(|_| random.u64(..)).collect();
-                let mut switched = [0; DIMENSION + 1];
-                switch_modulus(&ciphertext, 2048, &mut switched);
+                let mut switched: [_; DIMENSION + 1] =
+                    std::array::from_fn(|index| switch_mask(ciphertext[index], 2048));
+                switched[DIMENSION] = switch_body(&ciphertext, 2048);
                 let phase = |words: &[u64]| words[DIMENSION].wrapping_sub(dot(words, &key));
-                let index = phase(&switched.map(|word| u64::from(word) << 52));
+                let index = phase(&switched.map(|word| (word as u64) << 52));
                 // Index i stands for the interval from i to i + 1.
                 let error = index.wrapping_sub(phase(&ciphertext)).to_real() * 4096.0 + 0.5;
                 sum += error;

@@ -66,7 +66,7 @@ pub fn keyswitch_fits_32_bits(output_dimension: usize, gadget: Gadget) -> bool {
     64.0 * digit_energy(gadget) * narrowing(output_dimension) <= dropped(gadget)
 }
 
-/// Whether a 32-bit accumulator adds at most 1/8 of what the decomposition does.
+/// Whether a 32-bit accumulator adds at most 1/4 of what the decomposition does.
 pub fn accumulator_fits_32_bits(gadget: Gadget) -> bool {
     gadget.kept_bits() <= 30
 }
@@ -97,10 +97,12 @@ pub fn cmux(
 ) -> f64 {
     let flat = glwe_dimension * polynomial_size;
     let narrows = arithmetic.narrows && accumulator_fits_32_bits(gadget);
+    // A narrow accumulator rounds each product, and makes the dropped bits discrete, which costs as
+    // much again.
     (flat + polynomial_size) as f64 * digit_energy(gadget) * key_variance
         + key_gain(flat) * dropped(gadget)
         + arithmetic.fft_constant * fft_error(glwe_dimension, polynomial_size, gadget)
-        + if narrows { narrowing(flat) } else { 0.0 }
+        + if narrows { 2.0 * narrowing(flat) } else { 0.0 }
 }
 
 /// What re-randomising adds, given the variance of the public key's noise and of the fresh noise.

@@ -14,13 +14,17 @@ pub fn rotate<W: Word>(output: &mut [W], input: &[W], power: usize) {
     }
 }
 
-/// Writes the LWE ciphertext, under the flattened key, of a GLWE ciphertext's constant term.
-pub fn extract_constant<From: Word, To: Word>(lwe: &mut [To], glwe: &[From], size: usize) {
-    let convert = |word: From| To::from_torus(word.to_torus());
-    for (output, input) in lwe.chunks_mut(size).zip(glwe.chunks_exact(size)) {
-        output[0] = convert(input[0]);
-        for (output, &word) in output[1..].iter_mut().zip(input.iter().rev()) {
-            *output = convert(word.opposite());
+/// Writes the LWE ciphertext, under the flattened key, of one coefficient of a GLWE ciphertext.
+/// An index from `N` to `2N - 1` gives the opposite of coefficient `index - N`.
+pub fn extract<From: Word, To: Word>(lwe: &mut [To], glwe: &[From], size: usize, index: usize) {
+    let (split, negate) = (index % size + 1, index >= size);
+    for (output, poly) in lwe.chunks_mut(size).zip(glwe.chunks_exact(size)) {
+        let (direct, wrapped) = output.split_at_mut(split.min(output.len()));
+        let parts = [(direct, &poly[..split], negate), (wrapped, &poly[split..], !negate)];
+        for (output, source, negate) in parts {
+            for (output, &word) in output.iter_mut().zip(source.iter().rev()) {
+                *output = To::from_torus(if negate { word.opposite() } else { word }.to_torus());
+            }
         }
     }
 }

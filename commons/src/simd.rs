@@ -146,7 +146,8 @@ impl Simd for Portable {
         }
         fn convert(self, integers: [i32; 4]) -> [f64; 4] { lanes!(i => f64::from(integers[i])) }
         fn add_low_bits(self, words: [u32; 8], halves: [[f64; 4]; 2]) -> [u32; 8] {
-            lanes!(i => words[i].wrapping_add(halves[i / 4][i % 4].to_bits() as u32); 0 1 2 3 4 5 6 7)
+            let low = lanes!(i => halves[i / 4][i % 4].to_bits() as u32; 0 1 2 3 4 5 6 7);
+            self.add_words(words, low)
         }
         fn prefetch(self, _: *const i8) {}
     }

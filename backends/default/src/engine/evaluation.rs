@@ -118,9 +118,9 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
     }
 }
 
-impl<W: Word, K: HostKeyswitchKey<Word = W>, A: Storage<Word = W>>
+impl<W: Word, A: Storage<Word = W>>
     LweCiphertextVectorLookupImpl<
-        K,
+        PreparedLweKeyswitchKey<W>,
         FftFourierLweBootstrapKey<W>,
         GlweCiphertextVector<A>,
         LweCiphertextVector<Vec<W>>,
@@ -132,16 +132,14 @@ impl<W: Word, K: HostKeyswitchKey<Word = W>, A: Storage<Word = W>>
         input: &LweCiphertextVector<Vec<W>>,
         acc: &GlweCiphertextVector<A>,
         acc_indices: &[usize],
-        ksk: &K,
+        ksk: &PreparedLweKeyswitchKey<W>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome<LweCiphertextVector<Vec<W>>> {
-        let (small, width) = (bsk.input_lwe_dimension().0 + 1, bsk.output_lwe_dimension().0 + 1);
+        let width = bsk.output_lwe_dimension().0 + 1;
         let mut words = zeroed(&[acc_indices.len(), width])?;
         in_batches((&mut words, width), input, |first, outputs, inputs| {
-            let mut switched = vec![W::default(); inputs.len() / input.width * small];
-            ksk.switch(self.isa, &mut switched, inputs);
             let table = |index: usize| acc.row(acc_indices[first + index]);
-            bsk.0.bootstrap(self.isa, outputs, &switched, table);
+            ksk.0.lookup(self.isa, &bsk.0, (outputs, inputs), table);
         })?;
         Ok(LweCiphertextVector { words, width })
     }

@@ -5,7 +5,7 @@ use super::general::General;
 use commons::fft::FftCache;
 use commons::gadget::Gadget;
 use commons::memory::{MemoryError, Pages};
-use commons::modulus_switch::switch_modulus;
+use commons::modulus_switch::{switch_body, switch_mask};
 use commons::polynomial;
 use commons::simd::Isa;
 use commons::word::Word;
@@ -48,9 +48,25 @@ pub(super) trait Rotation: Sync {
     /// Turns a GGSW of torus reals in raw order, which it may destroy, into its own layout.
     fn transform(&self, isa: Isa, ggsw: &mut [f64], spectrum: &mut [f64]);
 
-    /// Multiplies each accumulator by `X^(Σ powers[i] * s[i])`, where GGSW `i` encrypts `s[i]`.
-    /// `powers` has an equal share for each accumulator, and each is below `2N`.
-    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [Self::Word], powers: &[u32]);
+    /// Multiplies each accumulator by `X^(Σ power[i] * s[i])`, where GGSW `i` encrypts `s[i]`.
+    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [Self::Word], powers: Powers);
+}
+
+/// `powers(i, buffer)` writes each accumulator's power for GGSW `i`, below `2N`. It is called for
+/// each `i` in turn, and gives the memory that its next call will read, to be prefetched.
+pub(super) type Powers<'a, 'key> = &'a mut dyn FnMut(usize, &mut [usize]) -> &'key [u8];
+
+/// The ciphertexts to bootstrap, which may be computed as the blind rotation comes to need them.
+pub(crate) trait Inputs<'key, W> {
+    /// The ciphertexts, end to end, each valid up to its word `index`, and the memory that it will
+    /// take to reach the next word.
+    fn up_to(&mut self, index: usize) -> (&[W], &'key [u8]);
+}
+
+impl<'key, W> Inputs<'key, W> for &[W] {
+    fn up_to(&mut self, _: usize) -> (&[W], &'key [u8]) {
+        (self, &[])
+    }
 }
 
 #[derive(Clone)]
@@ -106,11 +122,11 @@ impl FourierKey {
     }
 
     /// Bootstraps a batch on this thread. `table(i)` is the accumulator of input `i`.
-    pub(crate) fn bootstrap<'a, W: Word>(
+    pub(crate) fn bootstrap<'a, 'key, W: Word>(
         &self,
         isa: Isa,
         outputs: &mut [W],
-        inputs: &[W],
+        inputs: impl Inputs<'key, W>,
         table: impl Fn(usize) -> &'a [W],
     ) {
         match &self.kernel {
@@ -119,36 +135,37 @@ impl FourierKey {
         }
     }
 
-    fn bootstrap_with<'a, W: Word, R: Rotation>(
+    fn bootstrap_with<'a, 'key, W: Word, R: Rotation>(
         &self,
         rotation: &R,
         isa: Isa,
         outputs: &mut [W],
-        inputs: &[W],
+        mut inputs: impl Inputs<'key, W>,
         table: impl Fn(usize) -> &'a [W],
     ) {
         let (size, glwe_words) = (self.shape.size, self.shape.glwe_words());
-        let width = self.input_dimension() + 1;
+        let (dimension, outputs) =
+            (self.input_dimension(), outputs.chunks_exact_mut(self.shape.mask_words() + 1));
         // Aligned, so that no vector of the accumulators straddles two cache lines.
-        let mut storage = vec![R::Word::default(); inputs.len() / width * glwe_words + 16];
+        let mut storage = vec![R::Word::default(); outputs.len() * glwe_words + 16];
         let skip = storage.as_ptr().align_offset(64).min(16);
-        let batch = &mut storage[skip..][..inputs.len() / width * glwe_words];
-        let (mut powers, mut converted) = (vec![0; inputs.len()], vec![R::Word::default(); size]);
+        let batch = &mut storage[skip..][..outputs.len() * glwe_words];
         for (index, acc) in batch.chunks_exact_mut(glwe_words).enumerate() {
-            let powers = &mut powers[index * width..][..width];
-            switch_modulus(&inputs[index * width..][..width], size, powers);
-            let undo_body = (2 * size - powers[width - 1] as usize) % (2 * size);
-            for (poly, source) in acc.chunks_exact_mut(size).zip(table(index).chunks_exact(size)) {
-                for (converted, word) in converted.iter_mut().zip(source) {
-                    *converted = R::Word::from_torus(word.to_torus());
-                }
-                polynomial::rotate(poly, &converted, undo_body);
+            for (word, source) in acc.iter_mut().zip(table(index)) {
+                *word = R::Word::from_torus(source.to_torus());
             }
         }
-        rotation.blind_rotate(isa, &self.spectra, batch, &powers);
-        let outputs = outputs.chunks_exact_mut(self.shape.mask_words() + 1);
-        for (output, acc) in outputs.zip(batch.chunks_exact(glwe_words)) {
-            polynomial::extract_constant(output, acc, size);
+        rotation.blind_rotate(isa, &self.spectra, batch, &mut |index, powers| {
+            let (words, upcoming) = inputs.up_to(index);
+            for (power, input) in powers.iter_mut().zip(words.chunks_exact(dimension + 1)) {
+                *power = switch_mask(input[index], size);
+            }
+            upcoming
+        });
+        // The body comes last, so that nothing had to wait for the whole input.
+        let inputs = inputs.up_to(dimension).0.chunks_exact(dimension + 1);
+        for ((output, acc), input) in outputs.zip(batch.chunks_exact(glwe_words)).zip(inputs) {
+            polynomial::extract(output, acc, size, switch_body(input, size));
         }
     }
 }

@@ -111,7 +111,7 @@ impl Encryptor {
             for (poly, column) in glwe.chunks_exact_mut(size).zip(columns.chunks_exact(flat)) {
                 spectra.add_dot(poly, column, &mut scratch);
             }
-            polynomial::extract_constant(&mut lwe, &glwe, size);
+            polynomial::extract(&mut lwe, &glwe, size, 0);
             row.iter_mut().zip(&*lwe).for_each(|(word, &zero)| *word = word.plus(zero));
         });
     }

@@ -1,7 +1,7 @@
 //! The blind rotation for every shape that the fused kernel does not cover, on concrete-fft and a
 //! 64-bit accumulator.
 
-use super::bootstrap::{GgswShape, Rotation};
+use super::bootstrap::{GgswShape, Powers, Rotation};
 use commons::fft::{self, Fft};
 use commons::simd::Isa;
 use commons::word::Word;
@@ -25,18 +25,19 @@ impl Rotation for General {
         }
     }
 
-    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u64], powers: &[u32]) {
+    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u64], source: Powers) {
         let GgswShape { polys, size, gadget } = self.shape;
         let (glwe_words, mut scratch) = (self.shape.glwe_words(), self.fft.scratch());
         let (mut rotated, mut rests) = (vec![0; size], vec![0; size]);
         let (mut reals, mut spectrum) = (vec![0.0; size], vec![0.0; size]);
-        let (mut sums, width) = (vec![0.0; glwe_words], powers.len() / (batch.len() / glwe_words));
+        let (mut sums, mut powers) = (vec![0.0; glwe_words], vec![0; batch.len() / glwe_words]);
         for (index, ggsw) in key.chunks_exact(self.shape.ggsw_words()).enumerate() {
-            for (acc, powers) in batch.chunks_exact_mut(glwe_words).zip(powers.chunks(width)) {
+            source(index, &mut powers);
+            for (acc, &power) in batch.chunks_exact_mut(glwe_words).zip(&powers) {
                 sums.fill(0.0);
                 for (input, poly) in acc.chunks_exact(size).enumerate() {
                     dispatch!(isa, |_| {
-                        polynomial::rotate(&mut rotated, poly, powers[index] as usize);
+                        polynomial::rotate(&mut rotated, poly, power);
                         for ((rest, new), &old) in rests.iter_mut().zip(&rotated).zip(poly) {
                             *rest = gadget.round(new.minus(old));
                         }

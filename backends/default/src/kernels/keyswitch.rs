@@ -1,6 +1,7 @@
 //! The keyswitch, `output = (0, body) - digits(mask) * key`, and its prepared keys.
 
-use super::panels::Panels;
+use super::bootstrap::{FourierKey, Inputs};
+use super::panels::{Panels, Switch};
 use commons::gadget::Gadget;
 use commons::memory::{MemoryError, Pages};
 use commons::simd::Isa;
@@ -83,9 +84,36 @@ impl<W: Word> PreparedKey<W> {
 
     /// Switches a batch on this thread.
     pub(crate) fn switch(&self, isa: Isa, outputs: &mut [W], inputs: &[W]) {
+        let (shape, last) = (self.shape, self.shape.output_dimension);
         match &self.matrix {
-            Matrix::Narrow(panels) => panels.switch(isa, self.shape, outputs, inputs),
-            Matrix::Exact(words) => switch_exactly(isa, (self.shape, words), outputs, inputs),
+            Matrix::Narrow(key) if inputs.len() == shape.input_size() => {
+                outputs.copy_from_slice(Switch::<W, 1>::new(isa, shape, key, inputs).up_to(last).0);
+            }
+            Matrix::Narrow(key) => {
+                outputs.copy_from_slice(Switch::<W, 4>::new(isa, shape, key, inputs).up_to(last).0);
+            }
+            Matrix::Exact(words) => switch_exactly(isa, (shape, words), outputs, inputs),
+        }
+    }
+
+    /// Switches and bootstraps a batch on this thread. `table(i)` is the accumulator of input `i`.
+    pub(crate) fn lookup<'a>(
+        &self,
+        isa: Isa,
+        bsk: &FourierKey,
+        (outputs, inputs): (&mut [W], &[W]),
+        table: impl Fn(usize) -> &'a [W],
+    ) {
+        let (shape, count) = (self.shape, inputs.len() / self.shape.input_size());
+        match &self.matrix {
+            Matrix::Narrow(key) if count == 1 => {
+                bsk.bootstrap(isa, outputs, Switch::<W, 1>::new(isa, shape, key, inputs), table);
+            }
+            _ => {
+                let mut switched = vec![W::default(); count * shape.output_size()];
+                self.switch(isa, &mut switched, inputs);
+                bsk.bootstrap(isa, outputs, &switched[..], table);
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The keyswitch modulo `2^32` as a blocked matrix product.
 
+use super::bootstrap::Inputs;
 use super::keyswitch::KeyswitchShape;
 use bytemuck::cast;
 use commons::dispatch;
@@ -15,7 +16,8 @@ const DEPTH: usize = 256;
 /// `DEPTH` rows by `WIDTH` columns of the key: 16 KiB, which every tile reuses from the L1 cache.
 type Panel = [[u32; WIDTH]; DEPTH];
 
-/// The key as `[row / DEPTH][column / WIDTH]`, padded with zeros.
+/// The key as `[column / WIDTH][row / DEPTH]`, padded with zeros. The panels of the same columns
+/// are a strip, and those of the same rows a band.
 #[derive(Clone, PartialEq)]
 pub(super) struct Panels(Pages<Panel>);
 
@@ -25,10 +27,12 @@ impl Panels {
         shape: KeyswitchShape,
         read: impl Fn(usize, &mut [W]) + Sync,
     ) -> Result<Self, MemoryError> {
-        let across = shape.output_size().div_ceil(WIDTH);
-        let mut panels = Pages::<Panel>::zeroed(&[shape.rows().div_ceil(DEPTH), across])?;
-        panels.par_chunks_exact_mut(across).enumerate().for_each(|(band, panels)| {
-            let mut buffer = vec![W::default(); across * WIDTH];
+        let (strips, depth) = (shape.output_size().div_ceil(WIDTH), shape.rows().div_ceil(DEPTH));
+        let mut panels = Pages::<Panel>::zeroed(&[strips, depth])?;
+        let mut bands: Vec<Vec<&mut Panel>> = (0..depth).map(|_| Vec::new()).collect();
+        panels.iter_mut().enumerate().for_each(|(index, panel)| bands[index % depth].push(panel));
+        bands.into_par_iter().enumerate().for_each(|(band, mut panels)| {
+            let mut buffer = vec![W::default(); strips * WIDTH];
             for row in band * DEPTH..shape.rows().min((band + 1) * DEPTH) {
                 read(row, &mut buffer[..shape.output_size()]);
                 for (panel, words) in panels.iter_mut().zip(buffer.as_chunks::<WIDTH>().0) {
@@ -38,34 +42,33 @@ impl Panels {
         });
         Ok(Self(panels))
     }
+}
 
-    /// Switches a batch on this thread.
-    pub(super) fn switch<W: Word>(
-        &self,
-        isa: Isa,
-        shape: KeyswitchShape,
-        outputs: &mut [W],
-        inputs: &[W],
-    ) {
-        match inputs.len() / shape.input_size() {
-            1 => self.switch_tiles::<W, 1>(isa, shape, outputs, inputs),
-            _ => self.switch_tiles::<W, 4>(isa, shape, outputs, inputs),
-        }
-    }
+/// A keyswitch in progress, on tiles of `TILE` ciphertexts.
+///
+/// A lone keyswitch waits on memory, and a blind rotation on arithmetic. As the [`Inputs`] of a
+/// bootstrap this does a little before each CMux, one strip ahead of need, so the two overlap.
+pub(super) struct Switch<'key, W, const TILE: usize> {
+    isa: Isa,
+    panels: &'key [Panel],
+    /// How many panels are done, and how many are in a strip.
+    done: usize,
+    depth: usize,
+    /// `[band][tile]`
+    digits: Vec<[[u32; TILE]; DEPTH]>,
+    /// Each tile's part of the current strip.
+    sums: Vec<[[u32; WIDTH]; TILE]>,
+    outputs: Vec<W>,
+    output_size: usize,
+}
 
-    fn switch_tiles<W: Word, const TILE: usize>(
-        &self,
-        isa: Isa,
-        shape: KeyswitchShape,
-        outputs: &mut [W],
-        inputs: &[W],
-    ) {
-        let inputs = inputs.chunks_exact(shape.input_size());
-        let (tiles, across) = (inputs.len().div_ceil(TILE), shape.output_size().div_ceil(WIDTH));
-        // Digits are `[row / DEPTH][tile]`, and sums are `[column / WIDTH][tile]`.
-        let mut digits = vec![[[0; TILE]; DEPTH]; shape.rows().div_ceil(DEPTH) * tiles];
-        let mut sums = vec![[[0; WIDTH]; TILE]; across * tiles];
-        for (index, input) in inputs.clone().enumerate() {
+impl<'key, W: Word, const TILE: usize> Switch<'key, W, TILE> {
+    pub(super) fn new(isa: Isa, shape: KeyswitchShape, key: &'key Panels, inputs: &[W]) -> Self {
+        let (inputs, output_size) = (inputs.chunks_exact(shape.input_size()), shape.output_size());
+        let (tiles, depth) = (inputs.len().div_ceil(TILE), shape.rows().div_ceil(DEPTH));
+        let mut digits = vec![[[0; TILE]; DEPTH]; depth * tiles];
+        let mut outputs = vec![W::default(); inputs.len() * output_size];
+        for (index, input) in inputs.enumerate() {
             let mask = input[..shape.input_dimension].iter();
             mask.flat_map(|&word| shape.gadget.digits(word)).enumerate().for_each(
                 |(row, digit)| {
@@ -73,23 +76,39 @@ impl Panels {
                         digit as u32;
                 },
             );
+            outputs[(index + 1) * output_size - 1] = input[shape.input_dimension];
         }
-        for (index, panel) in self.0.iter().enumerate() {
-            let digits = &digits[index / across * tiles..][..tiles];
-            for (sums, digits) in sums[index % across * tiles..].iter_mut().zip(digits) {
-                dispatch!(isa, |simd| multiply_tile(simd, sums, digits, panel));
+        let sums = vec![[[0; WIDTH]; TILE]; tiles];
+        Self { isa, panels: &key.0, done: 0, depth, digits, sums, outputs, output_size }
+    }
+
+    /// How many panels to have done when word `index` is asked for.
+    fn due(&self, index: usize) -> usize {
+        (self.depth + (index * self.depth).div_ceil(WIDTH)).min(self.panels.len())
+    }
+}
+
+impl<'key, W: Word, const TILE: usize> Inputs<'key, W> for Switch<'key, W, TILE> {
+    fn up_to(&mut self, index: usize) -> (&[W], &'key [u8]) {
+        while self.done < self.due(index) {
+            let (strip, band) = (self.done / self.depth, self.done % self.depth);
+            let (digits, panel) = (&self.digits[band * self.sums.len()..], &self.panels[self.done]);
+            for (sums, digits) in self.sums.iter_mut().zip(digits) {
+                dispatch!(self.isa, |simd| multiply_tile(simd, sums, digits, panel));
+            }
+            self.done += 1;
+            if band + 1 == self.depth {
+                let outputs = self.outputs.chunks_exact_mut(self.output_size);
+                for (output, sums) in outputs.zip(self.sums.as_flattened_mut()) {
+                    for (word, sum) in output[strip * WIDTH..].iter_mut().zip(std::mem::take(sums))
+                    {
+                        *word = word.minus(W::from_torus(sum.to_torus()));
+                    }
+                }
             }
         }
-        let outputs = outputs.chunks_exact_mut(shape.output_size());
-        for (index, (output, input)) in outputs.zip(inputs).enumerate() {
-            let row =
-                sums[index / TILE..].iter().step_by(tiles).flat_map(|tile| tile[index % TILE]);
-            for (output, sum) in output.iter_mut().zip(row) {
-                *output = W::from_torus(sum.opposite().to_torus());
-            }
-            let body = &mut output[shape.output_dimension];
-            *body = body.plus(input[shape.input_dimension]);
-        }
+        let upcoming = &self.panels[self.done..self.due(index + 1).max(self.done)];
+        (&self.outputs, bytemuck::cast_slice(upcoming))
     }
 }
 

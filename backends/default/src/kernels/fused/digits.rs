@@ -50,7 +50,14 @@ impl Level {
 
     /// The digits of `new - old`, or of `-new - old`.
     #[inline(always)]
-    fn run(self, simd: impl Simd, new: &[[u32; 8]], negate: bool, old: &[[u32; 8]], digits: &mut [[i32; 8]]) {
+    fn run(
+        self,
+        simd: impl Simd,
+        new: &[[u32; 8]],
+        negate: bool,
+        old: &[[u32; 8]],
+        digits: &mut [[i32; 8]],
+    ) {
         let flip = 0u32.wrapping_sub(negate.into());
         let even = self.offset.wrapping_sub(flip);
         let offsets = bytemuck::cast([[even, even.wrapping_sub(1)]; 4]);

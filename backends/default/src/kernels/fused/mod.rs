@@ -7,17 +7,19 @@ mod complex;
 mod digits;
 mod outer;
 mod passes;
+mod prefetch;
 mod product;
 mod twiddles;
 
-use super::bootstrap::{GgswShape, Rotation};
+use super::bootstrap::{GgswShape, Powers, Rotation};
 use bytemuck::{cast_slice, cast_slice_mut};
 use commons::simd::Isa;
 use commons::{dispatch, noise};
 use complex::{Line, load, store};
 use digits::Level;
 use outer::Strided;
-use passes::{BLOCK_COEFFICIENTS, Block, LINES, Prefetcher};
+use passes::{BLOCK_COEFFICIENTS, Block, LINES};
+use prefetch::Prefetcher;
 use product::Group;
 use twiddles::Twiddles;
 
@@ -56,23 +58,19 @@ impl Fused {
         self.twiddles.blocks.len() * LINES / 4 * (3 * (rows + polys) + rows * polys)
     }
 
-    fn rotate<const STEPS: usize>(&self, isa: Isa, key: &[f64], batch: &mut [u32], powers: &[u32]) {
-        let (shape, count) = (self.shape, batch.len() / self.shape.glwe_words());
-        let mut scratch = Scratch {
-            digits: vec![Line::default(); shape.size / 16],
-            columns: vec![[Line::default(); LINES]; self.twiddles.blocks.len() * shape.rows()],
-            spectra: vec![Group::default(); shape.rows()],
-        };
-        let stride = (8 * shape.ggsw_words()).div_ceil(count * self.ticks() * STEPS);
-        // Key-major order: the whole batch uses one GGSW while the next arrives from memory.
-        for (index, ggsw) in key.chunks_exact(shape.ggsw_words()).enumerate() {
-            let mut next = Prefetcher::<STEPS> { address: ggsw.as_ptr_range().end.cast(), stride };
-            let accumulators = batch.chunks_exact_mut(shape.glwe_words());
-            for (acc, powers) in accumulators.zip(powers.chunks_exact(powers.len() / count)) {
-                self.split(isa, acc, powers[index] as usize, &mut scratch);
-                next = self.multiply(isa, cast_slice(ggsw), &mut scratch, next);
-                self.join(isa, acc, &mut scratch);
-            }
+    /// One CMux on each accumulator of a batch, while `upcoming` arrives from memory.
+    fn step<const STREAMS: usize>(
+        &self,
+        isa: Isa,
+        (ggsw, upcoming): (&[f64], [&[u8]; STREAMS]),
+        (batch, powers): (&mut [u32], &[usize]),
+        scratch: &mut Scratch,
+    ) {
+        let mut next = Prefetcher::new(upcoming, powers.len() * self.ticks());
+        for (acc, &power) in batch.chunks_exact_mut(self.shape.glwe_words()).zip(powers) {
+            self.split(isa, acc, power, scratch);
+            next = self.multiply(isa, cast_slice(ggsw), scratch, next);
+            self.join(isa, acc, scratch);
         }
     }
 
@@ -90,20 +88,20 @@ impl Fused {
     }
 
     /// From the blocks of the digits to the blocks of their product with a GGSW.
-    fn multiply<const STEPS: usize>(
+    fn multiply<const STREAMS: usize>(
         &self,
         isa: Isa,
         ggsw: &[Group],
         Scratch { columns, spectra, .. }: &mut Scratch,
-        mut next: Prefetcher<STEPS>,
-    ) -> Prefetcher<STEPS> {
+        mut next: Prefetcher<STREAMS>,
+    ) -> Prefetcher<STREAMS> {
         let (rows, polys) = (self.shape.rows(), self.shape.polys);
         let parts = columns.chunks_exact_mut(rows).zip(ggsw.chunks_exact(LINES / 4 * rows * polys));
         for ((column, key), twiddles) in parts.zip(&self.twiddles.blocks) {
             next = dispatch!(isa, |simd| {
                 let mut next = next;
                 for block in &mut *column {
-                    passes::inner::<_, false, STEPS>(simd, block, twiddles, &mut next);
+                    passes::inner::<_, false, STREAMS>(simd, block, twiddles, &mut next);
                 }
                 next
             });
@@ -120,7 +118,7 @@ impl Fused {
             next = dispatch!(isa, |simd| {
                 let mut next = next;
                 for block in &mut column[..polys] {
-                    passes::inner::<_, true, STEPS>(simd, block, twiddles, &mut next);
+                    passes::inner::<_, true, STREAMS>(simd, block, twiddles, &mut next);
                 }
                 next
             });
@@ -146,7 +144,7 @@ impl Rotation for Fused {
         let GgswShape { polys, size, .. } = self.shape;
         let (rows, groups) = (self.shape.rows(), cast_slice_mut::<_, Group>(spectrum));
         let mut blocks = vec![[Line::default(); LINES]; self.twiddles.blocks.len()];
-        let mut idle = Prefetcher::<0> { address: std::ptr::null(), stride: 0 };
+        let mut idle = Prefetcher::new([], 1);
         for (index, poly) in ggsw.chunks_exact_mut(size).enumerate() {
             let mut at = index % polys * rows + index / polys;
             dispatch!(isa, |simd| {
@@ -167,12 +165,26 @@ impl Rotation for Fused {
         }
     }
 
-    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u32], powers: &[u32]) {
-        // Enough prefetches at each tick for the batch to cover the next GGSW.
-        let ticks = batch.len() / self.shape.glwe_words() * self.ticks();
-        match (self.shape.ggsw_words() / 8).div_ceil(ticks) {
-            1 => self.rotate::<1>(isa, key, batch, powers),
-            _ => self.rotate::<2>(isa, key, batch, powers),
+    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u32], source: Powers) {
+        let (shape, words) = (self.shape, self.shape.ggsw_words());
+        let mut powers = vec![0; batch.len() / shape.glwe_words()];
+        let scratch = &mut Scratch {
+            digits: vec![Line::default(); shape.size / 16],
+            columns: vec![[Line::default(); LINES]; self.twiddles.blocks.len() * shape.rows()],
+            spectra: vec![Group::default(); shape.rows()],
+        };
+        // Key-major order: the whole batch uses one GGSW while the next arrives from memory.
+        for (index, ggsw) in key.chunks_exact(words).enumerate() {
+            let other = source(index, &mut powers);
+            let next = cast_slice(key.chunks_exact(words).nth(index + 1).unwrap_or(ggsw));
+            let ((low, high), batch) = (next.split_at(next.len() / 2), (&mut *batch, &powers[..]));
+            // Each stream covers at most one cache line for each tick.
+            match (next.len() <= size_of::<Line>() * powers.len() * self.ticks(), other) {
+                (true, []) => self.step(isa, (ggsw, [next]), batch, scratch),
+                (true, _) => self.step(isa, (ggsw, [next, other]), batch, scratch),
+                (false, []) => self.step(isa, (ggsw, [low, high]), batch, scratch),
+                (false, _) => self.step(isa, (ggsw, [low, high, other]), batch, scratch),
+            }
         }
     }
 }

@@ -10,6 +10,7 @@
 //! passes are unscaled: a round trip multiplies by `N / 2`.
 
 use super::complex::{Complex, Line, load, store};
+use super::prefetch::Prefetcher;
 use super::twiddles::{BlockTwiddles, Twiddle};
 use commons::simd::Simd;
 
@@ -20,23 +21,6 @@ pub(super) const BLOCK_COEFFICIENTS: usize = 8 * LINES;
 
 /// 256 points.
 pub(super) type Block = [Line; LINES];
-
-/// Walks through memory that is needed soon, a little at each butterfly.
-#[derive(Clone, Copy)]
-pub(super) struct Prefetcher<const STEPS: usize> {
-    pub address: *const i8,
-    pub stride: usize,
-}
-
-impl<const STEPS: usize> Prefetcher<STEPS> {
-    #[inline(always)]
-    pub(super) fn tick(&mut self, simd: impl Simd) {
-        for _ in 0..STEPS {
-            simd.prefetch(self.address);
-            self.address = self.address.wrapping_add(self.stride);
-        }
-    }
-}
 
 #[inline(always)]
 pub(super) fn splat_twiddle<S: Simd>(simd: S, w: &Twiddle) -> [Complex<S>; 3] {
@@ -94,29 +78,29 @@ pub(super) fn middle<S: Simd, const INVERSE: bool>(
 
 /// The three inner passes over one block, with one prefetch tick at each of their 48 butterflies.
 #[inline(always)]
-pub(super) fn inner<S: Simd, const INVERSE: bool, const STEPS: usize>(
+pub(super) fn inner<S: Simd, const INVERSE: bool, const STREAMS: usize>(
     simd: S,
     block: &mut Block,
     twiddles: &BlockTwiddles,
-    next: &mut Prefetcher<STEPS>,
+    next: &mut Prefetcher<STREAMS>,
 ) {
     if INVERSE {
-        pass::<S, INVERSE, 1, STEPS>(simd, block, &twiddles.third, next);
-        pass::<S, INVERSE, 4, STEPS>(simd, block, &twiddles.second, next);
-        pass::<S, INVERSE, 16, STEPS>(simd, block, &twiddles.first, next);
+        pass::<S, INVERSE, 1, STREAMS>(simd, block, &twiddles.third, next);
+        pass::<S, INVERSE, 4, STREAMS>(simd, block, &twiddles.second, next);
+        pass::<S, INVERSE, 16, STREAMS>(simd, block, &twiddles.first, next);
     } else {
-        pass::<S, INVERSE, 16, STEPS>(simd, block, &twiddles.first, next);
-        pass::<S, INVERSE, 4, STEPS>(simd, block, &twiddles.second, next);
-        pass::<S, INVERSE, 1, STEPS>(simd, block, &twiddles.third, next);
+        pass::<S, INVERSE, 16, STREAMS>(simd, block, &twiddles.first, next);
+        pass::<S, INVERSE, 4, STREAMS>(simd, block, &twiddles.second, next);
+        pass::<S, INVERSE, 1, STREAMS>(simd, block, &twiddles.third, next);
     }
 }
 
 #[inline(always)]
-fn pass<S: Simd, const INVERSE: bool, const STRIDE: usize, const STEPS: usize>(
+fn pass<S: Simd, const INVERSE: bool, const STRIDE: usize, const STREAMS: usize>(
     simd: S,
     block: &mut Block,
     twiddles: &[Twiddle],
-    next: &mut Prefetcher<STEPS>,
+    next: &mut Prefetcher<STREAMS>,
 ) {
     for index in 0..LINES / (4 * STRIDE) {
         let group = &mut block[index * 4 * STRIDE..][..4 * STRIDE];

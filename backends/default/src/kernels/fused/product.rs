@@ -1,7 +1,8 @@
 //! The last forward pass, the product with the key and the first inverse pass, in one loop.
 
 use super::complex::{Complex, Line, load, store};
-use super::passes::{Block, LINES, Prefetcher, forward, inverse};
+use super::passes::{Block, LINES, forward, inverse};
+use super::prefetch::Prefetcher;
 use super::twiddles::BlockTwiddles;
 use commons::simd::Simd;
 
@@ -11,14 +12,14 @@ pub(super) type Group = [Line; 4];
 /// Multiplies the same block of every digit polynomial by a GGSW's `[group][output][row]`, with
 /// one prefetch tick for each group of the key. Output `i` overwrites `column[i]`.
 #[inline(always)]
-pub(super) fn multiply<S: Simd, const STEPS: usize>(
+pub(super) fn multiply<S: Simd, const STREAMS: usize>(
     simd: S,
     column: &mut [Block],
     outputs: usize,
     key: &[Group],
     twiddles: &BlockTwiddles,
     spectra: &mut [Group],
-    next: &mut Prefetcher<STEPS>,
+    next: &mut Prefetcher<STREAMS>,
 ) {
     let rows = column.len();
     let (spectra, key) = (&mut spectra[..rows], &key[..LINES / 4 * outputs * rows]);

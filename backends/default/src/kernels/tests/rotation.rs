@@ -54,6 +54,11 @@ fn prepare(isa: Isa, shape: GgswShape, words: &[u64]) -> FourierKey {
 }
 
 fn rotate(key: &FourierKey, isa: Isa, batch: &[u64], powers: &[u32]) -> Vec<u64> {
+    let powers = &mut |index: usize, buffer: &mut [usize]| {
+        let rows = powers.chunks(key.input_dimension());
+        buffer.iter_mut().zip(rows).for_each(|(power, row)| *power = row[index] as usize);
+        &[][..]
+    };
     let mut narrow: Vec<_> = batch.iter().map(|&word| u32::from_torus(word)).collect();
     let mut wide = batch.to_vec();
     match &key.kernel {

@@ -1,0 +1,39 @@
+//! The command as a user runs it.
+
+use std::process::Command;
+
+fn pozzolan(arguments: &[&str]) -> (bool, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_pozzolan")).args(arguments).output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.success(), out, err)
+}
+
+#[test]
+fn json_has_one_line_for_each_workload() {
+    let (success, out, err) = pozzolan(&["bench", "--json"]);
+    assert!(success, "{err}");
+    assert_eq!(out.lines().count(), 3);
+    for (line, name) in out.lines().zip(["tfhe.lookup", "tfhe.lookup_batch", "tfhe.keygen"]) {
+        let ms = line.strip_prefix(&format!(r#"{{"workload": "{name}", "ms": "#)).unwrap();
+        assert!(ms.strip_suffix('}').unwrap().parse::<f64>().unwrap() > 0.0);
+    }
+}
+
+#[test]
+fn the_table_has_only_the_chosen_workload() {
+    let (success, out, err) = pozzolan(&["bench", "tfhe.lookup", "--threads", "1"]);
+    assert!(success, "{err}");
+    let rows: Vec<Vec<_>> =
+        out.lines().map(|row| row.split_whitespace().take(2).collect()).collect();
+    assert_eq!(rows, [["workload", "threads"], ["tfhe.lookup", "1"]]);
+}
+
+#[test]
+fn bad_arguments_are_refused_with_the_choices() {
+    for (arguments, hint) in
+        [(&["bench", "tfhe.nope"][..], "tfhe.keygen"), (&["bench", "--threads", "0"], "1..=1024")]
+    {
+        let (success, out, err) = pozzolan(arguments);
+        assert!(!success && out.is_empty() && err.contains(hint), "{err}");
+    }
+}

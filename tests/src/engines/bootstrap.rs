@@ -1,0 +1,118 @@
+use super::*;
+use commons::noise::Arithmetic;
+
+/// A table on the messages 0 to 7. Messages 8 to 15 have the padding bit set.
+fn function(table: u64, message: u64) -> u64 {
+    let value = (3 * (message % 8) + table + 1) % 16;
+    if message < 8 { value } else { (16 - value) % 16 }
+}
+
+/// The trivial accumulators of some tables.
+fn accumulators<W: Word>(tables: &[u64], k: usize, size: usize) -> Vec<W> {
+    let accumulator = |&table: &u64| {
+        let body =
+            (0..size).map(move |index| function(table, ((index + size / 16) * 8 / size) as u64));
+        std::iter::repeat_n(0, k * size).chain(body).map(encode::<W>)
+    };
+    tables.iter().flat_map(accumulator).collect()
+}
+
+pub fn bootstraps_read_the_table_and_its_opposite<W: Word, E: Backend<W>>(mut rig: Rig<E>) {
+    let (small, messages) = (rig.lwe_key::<W>(6), Vec::from_iter(0..16));
+    let host_input = rig.encrypt(&small, &messages);
+    let input = rig.vector(host_input.as_words(), 6);
+    for (k, size, decomposition) in [
+        (1, 2048, [12, 1]),
+        (4, 512, [7, 2]),
+        (2, 1024, [10, 2]),
+        (1, 4096, [6, 3]),
+        (1, 8192, [9, 2]),
+        (1, 16384, [9, 2]),
+        (2, 128, [6, 3]),
+        (1, 512, [8, 4]),
+    ] {
+        let ((glwe, large), (base_log, levels)) = (rig.glwe_key(k, size), gadget(decomposition));
+        let law = Noise::TUniform(1);
+        let seeded = rig
+            .host
+            .generate_new_lwe_seeded_bootstrap_key(&small, &glwe, base_log, levels, law)
+            .unwrap();
+        let from_seed = rig.engine.convert_lwe_seeded_bootstrap_key(&seeded).unwrap();
+        let raw = rig.host.transform_lwe_seeded_bootstrap_key_to_lwe_bootstrap_key(seeded).unwrap();
+        let key = rig.engine.convert_lwe_bootstrap_key(&raw).unwrap();
+        assert_eq!((key.input_lwe_dimension().0, key.output_lwe_dimension().0), (6, k * size));
+
+        let tables = rig.tables(&accumulators::<W>(&messages, k, size), k, size);
+        let mut output = rig.vector(&random_words::<W>(1, 16 * (k * size + 1)), k * size);
+        rig.engine
+            .discard_bootstrap_lwe_ciphertext_vector(&mut output, &input, &tables, &key)
+            .unwrap();
+        let words = rig.vector_words(&output);
+        let expected: Vec<_> = messages.iter().map(|&message| function(message, message)).collect();
+        assert_eq!(decode(&rig.phases(&large, &words)), expected, "k = {k}, N = {size}");
+
+        let (input, table) =
+            (rig.lwe(&host_input.as_words()[7..14]), accumulators::<W>(&[1], k, size));
+        let (table, mut output) = (rig.glwe(&table, size), rig.lwe(&words[..=k * size]));
+        rig.engine
+            .discard_bootstrap_lwe_ciphertext(&mut output, &input, &table, &from_seed)
+            .unwrap();
+        assert!(rig.lwe_words(&output) == words[k * size + 1..][..=k * size], "N = {size}");
+    }
+}
+
+pub fn bootstrap_noise_follows_the_formula<W: Word, E: Backend<W>>(mut rig: Rig<E>) {
+    const SAMPLES: usize = 2000;
+    let small = rig.lwe_key::<W>(4);
+    let input = rig.vector(&random_words::<W>(1, SAMPLES * 5), 4);
+    // The key's noise dominates; the dropped bits do; the same on the general path; then the
+    // default set's mixture, and a decomposition that nearly fills a 32-bit accumulator.
+    let cases = [
+        (2, 512, [8, 3], W::BITS - 28),
+        (1, 512, [5, 2], 1),
+        (1, 128, [6, 2], 1),
+        (1, 2048, [23, 1], 17),
+        (1, 2048, [15, 2], 3),
+    ];
+    for &(k, size, decomposition, bound_log) in &cases[..if W::BITS == 64 { 5 } else { 3 }] {
+        let ((glwe, large), (base_log, levels)) = (rig.glwe_key(k, size), gadget(decomposition));
+        let law = Noise::TUniform(bound_log);
+        let key =
+            rig.host.generate_new_lwe_bootstrap_key(&small, &glwe, base_log, levels, law).unwrap();
+        let key = rig.engine.convert_lwe_bootstrap_key(&key).unwrap();
+        // Noiseless encryptions of zero, whose masks give even the first CMux its full noise.
+        let zeros = rig.plaintexts(&vec![0; SAMPLES * size]);
+        let tables = rig.host.encrypt_glwe_ciphertext_vector(&glwe, &zeros, Variance(0.0)).unwrap();
+        let tables = rig.tables(tables.as_words(), k, size);
+        let mut output = rig.vector(&vec![W::default(); SAMPLES * (k * size + 1)], k * size);
+        rig.engine
+            .discard_bootstrap_lwe_ciphertext_vector(&mut output, &input, &tables, &key)
+            .unwrap();
+        let (words, variance) = (rig.vector_words(&output), noise::fresh(law, W::BITS));
+        let cmux = noise::cmux(k, size, Gadget::new(base_log, levels), variance, Arithmetic::CPU);
+        assert_variance(&rig.phases(&large, &words), 4.0 * cmux, [0.8, 1.12]);
+    }
+}
+
+pub fn lookups_use_the_table_of_their_index<W: Word, E: Backend<W>>(mut rig: Rig<E>) {
+    let (small, (glwe, large)) = (rig.lwe_key::<W>(34), rig.glwe_key(1, 512));
+    let ((base_log, levels), law) = (gadget([6, 3]), Noise::TUniform(2));
+    let ksk =
+        rig.host.generate_new_lwe_keyswitch_key(&large, &small, levels, base_log, law).unwrap();
+    let bsk =
+        rig.host.generate_new_lwe_bootstrap_key(&small, &glwe, base_log, levels, law).unwrap();
+    let ksk = rig.engine.convert_lwe_keyswitch_key(&ksk).unwrap();
+    let bsk = rig.engine.convert_lwe_bootstrap_key(&bsk).unwrap();
+    let tables = rig.tables(&accumulators::<W>(&[0, 1, 2], 1, 512), 1, 512);
+    let messages: Vec<_> = (0..21).map(|index| (index + 2) % 16).collect();
+    let (host_input, indices) = (rig.encrypt(&large, &messages), [2, 0, 1].repeat(7));
+    let [one, all] = [1, 21].map(|count| {
+        let input = rig.vector(&host_input.as_words()[..count * 513], 512);
+        let output =
+            rig.engine.lookup_lwe_ciphertext_vector(&input, &tables, &indices[..count], &ksk, &bsk);
+        rig.vector_words(&output.unwrap())
+    });
+    let expected = indices.iter().zip(&messages).map(|(&table, &m)| function(table as u64, m));
+    assert_eq!(decode(&rig.phases(&large, &all)), expected.collect::<Vec<_>>());
+    assert!(one == all[..513], "a lookup depends on the size of its batch");
+}

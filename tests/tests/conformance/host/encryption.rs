@@ -1,0 +1,112 @@
+use super::*;
+
+both_widths! {
+    lwe_ciphertexts_decrypt_in_every_form
+    glwe_ciphertexts_decrypt_in_every_form
+    fresh_noise_follows_its_law
+    rerandomizing_changes_the_mask_and_adds_the_predicted_noise
+}
+
+#[test]
+#[allow(clippy::useless_vec, reason = "ported programs pass a reference to a vector")]
+fn a_concrete_core_program_works_as_written() -> Result<(), Box<dyn std::error::Error>> {
+    let mut engine = DefaultEngine::new()?;
+    let key: LweSecretKey64 = engine.generate_new_lwe_secret_key(LweDimension(6))?;
+    let plaintexts: PlaintextVector64 =
+        engine.create_plaintext_vector_from(&vec![3_u64 << 20; 3])?;
+    let ciphertexts: LweCiphertextVector64 =
+        engine.encrypt_lwe_ciphertext_vector(&key, &plaintexts, Variance(2_f64.powf(-25.)))?;
+    assert_eq!(ciphertexts.lwe_dimension(), LweDimension(6));
+    assert_eq!(ciphertexts.lwe_ciphertext_count(), LweCiphertextCount(3));
+    let phases = engine.decrypt_lwe_ciphertext_vector(&key, &ciphertexts)?;
+    for phase in engine.retrieve_plaintext_vector(&phases)? {
+        let deviations = phase.minus(3 << 20).to_real().abs() / 2_f64.powf(-12.5);
+        assert!(0.0 < deviations && deviations < 8.0);
+    }
+    Ok(())
+}
+
+fn lwe_ciphertexts_decrypt_in_every_form<W: Word>(mut rig: Rig<()>) {
+    let (key, plaintexts, mut phases) =
+        (rig.lwe_key::<W>(10), rig.plaintexts(&[4, 5]), rig.plaintexts(&[0, 0]));
+    let host = &mut rig.host;
+    let [three, mut phase] = [3, 0].map(|m| host.create_plaintext_from(&encode::<W>(m)).unwrap());
+
+    let mut single = host.encrypt_lwe_ciphertext(&key, &phase, QUIET).unwrap();
+    host.discard_encrypt_lwe_ciphertext(&key, &mut single, &three, QUIET).unwrap();
+    host.discard_decrypt_lwe_ciphertext(&key, &mut phase, &single).unwrap();
+    assert_eq!(phase, host.decrypt_lwe_ciphertext(&key, &single).unwrap());
+    assert_eq!(decode(&[host.retrieve_plaintext(&phase).unwrap()]), [3]);
+    let by_hand =
+        single.as_words()[10].minus(commons::word::dot(single.as_words(), key.expose_secret()));
+    assert_eq!(host.retrieve_plaintext(&phase).unwrap(), by_hand);
+    let trivial = host.trivially_encrypt_lwe_ciphertext(LweSize(11), &three).unwrap();
+    assert_eq!(host.decrypt_lwe_ciphertext(&key, &trivial).unwrap(), three);
+
+    let mut vector =
+        host.trivially_encrypt_lwe_ciphertext_vector(LweSize(11), &plaintexts).unwrap();
+    assert_eq!(host.decrypt_lwe_ciphertext_vector(&key, &vector).unwrap(), plaintexts);
+    host.discard_encrypt_lwe_ciphertext_vector(&key, &mut vector, &plaintexts, QUIET).unwrap();
+    host.discard_decrypt_lwe_ciphertext_vector(&key, &mut phases, &vector).unwrap();
+    assert_eq!(decode(&host.retrieve_plaintext_vector(&phases).unwrap()), [4, 5]);
+    assert!(vector.as_words().iter().all(|&word| word != W::default()));
+}
+
+fn glwe_ciphertexts_decrypt_in_every_form<W: Word>(mut rig: Rig<()>) {
+    for (k, size) in [(1, 2), (2, 5), (3, 32), (1, 1024)] {
+        let (key, messages) =
+            (rig.glwe_key::<W>(k, size).0, Vec::from_iter((0..3 * size as u64).map(|i| i % 13)));
+        let [one, mut one_phase, all, mut all_phases] =
+            [&messages[..size], &messages[size..2 * size], &messages, &vec![0; 3 * size]]
+                .map(|m| rig.plaintexts(m));
+        let host = &mut rig.host;
+
+        let mut single =
+            host.trivially_encrypt_glwe_ciphertext(GlweSize(k + 1), &one_phase).unwrap();
+        assert_eq!(host.decrypt_glwe_ciphertext(&key, &single).unwrap(), one_phase);
+        host.discard_encrypt_glwe_ciphertext(&key, &mut single, &one, Variance(0.0)).unwrap();
+        host.discard_decrypt_glwe_ciphertext(&key, &mut one_phase, &single).unwrap();
+        assert_eq!(one_phase, one);
+        let single = host.encrypt_glwe_ciphertext(&key, &one, QUIET).unwrap();
+
+        let count = GlweCiphertextCount(3);
+        let mut vector =
+            host.trivially_encrypt_glwe_ciphertext_vector(GlweSize(k + 1), count, &all).unwrap();
+        assert_eq!(host.decrypt_glwe_ciphertext_vector(&key, &vector).unwrap(), all);
+        host.discard_encrypt_glwe_ciphertext_vector(&key, &mut vector, &all, Variance(0.0))
+            .unwrap();
+        host.discard_decrypt_glwe_ciphertext_vector(&key, &mut all_phases, &vector).unwrap();
+        assert_eq!(all_phases, all);
+        assert!(vector.as_words().iter().all(|&word| word != W::default()));
+        assert_eq!(decode(&rig.glwe_phases(&key, single.as_words())), messages[..size]);
+    }
+}
+
+fn fresh_noise_follows_its_law<W: Word>(mut rig: Rig<()>) {
+    let ((glwe, lwe), zeros) = (rig.glwe_key::<W>(1, 64), rig.plaintexts(&vec![0; 64 * 1024]));
+    let gaussians =
+        [Variance(1e-10).into(), StandardDev(1e-3).into(), LogStandardDev(-25.0).into()];
+    for law in gaussians.into_iter().chain([0, 3, W::BITS - 15, W::BITS - 2].map(Noise::TUniform)) {
+        let expected = noise::fresh(law, W::BITS);
+        let ciphertexts = rig.host.encrypt_lwe_ciphertext_vector(&lwe, &zeros, law).unwrap();
+        assert_variance(&rig.phases(&lwe, ciphertexts.as_words()), expected, [0.975, 1.025]);
+        let ciphertexts = rig.host.encrypt_glwe_ciphertext_vector(&glwe, &zeros, law).unwrap();
+        assert_variance(&rig.glwe_phases(&glwe, ciphertexts.as_words()), expected, [0.975, 1.025]);
+    }
+}
+
+fn rerandomizing_changes_the_mask_and_adds_the_predicted_noise<W: Word>(mut rig: Rig<()>) {
+    // Half of a key's share depends on the mean of its noise, so the formula holds over many keys.
+    let (law, mut errors) = (Noise::TUniform(5), Vec::new());
+    for _ in 0..400 {
+        let ((glwe, lwe), zeros) = (rig.glwe_key::<W>(2, 32), rig.plaintexts(&[0; 64]));
+        let public = rig.host.encrypt_glwe_ciphertext_vector(&glwe, &zeros, law).unwrap();
+        let mut vector =
+            rig.host.trivially_encrypt_lwe_ciphertext_vector(LweSize(65), &zeros).unwrap();
+        rig.host.fuse_rerandomize_lwe_ciphertext_vector(&mut vector, &public, law).unwrap();
+        let masks = vector.as_words().chunks(65).flat_map(|row| &row[..64]);
+        assert_variance(&masks.copied().collect::<Vec<_>>(), 1.0 / 12.0, [0.9, 1.1]);
+        errors.extend(rig.phases(&lwe, vector.as_words()));
+    }
+    assert_variance(&errors, noise::rerandomization(64, noise::fresh(law, W::BITS)), [0.88, 1.12]);
+}

@@ -1,0 +1,14 @@
+//! The conformance suite on the CPU's two instruction sets, and what only the host does.
+
+mod host;
+mod sealed;
+
+mod cpu {
+    use pozzolan::prelude::*;
+    pozzolan_tests::conformance_suite!(DefaultEngine::new().unwrap());
+}
+
+mod portable {
+    use backend_default::portable_engine;
+    pozzolan_tests::conformance_suite!(portable_engine().unwrap());
+}

@@ -1,0 +1,118 @@
+//! What needs a process of its own: an allocator that inspects freed memory, and `fork(2)`.
+
+#![allow(unsafe_code)]
+
+use pozzolan::prelude::*;
+use pozzolan_tests::circuits::toy;
+use pozzolan_tests::support::gadget;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+/// Counts the freed blocks that hold key bits, as words or as reals.
+struct Inspector;
+
+static ARMED: AtomicBool = AtomicBool::new(false);
+static LEAKS: AtomicUsize = AtomicUsize::new(0);
+static ONE_TEST_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+#[global_allocator]
+static ALLOCATOR: Inspector = Inspector;
+
+/// Whether 128 words in a row are all 0 or `one`, and look like coin flips.
+fn holds_bits(words: &[u64], one: u64) -> bool {
+    words.chunks_exact(128).any(|run| {
+        let changes = run.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        run.iter().all(|&word| word == 0 || word == one) && (32..96).contains(&changes)
+    })
+}
+
+// SAFETY: both methods forward to the system's allocator with the caller's arguments.
+unsafe impl GlobalAlloc for Inspector {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's contract is the same. Zeroing leaves no stale bytes to be found.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if ARMED.load(SeqCst) && layout.align() >= 8 {
+            // SAFETY: the block is live, aligned, this long, and was zeroed when it was allocated.
+            let words = unsafe { std::slice::from_raw_parts(block.cast(), layout.size() / 8) };
+            LEAKS.fetch_add(
+                (holds_bits(words, 1) || holds_bits(words, 1f64.to_bits())).into(),
+                SeqCst,
+            );
+        }
+        // SAFETY: the caller's contract is the same.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+fn leaks(work: impl FnOnce()) -> usize {
+    ARMED.store(true, SeqCst);
+    work();
+    ARMED.store(false, SeqCst);
+    LEAKS.swap(0, SeqCst)
+}
+
+#[test]
+fn freed_memory_holds_no_key_bits() {
+    let _alone = ONE_TEST_AT_A_TIME.lock();
+    let mut engine = DefaultEngine::new().unwrap();
+    let key: LweSecretKey64 = engine.generate_new_lwe_secret_key(LweDimension(512)).unwrap();
+    let careless_copy = || drop(std::hint::black_box(key.expose_secret().to_vec()));
+    assert_eq!(leaks(careless_copy), 1, "the inspector must be able to find a key");
+
+    let raw_engines = || {
+        let size = PolynomialSize(256);
+        let glwe = engine.transform_lwe_secret_key_to_glwe_secret_key(key.clone(), size).unwrap();
+        let ((base_log, levels), noise) = (gadget([4, 1]), Noise::TUniform(10));
+        engine.generate_new_lwe_keyswitch_key(&key, &key, levels, base_log, noise).unwrap();
+        engine.generate_new_lwe_bootstrap_key(&key, &glwe, base_log, levels, noise).unwrap();
+        drop((key, engine));
+    };
+    assert_eq!(leaks(raw_engines), 0);
+
+    let circuits = || {
+        let client = ClientKey::generate(toy(4)).unwrap();
+        let fresh = client.encrypt(&[5], 15).unwrap();
+        let column = client.clone().evaluation_key().unwrap().rerandomize(&fresh).unwrap();
+        assert_eq!(client.decrypt(&column).unwrap(), [5]);
+    };
+    assert_eq!(leaks(circuits), 0);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_forked_process_repeats_neither_masks_nor_noise() {
+    use std::io::{Read, Write};
+
+    let _alone = ONE_TEST_AT_A_TIME.lock();
+    let mut engine = DefaultEngine::new().unwrap();
+    let key: LweSecretKey64 = engine.generate_new_lwe_secret_key(LweDimension(8)).unwrap();
+    let zero = engine.create_plaintext_from(&0).unwrap();
+    let mut mask_and_noise = || {
+        let ciphertext = engine.encrypt_lwe_ciphertext(&key, &zero, Noise::TUniform(60)).unwrap();
+        let noise = engine.decrypt_lwe_ciphertext(&key, &ciphertext).unwrap();
+        [ciphertext.as_words()[0], engine.retrieve_plaintext(&noise).unwrap()]
+    };
+    let (before, (mut reader, mut writer)) = (mask_and_noise(), std::io::pipe().unwrap());
+    // SAFETY: no other test is running, and the child only encrypts, writes and exits.
+    let child = unsafe { libc::fork() };
+    let ours = mask_and_noise();
+    if child == 0 {
+        let failed = writer.write_all(bytemuck::bytes_of(&ours)).is_err();
+        // SAFETY: it ends the child without running the test harness's exit code twice.
+        unsafe { libc::_exit(failed.into()) }
+    }
+    drop(writer);
+    let mut theirs = [0u64; 2];
+    reader.read_exact(bytemuck::bytes_of_mut(&mut theirs)).unwrap();
+    for part in 0..2 {
+        assert!(
+            ours[part] != theirs[part]
+                && ours[part] != before[part]
+                && theirs[part] != before[part]
+        );
+    }
+}
