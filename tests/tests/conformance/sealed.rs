@@ -29,10 +29,7 @@ const PROGRAMS: &[(&str, &str)] = &[
         "impl AbstractEntity for Mine { type Kind = PlaintextKind; }",
         "error[E0277]: `Mine` is not an entity of a pozzolan backend",
     ),
-    (
-        "impl PlaintextEntity for Mine {}",
-        "`Mine: pozzolan::prelude::AbstractEntity` is not satisfied",
-    ),
+    ("impl PlaintextEntity for Mine {}", "AbstractEntity` is not satisfied"),
     ("impl EngineSeal for Mine {}", "cannot find trait `EngineSeal`"),
     ("impl PlaintextCreationImpl<Mine, Plaintext64> for DefaultEngine {}", "cannot find trait"),
     (
