@@ -21,7 +21,7 @@ pub fn switch_body<W: Word>(ciphertext: &[W], polynomial_size: usize) -> usize {
         let rounded = (switch_mask(word, polynomial_size) as u64) << dropped;
         i128::from(rounded.wrapping_sub(word.to_torus()) as i64)
     };
-    let correction = mask.iter().map(error).sum::<i128>() / 2;
+    let correction = mask.iter().map(error).sum::<i128>() >> 1;
     (body.to_torus().wrapping_add(correction as u64) >> dropped) as usize
 }
 

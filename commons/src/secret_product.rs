@@ -5,6 +5,7 @@
 
 use crate::dispatch;
 use crate::fft::{self, Fft, FftCache, FftScratch};
+use crate::memory::{MemoryError, checked_count};
 use crate::simd::Isa;
 use crate::word::{Word, round_to_integer};
 use std::sync::Arc;
@@ -30,11 +31,13 @@ pub struct ProductScratch {
 }
 
 impl SecretSpectra {
-    /// The tables that products of polynomials of `size` coefficients need. Sizes that the FFT
-    /// lacks are multiplied with no reduction in a larger ring, and reduced afterwards.
-    pub fn fft(cache: &mut FftCache, size: usize) -> Arc<Fft> {
+    /// The tables for `count` polynomials of `size` coefficients, if their spectra are within the
+    /// size limit. Sizes that the FFT lacks are multiplied in a larger ring, and reduced afterwards.
+    pub fn fft(cache: &mut FftCache, count: usize, size: usize) -> Result<Arc<Fft>, MemoryError> {
         let native = size.is_power_of_two() && size >= fft::MIN_SIZE;
-        cache.get(if native { size } else { (2 * size).next_power_of_two().max(fft::MIN_SIZE) })
+        let ring = if native { size } else { (2 * size).next_power_of_two().max(fft::MIN_SIZE) };
+        checked_count::<f64>(&[count, ring])?;
+        Ok(cache.get(ring))
     }
 
     /// Transforms polynomials of `size` bits each, one word for each bit.
@@ -115,7 +118,7 @@ mod tests {
             add_scaled(&mut exact, &rotated, bit);
         }
         for isa in [Isa::Portable, Isa::detect()] {
-            let fft = SecretSpectra::fft(&mut FftCache::default(), size);
+            let fft = SecretSpectra::fft(&mut FftCache::default(), 1, size).unwrap();
             let secret = SecretSpectra::new(isa, fft, &bits, size);
             let mut product = vec![W::default(); size];
             secret.add_dot(&mut product, &masks, &mut secret.scratch());

@@ -7,12 +7,13 @@ use pozzolan_tests::circuits::toy;
 use pozzolan_tests::support::gadget;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
-/// Counts the freed blocks that hold key bits, as words or as reals.
+/// Counts the freed blocks that hold key bits, as words or as reals, or [`SPECTRUM_POINT`].
 struct Inspector;
 
 static ARMED: AtomicBool = AtomicBool::new(false);
+static SPECTRUM_POINT: AtomicU64 = AtomicU64::new(u64::MAX);
 static LEAKS: AtomicUsize = AtomicUsize::new(0);
 static ONE_TEST_AT_A_TIME: Mutex<()> = Mutex::new(());
 
@@ -35,13 +36,11 @@ unsafe impl GlobalAlloc for Inspector {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if ARMED.load(SeqCst) && layout.align() >= 8 {
+        if ARMED.load(SeqCst) && block.cast::<u64>().is_aligned() {
             // SAFETY: the block is live, aligned, this long, and was zeroed when it was allocated.
             let words = unsafe { std::slice::from_raw_parts(block.cast(), layout.size() / 8) };
-            LEAKS.fetch_add(
-                (holds_bits(words, 1) || holds_bits(words, 1f64.to_bits())).into(),
-                SeqCst,
-            );
+            let bits = holds_bits(words, 1) || holds_bits(words, 1f64.to_bits());
+            LEAKS.fetch_add((bits || words.contains(&SPECTRUM_POINT.load(SeqCst))).into(), SeqCst);
         }
         // SAFETY: the caller's contract is the same.
         unsafe { System.dealloc(block, layout) }
@@ -62,6 +61,12 @@ fn freed_memory_holds_no_key_bits() {
     let key: LweSecretKey64 = engine.generate_new_lwe_secret_key(LweDimension(512)).unwrap();
     let careless_copy = || drop(std::hint::black_box(key.expose_secret().to_vec()));
     assert_eq!(leaks(careless_copy), 1, "the inspector must be able to find a key");
+
+    let (fft, mut spectrum) = (commons::fft::FftCache::default().get(256), vec![0.0; 256]);
+    let reals: Vec<_> = key.expose_secret()[..256].iter().map(|&bit| bit as f64).collect();
+    fft.forward(commons::simd::Isa::detect(), &reals, &mut spectrum, &mut fft.scratch());
+    SPECTRUM_POINT.store(spectrum[7].to_bits(), SeqCst);
+    assert_eq!(leaks(|| drop(std::hint::black_box(spectrum))), 1, "and a key's spectrum");
 
     let raw_engines = || {
         let size = PolynomialSize(256);

@@ -9,6 +9,10 @@ use std::sync::Arc;
 /// A vector of ciphertexts, of the backend's own type.
 pub(crate) type Handle = Box<dyn Any + Send + Sync>;
 
+/// No ciphertext counts as quieter than this, which keeps weights below `2^21`. A larger power of
+/// two would clear the low bits of the mask, and the keyswitch's rounding of them would be biased.
+const LEAST_NOISE: f64 = 1.0 / 65536.0;
+
 struct Stored {
     ciphertexts: Handle,
     noise: f64,
@@ -31,7 +35,7 @@ pub(crate) struct Expression {
 impl Expression {
     /// Each of the `count` ciphertexts in a vector, all with the same bound on their noise.
     pub(crate) fn each(ciphertexts: Handle, count: usize, noise: f64) -> Vec<Self> {
-        let stored = Arc::new(Stored { ciphertexts, noise });
+        let stored = Arc::new(Stored { ciphertexts, noise: noise.max(LEAST_NOISE) });
         let term = |index| Term { stored: stored.clone(), index, weight: 1 };
         (0..count).map(|index| Self { terms: vec![term(index)], constant: 0 }).collect()
     }

@@ -64,7 +64,7 @@ impl Identity {
         (variance / self.parameters.lookup_variance().0).sqrt()
     }
 
-    /// What `noise` becomes after [`Self::rerandomize`], whose own is known to be independent.
+    /// What `noise` becomes after [`Self::rerandomize`], whose own is uncorrelated with it.
     pub(crate) fn rerandomized_noise(&self, noise: f64) -> f64 {
         noise.hypot(noise::rerandomization(self.lwe_size() - 1, self.fresh_noise().powi(2)).sqrt())
     }

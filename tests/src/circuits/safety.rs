@@ -21,6 +21,20 @@ pub fn repeated_doubling_is_refused_before_it_is_wrong<E: TfheBackend>(engine: i
         zero = zero.try_add(&zero).unwrap();
     }
     assert_eq!(session.read(&zero), [0; 4]);
+
+    // A very quiet ciphertext could take a weight that clears the bits which the keyswitch rounds.
+    let mut settings = toy(4).settings();
+    (settings.polynomial_size, settings.glwe_noise) = (PolynomialSize(8192), Noise::TUniform(3));
+    settings.keyswitch = gadget([4, 4]);
+    let session = Session::new(engine(), TfheParameters::new_insecure(settings).unwrap());
+    let mut zero = session.column(&[0; 8], 0);
+    for doublings in 1..=48 {
+        zero = zero.try_add(&zero).unwrap();
+        if doublings == 47 {
+            assert!(session.server.lookup_count() > 0, "a weight of 2^47 was never refreshed");
+        }
+    }
+    assert_eq!(session.read(&zero.lookup(|_| 7).unwrap()), [7; 8]);
 }
 
 pub fn noise_is_refreshed_only_when_it_must_be<E: TfheBackend>(engine: impl Fn() -> E) {

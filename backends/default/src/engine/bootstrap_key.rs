@@ -32,7 +32,7 @@ impl DefaultEngine {
                 None => body[0] = factor,
             }
         };
-        Ok(self.encryptor(noise)?.glwe(&self.spectra(output_key), rows, plaintext))
+        Ok(self.encryptor(noise)?.glwe(&self.spectra(output_key)?, rows, plaintext))
     }
 
     fn prepare_bootstrap_key<W: Word>(

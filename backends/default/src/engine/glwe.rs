@@ -11,7 +11,7 @@ impl DefaultEngine {
         plaintexts: &[W],
         noise: Noise,
     ) -> Outcome {
-        self.encryptor(noise)?.glwe(&self.spectra(key), Rows::Whole(words), |row, body| {
+        self.encryptor(noise)?.glwe(&self.spectra(key)?, Rows::Whole(words), |row, body| {
             body.copy_from_slice(&plaintexts[row * key.size..][..key.size]);
         });
         Ok(())
@@ -64,7 +64,7 @@ macro_rules! encryption {
                 input: &$entity<S>,
             ) -> Outcome<PlaintextVector<W>> {
                 let mut phases = zeroed(&[input.as_words().len() / (key.glwe_dimension().0 + 1)])?;
-                decrypt_glwe(&self.spectra(key), &mut phases, input.as_words());
+                decrypt_glwe(&self.spectra(key)?, &mut phases, input.as_words());
                 Ok(PlaintextVector(phases.into()))
             }
         }
@@ -80,7 +80,7 @@ macro_rules! encryption {
                 output: &mut PlaintextVector<W>,
                 input: &$entity<S>,
             ) -> Outcome {
-                decrypt_glwe(&self.spectra(key), &mut output.0, input.as_words());
+                decrypt_glwe(&self.spectra(key)?, &mut output.0, input.as_words());
                 Ok(())
             }
         }

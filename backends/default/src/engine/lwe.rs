@@ -193,8 +193,8 @@ impl<Z: Storage, S: StorageMut<Word = Z::Word>>
         zeros: &GlweCiphertextVector<Z>,
         noise: Noise,
     ) -> Outcome {
-        let ring = (SecretSpectra::fft(&mut self.ffts, zeros.size), zeros.size);
         let (dimension, words) = (zeros.glwe_dimension().0, output.words.as_mut());
+        let ring = (SecretSpectra::fft(&mut self.ffts, dimension, zeros.size)?, zeros.size);
         self.encryptor(noise)?.rerandomize(ring, zeros.as_words(), dimension, words);
         Ok(())
     }

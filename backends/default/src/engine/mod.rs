@@ -31,7 +31,7 @@ pub struct DefaultEngine {
     ffts: FftCache,
 }
 
-/// A failure of [`DefaultEngine`] itself. It leaves every argument as it was.
+/// A failure of [`DefaultEngine`] itself. It leaves every borrowed argument as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DefaultError {
@@ -71,9 +71,9 @@ impl DefaultEngine {
         Ok(Encryptor { isa: self.isa, seed: self.seeder.seed()?, noise })
     }
 
-    fn spectra<W: Word>(&mut self, key: &GlweSecretKey<W>) -> SecretSpectra {
-        let fft = SecretSpectra::fft(&mut self.ffts, key.size);
-        SecretSpectra::new(self.isa, fft, key.expose_secret(), key.size)
+    fn spectra<W: Word>(&mut self, key: &GlweSecretKey<W>) -> Outcome<SecretSpectra> {
+        let fft = SecretSpectra::fft(&mut self.ffts, key.glwe_dimension().0, key.size)?;
+        Ok(SecretSpectra::new(self.isa, fft, key.expose_secret(), key.size))
     }
 }
 

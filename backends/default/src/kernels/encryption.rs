@@ -4,7 +4,7 @@
 use commons::random::{Label, MaskStream, SecretSeed};
 use commons::secret_product::SecretSpectra;
 use commons::simd::Isa;
-use commons::word::{Word, dot};
+use commons::word::{Word, add_scaled, dot};
 use commons::{dispatch, fft, polynomial};
 use rayon::prelude::*;
 use specification::prelude::{CompressionSeed, Noise};
@@ -88,8 +88,9 @@ impl Encryptor {
         seed
     }
 
-    /// Adds to each LWE row the constant term of `Σ u[r] * zeros[r] + noise`, for fresh secret
-    /// binary polynomials `u`. `zeros` holds `k` GLWE ciphertexts of dimension `k`.
+    /// Adds to each LWE row the constant term of `±(Σ u[r] * zeros[r] + noise)`, for fresh secret
+    /// binary polynomials `u`. `zeros` holds `k` GLWE ciphertexts of dimension `k`. The sign is fresh
+    /// too: `u` has a mean, so without it every call would add the same part of `zeros`' noise.
     pub(crate) fn rerandomize<W: Word>(
         self,
         (fft, size): (Arc<fft::Fft>, usize),
@@ -112,7 +113,8 @@ impl Encryptor {
                 spectra.add_dot(poly, column, &mut scratch);
             }
             polynomial::extract(&mut lwe, &glwe, size, 0);
-            row.iter_mut().zip(&*lwe).for_each(|(word, &zero)| *word = word.plus(zero));
+            secret.fill_bits(&mut bits[..1]);
+            add_scaled(row, &lwe, bits[0].plus(bits[0]).minus(W::wrap(1)));
         });
     }
 }

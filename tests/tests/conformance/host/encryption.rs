@@ -110,3 +110,28 @@ fn rerandomizing_changes_the_mask_and_adds_the_predicted_noise<W: Word>(mut rig:
     }
     assert_variance(&errors, noise::rerandomization(64, noise::fresh(law, W::BITS)), [0.88, 1.12]);
 }
+
+#[test]
+fn repeated_rerandomization_adds_variances() {
+    let client = ClientKey::generate(pozzolan_tests::circuits::toy(4)).unwrap();
+    let key = client.evaluation_key().unwrap();
+    let once = key.rerandomize(&client.encrypt(&[0; 400], 0).unwrap()).unwrap();
+    let often = (1..25).fold(once.clone(), |column, _| key.rerandomize(&column).unwrap());
+    let [once, often] = [once, often].map(|column| client.expose_secret_noise(&column).unwrap());
+    let energy = |noise: &[f64]| noise.iter().map(|noise| noise * noise).sum::<f64>();
+    assert!((15.0..40.0).contains(&(energy(&often) / energy(&once))));
+    // No part of the public key's noise may recur.
+    assert!(often.iter().sum::<f64>().powi(2) < 25.0 * energy(&often));
+}
+
+#[test]
+fn lookups_at_the_default_set_have_the_predicted_noise() {
+    let client = ClientKey::generate(TfheParameters::BITS_4).unwrap();
+    let server = Device::Cpu.evaluator(&client.evaluation_key().unwrap()).unwrap();
+    let inputs = server.upload(&client.encrypt(&[5; 800], 15).unwrap()).unwrap();
+    let outputs = inputs.lookup(|x| x).unwrap().download().unwrap();
+    let noise = client.expose_secret_noise(&outputs).unwrap();
+    let errors: Vec<_> = noise.into_iter().map(u64::from_real).collect();
+    // 800 samples measure a variance to 5%, and the FFT's constant is an upper bound.
+    assert_variance(&errors, TfheParameters::BITS_4.lookup_variance().0, [0.68, 1.22]);
+}
