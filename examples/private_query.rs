@@ -31,6 +31,9 @@ struct Query {
     /// Count those heavier than this many grams (0 to 65535)
     #[arg(long, default_value_t = 5000, allow_negative_numbers = true)]
     threshold: u16,
+    /// Where the server computes: cpu, gpu, gpu:N or auto
+    #[arg(long, default_value = "auto")]
+    device: Device,
 }
 
 struct Penguin {
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
 
 fn run(query: &Query) -> Outcome<()> {
     let start = Instant::now();
+    eprintln!("device: {}", query.device.describe()?);
     let (penguins, wanted) = (read_table()?, species_code(&query.species)?);
 
     let (client, key) = step("client: make keys", None, || {
@@ -65,7 +69,7 @@ fn run(query: &Query) -> Outcome<()> {
             client.encrypt(&[query.threshold.into()], MAX_MASS)?,
         ])
     })?;
-    let answer = serve(key, inputs)?;
+    let answer = serve(query.device, key, inputs)?;
     let count = step("client: decrypt", None, || Ok(client.decrypt(&answer)?[0]))?;
 
     let matches = |p: &&Penguin| p.species == wanted && p.mass > Some(query.threshold);
@@ -80,8 +84,12 @@ fn run(query: &Query) -> Outcome<()> {
 }
 
 /// The server's whole part. It is given no secret.
-fn serve(key: EvaluationKey, inputs: [EncryptedColumn; 4]) -> Outcome<EncryptedColumn> {
-    let server = step("server: prepare the key", None, move || Device::Cpu.evaluator(&key))?;
+fn serve(
+    device: Device,
+    key: EvaluationKey,
+    inputs: [EncryptedColumn; 4],
+) -> Outcome<EncryptedColumn> {
+    let server = step("server: prepare the key", None, move || device.evaluator(&key))?;
     let [species, masses, wanted, threshold] = inputs.map(|column| server.upload(&column));
     let watch = Some(&server);
     let same = step("server: compare species", watch, || species?.equal(&wanted?))?;

@@ -1,26 +1,121 @@
 //! Choosing a backend at run time.
 
 use backend_default::prelude::DefaultEngine;
+#[cfg(feature = "backend_gpu")]
+use backend_gpu::prelude::{GpuEngine, GpuError, GpuProperties};
 use circuits::prelude::{CircuitError, EvaluationKey, Evaluator};
+use std::fmt;
 use std::sync::Arc;
 
 /// Where to compute.
+///
+/// It parses from `cpu`, `gpu`, `gpu:N` and `auto`, which is [`Device::auto`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
     /// The CPU, on the current rayon pool.
     #[default]
     Cpu,
+    /// The NVIDIA GPU at this index. It needs the feature `backend_gpu`, and never falls back.
+    Gpu(usize),
+}
+
+/// Why a [`Device`] cannot be named or used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DeviceError {
+    /// The text names no device.
+    #[error("{0:?} is not a device: use cpu, gpu, gpu:N or auto")]
+    UnknownName(String),
+    /// The program was built without the GPU backend.
+    #[error("this build has no GPU backend: build it with `--features backend_gpu`")]
+    NotBuilt,
+    /// The GPU is missing, or its driver failed.
+    #[cfg(feature = "backend_gpu")]
+    #[error(transparent)]
+    Gpu(#[from] GpuError),
 }
 
 impl Device {
+    /// The first GPU if this build can start an engine on it, and otherwise the CPU.
+    pub fn auto() -> Self {
+        #[cfg(feature = "backend_gpu")]
+        if GpuEngine::new().is_ok() {
+            return Self::Gpu(0);
+        }
+        Self::Cpu
+    }
+
+    /// The CPU, then each GPU that this build can reach.
+    pub fn all() -> Result<Vec<Self>, DeviceError> {
+        #[cfg(feature = "backend_gpu")]
+        let gpus = GpuProperties::all()?.len();
+        #[cfg(not(feature = "backend_gpu"))]
+        let gpus = 0;
+        Ok([Self::Cpu].into_iter().chain((0..gpus).map(Self::Gpu)).collect())
+    }
+
+    /// One line for people, which starts with the device's name.
+    pub fn describe(self) -> Result<String, DeviceError> {
+        match self {
+            Self::Cpu => {
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                Ok(format!("{self} ({}, cores: {cores})", std::env::consts::ARCH))
+            }
+            #[cfg(feature = "backend_gpu")]
+            Self::Gpu(index) => {
+                let GpuProperties { name, memory, compute_capability: (major, minor), .. } =
+                    GpuProperties::of(index)?;
+                Ok(format!(
+                    "{self} ({name}, {} MiB, compute capability {major}.{minor})",
+                    memory >> 20
+                ))
+            }
+            #[cfg(not(feature = "backend_gpu"))]
+            Self::Gpu(_) => Err(DeviceError::NotBuilt),
+        }
+    }
+
     /// Prepares an evaluation key for this device.
     pub fn evaluator(self, key: &EvaluationKey) -> Result<Evaluator, CircuitError> {
         match self {
-            Self::Cpu => {
-                let engine = DefaultEngine::new().map_err(|e| CircuitError::Engine(Arc::new(e)))?;
-                Evaluator::new(engine, key)
+            Self::Cpu => Evaluator::new(DefaultEngine::new().map_err(engine_error)?, key),
+            #[cfg(feature = "backend_gpu")]
+            Self::Gpu(index) => {
+                Evaluator::new(GpuEngine::on_device(index).map_err(engine_error)?, key)
             }
+            #[cfg(not(feature = "backend_gpu"))]
+            Self::Gpu(_) => Err(engine_error(DeviceError::NotBuilt)),
+        }
+    }
+}
+
+fn engine_error(error: impl std::error::Error + Send + Sync + 'static) -> CircuitError {
+    CircuitError::Engine(Arc::new(error))
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cpu => write!(f, "cpu"),
+            Self::Gpu(index) => write!(f, "gpu:{index}"),
+        }
+    }
+}
+
+impl std::str::FromStr for Device {
+    type Err = DeviceError;
+
+    fn from_str(text: &str) -> Result<Self, DeviceError> {
+        match &*text.to_ascii_lowercase() {
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu(0)),
+            "auto" => Ok(Self::auto()),
+            other => other
+                .strip_prefix("gpu:")
+                .and_then(|index| index.parse().ok())
+                .map(Self::Gpu)
+                .ok_or_else(|| DeviceError::UnknownName(text.to_owned())),
         }
     }
 }

@@ -48,13 +48,16 @@ mod device;
 
 /// Every entity, engine and circuit of the enabled backends.
 pub mod prelude {
+    #[cfg(feature = "backend_gpu")]
+    pub use backend_gpu::prelude::*;
     pub use specification::prelude::*;
     #[cfg(feature = "backend_default")]
-    pub use {crate::device::Device, backend_default::prelude::*, circuits::prelude::*};
+    pub use {crate::device::*, backend_default::prelude::*, circuits::prelude::*};
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/engines.md")]
+#[cfg_attr(feature = "backend_gpu", doc = include_str!("../docs/gpu.md"))]
 struct Manual;

@@ -20,8 +20,8 @@ pub struct Arithmetic {
 impl Arithmetic {
     /// What tfhe-rs's published failure probabilities assume.
     pub const PUBLISHED: Self = Self { fft_constant: 0.00705, narrows: false };
-    /// The CPU kernels. The constant bounds what their tests measure, on every path.
-    pub const CPU: Self = Self { fft_constant: 0.0105, narrows: true };
+    /// Our kernels. The constant bounds what their tests measure, on every path of every backend.
+    pub const OURS: Self = Self { fft_constant: 0.0105, narrows: true };
 }
 
 /// The variance of a fresh encryption modulo `2^word_bits`.

@@ -86,6 +86,11 @@ impl<W: Word> Backend<W> for DefaultEngine {
     type Glwe = HostGlwe<W>;
 }
 
+impl<W: Word> Backend<W> for backend_gpu::prelude::GpuEngine {
+    type Lwe = backend_gpu::GpuLweCiphertext<W>;
+    type Glwe = backend_gpu::GpuGlweCiphertext<W>;
+}
+
 /// Defines every test of the suite, on engines that `$engine` makes.
 #[macro_export]
 macro_rules! conformance_suite {
@@ -94,6 +99,7 @@ macro_rules! conformance_suite {
         $crate::conformance_suite!(@words words_64, u64, $engine);
         $crate::conformance_suite!(@circuits $engine;
             every_table_is_right_at_every_input
+            a_column_longer_than_a_batch_is_right
             sums_wrap_only_on_request
             repeated_doubling_is_refused_before_it_is_wrong
             random_chains_equal_clear_arithmetic

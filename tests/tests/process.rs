@@ -1,4 +1,4 @@
-//! What needs a process of its own: an allocator that inspects freed memory, and `fork(2)`.
+//! What needs a process of its own: an allocator that inspects freed memory, `fork(2)`, and no GPU.
 
 #![allow(unsafe_code)]
 
@@ -119,5 +119,22 @@ fn a_forked_process_repeats_neither_masks_nor_noise() {
                 && ours[part] != before[part]
                 && theirs[part] != before[part]
         );
+    }
+}
+
+/// The stand-in driver is not loaded in this process.
+#[test]
+fn with_no_driver_there_is_no_gpu() {
+    let _alone = ONE_TEST_AT_A_TIME.lock();
+    let automatic: Device = "auto".parse().unwrap();
+    if GpuProperties::all().is_ok_and(|gpus| gpus.is_empty()) {
+        let error = GpuEngine::new().unwrap_err();
+        assert_eq!(error, GpuError::DeviceNotFound);
+        assert_eq!(error.to_string(), "No GPU detected on the machine.");
+        assert_eq!((automatic, Device::all().unwrap()), (Device::Cpu, vec![Device::Cpu]));
+        let key = ClientKey::generate(toy(4)).unwrap().evaluation_key().unwrap();
+        assert_eq!(Device::Gpu(0).evaluator(&key).unwrap_err().to_string(), error.to_string());
+    } else {
+        assert_eq!(automatic == Device::Gpu(0), GpuEngine::new().is_ok());
     }
 }

@@ -12,9 +12,9 @@ pub use engine::portable_engine;
 pub use entities::ciphertexts::{GlweCiphertext, GlweCiphertextVector};
 pub use entities::ciphertexts::{LweCiphertext, LweCiphertextVector};
 pub use entities::clear::{Cleartext, CleartextVector, Plaintext, PlaintextVector};
+pub use entities::keys::{Expand, LweSeededBootstrapKey, LweSeededKeyswitchKey};
 pub use entities::keys::{FftFourierLweBootstrapKey, PreparedLweKeyswitchKey};
 pub use entities::keys::{LweBootstrapKey, LweKeyswitchKey};
-pub use entities::keys::{LweSeededBootstrapKey, LweSeededKeyswitchKey};
 pub use entities::secret_keys::{GlweSecretKey, LweSecretKey};
 pub use entities::storage::{Storage, StorageMut};
 

@@ -3,12 +3,18 @@
 use crate::Outcome;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 /// Builds the command with a plain `--release`, and gives its path.
 pub fn build() -> Outcome<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--bin", "pozzolan", "--message-format=json"]);
+    cargo.args([
+        "build",
+        "--release",
+        "--bin",
+        "pozzolan",
+        "--message-format=json-render-diagnostics",
+    ]);
     cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
     let messages = json_lines(cargo)?;
     let path = messages.iter().find_map(|message| message["executable"].as_str());
@@ -18,14 +24,15 @@ pub fn build() -> Outcome<PathBuf> {
 /// The minimum time of a workload, in milliseconds.
 pub fn time(command: &Path, workload: &str, threads: usize) -> Outcome<f64> {
     let mut bench = Command::new(command);
-    bench.args(["bench", workload, "--json", "--threads", &threads.to_string()]);
+    bench.args(["bench", workload, "--json", "--device=cpu", "--threads", &threads.to_string()]);
     let ms = json_lines(bench)?.first().and_then(|line| line["ms"].as_f64());
     Ok(ms.ok_or("pozzolan bench printed no time")?)
 }
 
 fn json_lines(mut command: Command) -> Outcome<Vec<Value>> {
-    let output = command.stderr(Stdio::inherit()).output()?;
+    let output = command.output()?;
     if !output.status.success() {
+        eprint!("{}", String::from_utf8_lossy(&output.stderr));
         return Err(format!("{command:?} ended with {}", output.status).into());
     }
     let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();

@@ -157,12 +157,12 @@ impl TfheParameters {
 
     /// The variance of the noise in a lookup's output.
     pub fn lookup_variance(&self) -> Variance {
-        Variance(self.bootstrap_variance(Arithmetic::CPU))
+        Variance(self.bootstrap_variance(Arithmetic::OURS))
     }
 
     /// The base-2 logarithm of the chance that a lookup at [`Self::max_noise`] is wrong.
     pub fn log2_failure_probability(&self) -> f64 {
-        self.log2_failure_with(Arithmetic::CPU)
+        self.log2_failure_with(Arithmetic::OURS)
     }
 
     fn flat_dimension(&self) -> usize {

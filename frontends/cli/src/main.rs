@@ -3,9 +3,10 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod devices;
 
 use clap::{Parser, Subcommand};
-use pozzolan::prelude::CircuitError;
+use pozzolan::prelude::{CircuitError, DeviceError};
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -21,12 +22,16 @@ struct Arguments {
 enum Command {
     /// Time workloads, checking each result by decryption
     Bench(bench::Options),
+    /// List the devices that --device can name
+    Devices,
 }
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error(transparent)]
     Circuit(#[from] CircuitError),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
     #[error("cannot start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write the results: {0}")]
@@ -36,8 +41,11 @@ enum Error {
 }
 
 fn main() -> ExitCode {
-    let Command::Bench(options) = Arguments::parse().command;
-    match bench::run(&options) {
+    let result = match Arguments::parse().command {
+        Command::Bench(options) => bench::run(&options),
+        Command::Devices => devices::run(),
+    };
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as `head` does.
         Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,

@@ -21,8 +21,9 @@ fn json_has_one_line_for_each_workload() {
 
 #[test]
 fn the_table_has_only_the_chosen_workload() {
-    let (success, out, err) = pozzolan(&["bench", "tfhe.lookup", "--threads", "1"]);
-    assert!(success, "{err}");
+    let (success, out, err) =
+        pozzolan(&["bench", "tfhe.lookup", "--threads", "1", "--device", "cpu"]);
+    assert!(success && err.starts_with("device: cpu"), "{err}");
     let rows: Vec<Vec<_>> =
         out.lines().map(|row| row.split_whitespace().take(2).collect()).collect();
     assert_eq!(rows, [["workload", "threads"], ["tfhe.lookup", "1"]]);
@@ -36,4 +37,18 @@ fn bad_arguments_are_refused_with_the_choices() {
         let (success, out, err) = pozzolan(arguments);
         assert!(!success && out.is_empty() && err.contains(hint), "{err}");
     }
+}
+
+#[test]
+fn a_gpu_that_is_not_there_is_an_error_and_not_the_cpu() {
+    let (success, out, err) = pozzolan(&["bench", "--device", "gpu:99"]);
+    assert!(!success && out.is_empty() && err.to_lowercase().contains("gpu"), "{err}");
+    let (success, _, err) = pozzolan(&["bench", "--device", "tpu"]);
+    assert!(!success && err.contains("cpu, gpu, gpu:N or auto"), "{err}");
+}
+
+#[test]
+fn the_cpu_is_always_listed() {
+    let (success, out, _) = pozzolan(&["devices"]);
+    assert!(success && out.starts_with("cpu"), "{out}");
 }

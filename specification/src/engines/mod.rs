@@ -18,6 +18,12 @@ pub trait AbstractEngine: EngineSeal + Send + Sized {
 
     /// Makes an engine for another thread. The two share tables, and never a random stream.
     fn fork(&mut self) -> Result<Self, Self::EngineError>;
+
+    /// Waits for the operations that the engine has only queued, and reports their failure. Results
+    /// are right without it: it is for timing, and for learning of a fault early.
+    fn synchronize(&mut self) -> Result<(), Self::EngineError> {
+        Ok(())
+    }
 }
 
 macro_rules! families {

@@ -18,6 +18,13 @@ pub fn every_table_is_right_at_every_input<E: TfheBackend>(engine: impl Fn() -> 
     }
 }
 
+pub fn a_column_longer_than_a_batch_is_right<E: TfheBackend>(engine: impl Fn() -> E) {
+    let (session, values) = (Session::new(engine(), toy(4)), [3, 15, 8].repeat(1400));
+    // Two digits of 4,200 results cross the end of the first batch.
+    let squares = session.column(&values, 15).lookup(|x| x * x).unwrap();
+    assert_eq!(session.read(&squares), [9, 225, 64].repeat(1400));
+}
+
 pub fn sums_wrap_only_on_request<E: TfheBackend>(engine: impl Fn() -> E) {
     let session = Session::new(engine(), toy(4));
     let (a, b) = (session.column(&[13], 15), session.column(&[7], 15));

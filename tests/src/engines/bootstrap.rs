@@ -24,10 +24,13 @@ pub fn bootstraps_read_the_table_and_its_opposite<W: Word, E: Backend<W>>(mut ri
     for (k, size, decomposition) in [
         (1, 2048, [12, 1]),
         (4, 512, [7, 2]),
+        (4, 512, [12, 1]),
         (2, 1024, [10, 2]),
         (1, 4096, [6, 3]),
         (1, 8192, [9, 2]),
         (1, 16384, [9, 2]),
+        // On 64 bits, this accumulator is too large for any GPU's shared memory.
+        (1, 16384, [8, 4]),
         (2, 128, [6, 3]),
         (1, 512, [8, 4]),
     ] {
@@ -89,7 +92,7 @@ pub fn bootstrap_noise_follows_the_formula<W: Word, E: Backend<W>>(mut rig: Rig<
             .discard_bootstrap_lwe_ciphertext_vector(&mut output, &input, &tables, &key)
             .unwrap();
         let (words, variance) = (rig.vector_words(&output), noise::fresh(law, W::BITS));
-        let cmux = noise::cmux(k, size, Gadget::new(base_log, levels), variance, Arithmetic::CPU);
+        let cmux = noise::cmux(k, size, Gadget::new(base_log, levels), variance, Arithmetic::OURS);
         assert_variance(&rig.phases(&large, &words), 4.0 * cmux, [0.8, 1.12]);
     }
 }

@@ -1,6 +1,25 @@
 use super::*;
 
+/// The first test that a new backend can pass: it needs one entity and two engines.
+pub fn vectors_round_trip<W: Word, Vector: LweCiphertextVectorEntity, E>(engine: &mut E)
+where
+    E: LweCiphertextVectorConversionEngine<HostVector<W>, Vector>
+        + LweCiphertextVectorConversionEngine<Vector, HostVector<W>>,
+{
+    let mut host = DefaultEngine::with_insecure_seed(1);
+    for (size, count) in [(1, 1), (7, 3), (919, 65)] {
+        let words = random_words::<W>(1, size * count);
+        let original = host.create_lwe_ciphertext_vector_from(words, LweSize(size)).unwrap();
+        let converted: Vector = engine.convert_lwe_ciphertext_vector(&original).unwrap();
+        assert_eq!(converted.lwe_dimension(), LweDimension(size - 1));
+        assert_eq!(converted.lwe_ciphertext_count(), LweCiphertextCount(count));
+        let back: HostVector<W> = engine.convert_lwe_ciphertext_vector(&converted).unwrap();
+        assert_eq!(back, original);
+    }
+}
+
 pub fn conversions_keep_every_bit<W: Word, E: Backend<W>>(mut rig: Rig<E>) {
+    vectors_round_trip::<W, E::Vector, E>(&mut rig.engine);
     let (first, second) = (random_words::<W>(1, 96), random_words::<W>(2, 96));
     macro_rules! check {
         ($host:ident, $up:ident($($shape:expr),*), $down:ident, $convert:ident, $discard:ident) => {{

@@ -3,6 +3,12 @@
 mod host;
 mod sealed;
 
+/// The code of `docs/writing-a-backend.md`.
+#[allow(unreachable_pub)]
+mod tutorial {
+    include!(concat!(env!("OUT_DIR"), "/tutorial.rs"));
+}
+
 mod cpu {
     use pozzolan::prelude::*;
     pozzolan_tests::conformance_suite!(DefaultEngine::new().unwrap());

@@ -37,6 +37,13 @@ kinds! {
     PlaintextVector: PlaintextVectorKind
 }
 
+impl<W> CleartextVector<W> {
+    /// The words.
+    pub fn as_words(&self) -> &[W] {
+        &self.0
+    }
+}
+
 impl<W: Word> CleartextEntity for Cleartext<W> {}
 
 impl<W: Word> CleartextVectorEntity for CleartextVector<W> {

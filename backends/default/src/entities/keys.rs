@@ -44,21 +44,25 @@ pub struct LweSeededBootstrapKey<W> {
 #[derive(Clone, PartialEq)]
 pub struct FftFourierLweBootstrapKey<W>(pub(crate) FourierKey, pub(crate) PhantomData<W>);
 
-impl<W: Word> LweSeededKeyswitchKey<W> {
-    /// A function that writes the raw words of one row, given its index.
-    pub(crate) fn expander(&self) -> impl Fn(usize, &mut [W]) + Sync {
+/// A seeded key, which a backend can expand piece by piece.
+pub trait Expand<W> {
+    /// A function that takes an index and a buffer of whole ciphertexts, and writes that piece of
+    /// the raw key, in pieces as long as the buffer.
+    fn expander(&self) -> impl Fn(usize, &mut [W]) + Sync;
+}
+
+impl<W: Word> Expand<W> for LweSeededKeyswitchKey<W> {
+    fn expander(&self) -> impl Fn(usize, &mut [W]) + Sync {
         expander(self.seed, &self.bodies, self.shape.output_dimension, 1)
     }
 }
 
-impl<W: Word> LweSeededBootstrapKey<W> {
-    /// A function that writes the raw words of one GGSW, given its index.
-    pub(crate) fn expander(&self) -> impl Fn(usize, &mut [W]) + Sync {
+impl<W: Word> Expand<W> for LweSeededBootstrapKey<W> {
+    fn expander(&self) -> impl Fn(usize, &mut [W]) + Sync {
         expander(self.seed, &self.bodies, self.shape.mask_words(), self.shape.size)
     }
 }
 
-/// Fills a buffer of whole rows, as number `index` in a sequence of such buffers.
 fn expander<W: Word>(
     seed: CompressionSeed,
     bodies: &[W],

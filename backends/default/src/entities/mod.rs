@@ -51,6 +51,13 @@ macro_rules! stored {
                 self.words.as_ref()
             }
         }
+
+        impl<S: crate::StorageMut> $name<S> {
+            /// The raw words, to overwrite.
+            pub fn as_mut_words(&mut self) -> &mut [S::Word] {
+                self.words.as_mut()
+            }
+        }
     };
 }
 

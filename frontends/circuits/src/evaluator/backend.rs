@@ -88,7 +88,10 @@ impl<E: TfheBackend> Backend for Prepared<E> {
             let (ksk, bsk) = (&self.keyswitch, &self.bootstrap);
             let outputs =
                 engine.lookup_lwe_ciphertext_vector(&inputs, &tables, table_indices, ksk, bsk);
-            Ok(Box::new(outputs.or_engine_error()?) as Handle)
+            let outputs = outputs.or_engine_error()?;
+            // Waiting costs little beside a bootstrap, and keeps the count of lookups true.
+            engine.synchronize().or_engine_error()?;
+            Ok(Box::new(outputs) as Handle)
         })
     }
 }

@@ -15,6 +15,10 @@ use specification::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// The most lookups that go to the engine at once: enough to fill a GPU many times over, and few
+/// enough that their inputs take little memory beside the columns themselves.
+const BATCH: usize = 8192;
+
 /// Computes on encrypted values. It holds no secret.
 ///
 /// Clones share the prepared keys, and any number of threads may use them at once.
@@ -74,7 +78,7 @@ impl Evaluator {
         Ok(EncryptedDigits { ciphertexts, noise: Expression::max_noise(values) })
     }
 
-    /// Looks each input up in the table of its index, in one batch. No lookup goes around this
+    /// Looks each input up in the table of its index, in batches. No lookup goes around this
     /// function's check of the noise.
     pub(crate) fn lookup<'a>(
         &self,
@@ -95,9 +99,13 @@ impl Evaluator {
         let tables = engine
             .trivially_encrypt_glwe_ciphertext_vector(size, count, &plaintexts)
             .or_engine_error()?;
-        let outputs = self.0.backend.lookup(&inputs, &tables, &indices)?;
-        self.0.lookups.fetch_add(inputs.len() as u64, Ordering::Relaxed);
-        Ok(Expression::each(outputs, inputs.len(), 1.0))
+        let mut outputs = Vec::with_capacity(inputs.len());
+        for (inputs, indices) in inputs.chunks(BATCH).zip(indices.chunks(BATCH)) {
+            let batch = self.0.backend.lookup(inputs, &tables, indices)?;
+            outputs.extend(Expression::each(batch, inputs.len(), 1.0));
+            self.0.lookups.fetch_add(inputs.len() as u64, Ordering::Relaxed);
+        }
+        Ok(outputs)
     }
 
     /// Looks every input up in one table.

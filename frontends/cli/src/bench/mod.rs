@@ -4,17 +4,21 @@ mod tfhe;
 
 use crate::Error;
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use pozzolan::prelude::Device;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// The workloads to run [default: all]
+    /// The workloads to run [default: all but the long ones]
     #[arg(value_name = "WORKLOAD", value_parser = names())]
     workloads: Vec<String>,
     /// How many threads to use, from 1 to 1024 [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Where to compute: cpu, gpu, gpu:N or auto
+    #[arg(long, default_value = "auto")]
+    device: Device,
     /// Print one JSON object for each workload, in place of the table
     #[arg(long)]
     json: bool,
@@ -23,7 +27,9 @@ pub(crate) struct Options {
 struct Workload {
     name: &'static str,
     about: &'static str,
-    run: fn() -> Result<Duration, Error>,
+    /// Whether it runs only when it is named.
+    long: bool,
+    run: fn(Device) -> Result<Duration, Error>,
 }
 
 const WORKLOADS: &[Workload] = tfhe::WORKLOADS;
@@ -35,17 +41,18 @@ fn names() -> PossibleValuesParser {
 pub(crate) fn run(options: &Options) -> Result<(), Error> {
     let named = |name| WORKLOADS.iter().filter(move |workload| workload.name == name);
     let chosen: Vec<_> = match &options.workloads[..] {
-        [] => WORKLOADS.iter().collect(),
+        [] => WORKLOADS.iter().filter(|workload| !workload.long).collect(),
         names => names.iter().flat_map(named).collect(),
     };
     let threads = options.threads.map_or(0, usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
     let (mut out, threads) = (std::io::stdout(), pool.current_num_threads());
+    eprintln!("device: {}", options.device.describe()?);
     if !options.json {
         writeln!(out, "{:<20}{:>8}{:>12}  what is timed", "workload", "threads", "minimum ms")?;
     }
-    for Workload { name, about, run } in chosen {
-        let ms = pool.install(run)?.as_secs_f64() * 1e3;
+    for Workload { name, about, run, .. } in chosen {
+        let ms = pool.install(|| run(options.device))?.as_secs_f64() * 1e3;
         if options.json {
             writeln!(out, r#"{{"workload": "{name}", "ms": {ms:.3}}}"#)?;
         } else {

@@ -6,9 +6,30 @@ use pozzolan::prelude::*;
 use std::time::Duration;
 
 pub(super) const WORKLOADS: &[Workload] = &[
-    Workload { name: "tfhe.lookup", about: "one keyswitch and bootstrap", run: || lookups(1) },
-    Workload { name: "tfhe.lookup_batch", about: "64 lookups, in all", run: || lookups(64) },
-    Workload { name: "tfhe.keygen", about: "all keys, ready to evaluate", run: keygen },
+    Workload {
+        name: "tfhe.lookup",
+        about: "one keyswitch and bootstrap",
+        long: false,
+        run: lookups::<1>,
+    },
+    Workload {
+        name: "tfhe.lookup_batch",
+        about: "64 lookups, in all",
+        long: false,
+        run: lookups::<64>,
+    },
+    Workload {
+        name: "tfhe.lookup_large",
+        about: "8,192 lookups, in all (long)",
+        long: true,
+        run: lookups::<8192>,
+    },
+    Workload {
+        name: "tfhe.keygen",
+        about: "all keys, ready to evaluate",
+        long: false,
+        run: keygen,
+    },
 ];
 
 /// A permutation of the 4-bit values, so that no wrong box of the table can pass.
@@ -16,9 +37,9 @@ fn function(value: u64) -> u64 {
     (7 * value + 3) % 16
 }
 
-fn keys() -> Result<(ClientKey, Evaluator), Error> {
+fn keys(device: Device) -> Result<(ClientKey, Evaluator), Error> {
     let client = ClientKey::generate(TfheParameters::BITS_4)?;
-    let evaluator = Device::Cpu.evaluator(&client.evaluation_key()?)?;
+    let evaluator = device.evaluator(&client.evaluation_key()?)?;
     Ok((client, evaluator))
 }
 
@@ -35,14 +56,19 @@ fn check(client: &ClientKey, output: &Column) -> Result<(), Error> {
     Ok(())
 }
 
-fn lookups(count: u64) -> Result<Duration, Error> {
-    let (client, evaluator) = keys()?;
-    let input = evaluator.upload(&client.encrypt(&values(count), 15)?)?;
+fn lookups<const COUNT: u64>(device: Device) -> Result<Duration, Error> {
+    let (client, evaluator) = keys(device)?;
+    let input = evaluator.upload(&client.encrypt(&values(COUNT), 15)?)?;
     minimum_time(|| Ok(input.lookup(function)?), |output| check(&client, &output))
 }
 
-fn keygen() -> Result<Duration, Error> {
-    minimum_time(keys, |(client, evaluator)| {
-        check(&client, &evaluator.upload(&client.encrypt(&values(2), 15)?)?.lookup(function)?)
-    })
+fn keygen(device: Device) -> Result<Duration, Error> {
+    // This keeps a GPU open, so that starting it is not timed again and again.
+    let _open = keys(device)?;
+    minimum_time(
+        || keys(device),
+        |(client, evaluator)| {
+            check(&client, &evaluator.upload(&client.encrypt(&values(2), 15)?)?.lookup(function)?)
+        },
+    )
 }

@@ -172,7 +172,7 @@ fn the_fft_constant_bounds_every_path_and_is_not_slack() {
         let unit = noise::fft_error(k, shape.size, shape.gadget);
         let constants = sums.map(|sum| (sum / f64::from(trials) - rounding) / unit);
         println!("{shape:?}: portable and vector constants {constants:.5?}");
-        let bound = Arithmetic::CPU.fft_constant;
+        let bound = Arithmetic::OURS.fft_constant;
         assert!(constants.iter().all(|constant| (bound / 3.0..=bound).contains(constant)));
     }
 }

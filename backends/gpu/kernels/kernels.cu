@@ -1,0 +1,6 @@
+// Every kernel, as one module. Each parameter is 64 bits wide, and shared memory is only dynamic.
+// No size is limited by the grid: kernels stride over it, and a batch of bootstraps takes several.
+
+#include "bootstrap.cuh"
+#include "keyswitch.cuh"
+#include "linear.cuh"

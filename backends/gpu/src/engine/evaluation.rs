@@ -1,0 +1,94 @@
+//! Keyswitching and bootstrapping.
+
+use super::*;
+use crate::kernels::{Batch, as_many_as_fit};
+
+/// The most keyswitched ciphertexts that a lookup holds at once.
+const LOOKUP_CHUNK: usize = 1 << 15;
+
+macro_rules! evaluation {
+    ($($host:ident: $gpu:ident, $tables:ident;)*) => { pastey::paste! {$(
+        impl<W: Word> [<$host DiscardingKeyswitchImpl>]<GpuLweKeyswitchKey<W>, $gpu<W>, $gpu<W>>
+            for GpuEngine
+        {
+            fn execute(
+                &mut self,
+                _: Checked,
+                output: &mut $gpu<W>,
+                input: &$gpu<W>,
+                ksk: &GpuLweKeyswitchKey<W>,
+            ) -> Outcome {
+                let (stream, rows) = (&self.stream, 0..output.words.len() / ksk.width);
+                let input = ksk.words.read(stream).and(input.words.read(stream))?;
+                output.words.write(stream, |out| self.kernels.keyswitch(stream, out, (input, rows), ksk))
+            }
+        }
+
+        impl<W: Word>
+            [<$host DiscardingBootstrapImpl>]<GpuFourierLweBootstrapKey<W>, $tables<W>, $gpu<W>, $gpu<W>>
+            for GpuEngine
+        {
+            fn execute(
+                &mut self,
+                _: Checked,
+                output: &mut $gpu<W>,
+                input: &$gpu<W>,
+                acc: &$tables<W>,
+                bsk: &GpuFourierLweBootstrapKey<W>,
+            ) -> Outcome {
+                let (stream, rows) = (&self.stream, 0..input.words.len() / (bsk.fourier.dimension + 1));
+                bsk.words.read(stream)?;
+                let (input, tables) = (input.words.read(stream)?, acc.words.read(stream)?);
+                output.words.write(stream, |output| {
+                    let batch = Batch { output, rows, input, tables, table_indices: None };
+                    self.kernels.bootstrap(stream, batch, &bsk.fourier)
+                })
+            }
+        }
+    )*}};
+}
+
+evaluation! {
+    LweCiphertext: GpuLweCiphertext, GpuGlweCiphertext;
+    LweCiphertextVector: GpuLweCiphertextVector, GpuGlweCiphertextVector;
+}
+
+impl<W: Word>
+    LweCiphertextVectorLookupImpl<
+        GpuLweKeyswitchKey<W>,
+        GpuFourierLweBootstrapKey<W>,
+        GpuGlweCiphertextVector<W>,
+        GpuLweCiphertextVector<W>,
+    > for GpuEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        input: &GpuLweCiphertextVector<W>,
+        acc: &GpuGlweCiphertextVector<W>,
+        acc_indices: &[usize],
+        ksk: &GpuLweKeyswitchKey<W>,
+        bsk: &GpuFourierLweBootstrapKey<W>,
+    ) -> Outcome<GpuLweCiphertextVector<W>> {
+        bsk.words.read(&self.stream)?;
+        let (input, tables) = (input.words.read(&self.stream)?, acc.words.read(&self.stream)?);
+        let (count, width) = (acc_indices.len(), bsk.output_lwe_dimension().0 + 1);
+        let mut words = self.allocate(&[count, width])?;
+        let indices =
+            self.buffer(&acc_indices.iter().map(|&index| index as u64).collect::<Vec<_>>())?;
+        let run = |output: &mut DeviceBuffer<W>, chunk: usize| {
+            let mut switched = DeviceBuffer::new(&self.kernels.device, chunk * ksk.width)?;
+            (0..count).step_by(chunk).try_for_each(|first| {
+                let rows = first..count.min(first + chunk);
+                self.kernels.keyswitch(&self.stream, &mut switched, (input, rows.clone()), ksk)?;
+                let batch =
+                    Batch { output, rows, input: &switched, tables, table_indices: Some(&indices) };
+                self.kernels.bootstrap(&self.stream, batch, &bsk.fourier)
+            })
+        };
+        words.write(&self.stream, |output| {
+            as_many_as_fit(count.min(LOOKUP_CHUNK), |chunk| run(output, chunk))
+        })?;
+        Ok(GpuLweCiphertextVector { width, words })
+    }
+}

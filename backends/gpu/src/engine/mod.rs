@@ -1,0 +1,141 @@
+//! [`GpuEngine`], and its side of each engine trait, in one file for each family.
+
+mod ciphertexts;
+mod evaluation;
+mod keys;
+mod linear;
+
+use crate::entities::Resident;
+use crate::kernels::Kernels;
+use crate::transfer::Staging;
+use crate::*;
+use backend_default::prelude::DefaultEngine;
+use backend_default::*;
+use commons::word::Word;
+use gpu_sys::{Device, DeviceBuffer, Error, Stream};
+use specification::backend::*;
+use specification::prelude::*;
+use std::sync::Arc;
+
+/// The engine that runs on one NVIDIA GPU.
+///
+/// Its operations are queued, and return before they are done. A conversion to the host waits for
+/// them, and so does [`AbstractEngine::synchronize`]. Values may pass freely between engines on the
+/// same GPU.
+///
+/// After a failure the inputs are intact, and the engine can be used again unless the error is
+/// [`GpuError::DeviceLost`](Error::DeviceLost). A value that it was writing is refused until it is
+/// overwritten.
+pub struct GpuEngine {
+    kernels: Arc<Kernels>,
+    staging: Staging,
+    stream: Stream,
+}
+
+impl GpuEngine {
+    /// An engine on the first GPU.
+    ///
+    /// # Errors
+    ///
+    /// [`GpuError::DeviceNotFound`](Error::DeviceNotFound) if there is no GPU or no driver.
+    pub fn new() -> Result<Self, Error> {
+        Self::on_device(0)
+    }
+
+    /// An engine on the GPU at `index` in [`GpuProperties::all`](gpu_sys::Properties::all).
+    pub fn on_device(index: usize) -> Result<Self, Error> {
+        Self::with_kernels(Arc::new(Kernels::load(Device::open(index)?)?))
+    }
+
+    /// Its GPU.
+    pub fn properties(&self) -> &gpu_sys::Properties {
+        self.kernels.device.properties()
+    }
+
+    fn with_kernels(kernels: Arc<Kernels>) -> Outcome<Self> {
+        Ok(Self { stream: Stream::new(&kernels.device)?, kernels, staging: Staging::default() })
+    }
+
+    /// A copy of some items on the GPU.
+    fn buffer<T: bytemuck::Pod + Send + Sync>(&mut self, items: &[T]) -> Outcome<DeviceBuffer<T>> {
+        let mut buffer = DeviceBuffer::new(&self.kernels.device, items.len())?;
+        self.staging.upload(&self.stream, &mut buffer, items).map(|()| buffer)
+    }
+
+    fn allocate<W: Word>(&self, dimensions: &[usize]) -> Outcome<Resident<W>> {
+        Resident::new(&self.kernels.device, dimensions)
+    }
+
+    fn upload<W: Word>(&mut self, output: &mut Resident<W>, words: &[W]) -> Outcome {
+        output.write(&self.stream, |buffer| self.staging.upload(&self.stream, buffer, words))
+    }
+
+    fn uploaded<W: Word>(&mut self, words: &[W]) -> Outcome<Resident<W>> {
+        let mut output = self.allocate(&[words.len()])?;
+        self.upload(&mut output, words).map(|()| output)
+    }
+
+    fn download<W: Word>(&mut self, words: &mut [W], input: &Resident<W>) -> Outcome {
+        self.staging.download(&self.stream, words, input.read(&self.stream)?)
+    }
+
+    fn downloaded<W: Word>(&mut self, input: &Resident<W>) -> Outcome<Vec<W>> {
+        let mut words = commons::memory::zeroed(&[input.len()])
+            .map_err(|_| Error::HostMemory { bytes: input.len() * size_of::<W>() })?;
+        self.download(&mut words, input).map(|()| words)
+    }
+}
+
+/// An engine that only wraps and reads host entities, and so draws no randomness.
+fn host() -> DefaultEngine {
+    DefaultEngine::with_insecure_seed(0)
+}
+
+const SAME_SHAPE: &str = "a value on the GPU has a shape that the host accepts";
+
+impl EngineSeal for GpuEngine {}
+
+impl AbstractEngine for GpuEngine {
+    type EngineError = Error;
+
+    fn fork(&mut self) -> Outcome<Self> {
+        Self::with_kernels(self.kernels.clone())
+    }
+
+    fn synchronize(&mut self) -> Outcome {
+        self.stream.synchronize()
+    }
+}
+
+impl<W: Word> TfheBackend<W> for GpuEngine {
+    type Vector = GpuLweCiphertextVector<W>;
+    type Tables = GpuGlweCiphertextVector<W>;
+    type KeyswitchKey = GpuLweKeyswitchKey<W>;
+    type BootstrapKey = GpuFourierLweBootstrapKey<W>;
+}
+
+impl std::fmt::Debug for GpuEngine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("GpuEngine").field("gpu", self.properties()).finish_non_exhaustive()
+    }
+}
+
+/// The conversions that bring any entity back to the host. `$create` wraps its raw words.
+macro_rules! downloads {
+    ($host:ident from $gpu:ident: |$it:ident| $create:ident($($shape:expr),*)) => { pastey::paste! {
+        impl<W: Word> [<$host ConversionImpl>]<$gpu<W>, $host<Vec<W>>> for GpuEngine {
+            fn execute(&mut self, _: Checked, $it: &$gpu<W>) -> Outcome<$host<Vec<W>>> {
+                Ok(host().$create(self.downloaded(&$it.words)?, $($shape),*).expect(SAME_SHAPE))
+            }
+        }
+
+        impl<W: Word, S: StorageMut<Word = W>>
+            [<$host DiscardingConversionImpl>]<$gpu<W>, $host<S>> for GpuEngine
+        {
+            fn execute(&mut self, _: Checked, output: &mut $host<S>, input: &$gpu<W>) -> Outcome {
+                self.download(output.as_mut_words(), &input.words)
+            }
+        }
+    }};
+}
+use downloads;

@@ -1,0 +1,113 @@
+//! Copies between ordinary host memory and a GPU.
+//!
+//! The bus is fast only from pinned memory, and one core cannot fill that as fast as the bus
+//! drains it. So two pinned buffers take turns, and every core copies to or from the idle one.
+
+use crate::Outcome;
+use bytemuck::Pod;
+use gpu_sys::{Device, DeviceBuffer, PinnedBuffer, Stream};
+use rayon::prelude::*;
+
+/// The size of each pinned buffer, unless one piece needs more.
+const STAGE_BYTES: usize = 8 << 20;
+/// What one thread copies at a time.
+const SHARE_BYTES: usize = 256 << 10;
+
+/// The pinned buffers, each with its size. They are allocated at first use.
+#[derive(Default)]
+pub(crate) struct Staging {
+    stages: [Option<(PinnedBuffer, usize)>; 2],
+    turn: usize,
+}
+
+fn copy_in_parallel<T: Pod + Send + Sync>(to: &mut [T], from: &[T]) {
+    let share = SHARE_BYTES / size_of::<T>();
+    to.par_chunks_mut(share)
+        .zip(from.par_chunks(share))
+        .for_each(|(to, from)| to.copy_from_slice(from));
+}
+
+impl Staging {
+    fn stage(&mut self, device: &Device, turn: usize, bytes: usize) -> Outcome<&mut PinnedBuffer> {
+        let (stage, bytes) = (&mut self.stages[turn % 2], bytes.max(STAGE_BYTES));
+        let (buffer, _) = match stage.take() {
+            Some(enough) if enough.1 >= bytes => stage.insert(enough),
+            _ => stage.insert((PinnedBuffer::new(device, bytes)?, bytes)),
+        };
+        Ok(buffer)
+    }
+
+    /// Fills a buffer in runs of whole pieces, which `write(offset, run)` makes on the host.
+    fn fill<T: Pod>(
+        &mut self,
+        stream: &Stream,
+        buffer: &mut DeviceBuffer<T>,
+        piece: usize,
+        write: impl Fn(usize, &mut [T]),
+    ) -> Outcome {
+        let run = (STAGE_BYTES / size_of::<T>() / piece).max(1) * piece;
+        for offset in (0..buffer.len()).step_by(run) {
+            self.turn = (self.turn + 1) % 2;
+            let count = run.min(buffer.len() - offset);
+            let stage = self.stage(buffer.device(), self.turn, count * size_of::<T>())?;
+            write(offset, &mut stage.items()?[..count]);
+            stage.upload(stream, buffer, [offset, count])?;
+        }
+        Ok(())
+    }
+
+    /// Queues a copy of `items` over a buffer of the same length.
+    pub(crate) fn upload<T: Pod + Send + Sync>(
+        &mut self,
+        stream: &Stream,
+        buffer: &mut DeviceBuffer<T>,
+        items: &[T],
+    ) -> Outcome {
+        self.fill(stream, buffer, 1, |offset, run| {
+            copy_in_parallel(run, &items[offset..][..run.len()])
+        })
+    }
+
+    /// Like [`Self::upload`], for pieces that `expand(index, piece)` writes.
+    pub(crate) fn expand<T: Pod + Send>(
+        &mut self,
+        stream: &Stream,
+        buffer: &mut DeviceBuffer<T>,
+        piece: usize,
+        expand: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Outcome {
+        self.fill(stream, buffer, piece, |offset, run| {
+            let pieces = run.par_chunks_exact_mut(piece).enumerate();
+            pieces.for_each(|(index, words)| expand(offset / piece + index, words));
+        })
+    }
+
+    /// Copies a buffer over as many `items`, and waits. Host memory cannot be marked invalid, so a
+    /// failure after the first write fills it with a pattern that is no one's ciphertext.
+    pub(crate) fn download<T: Pod + Send + Sync>(
+        &mut self,
+        stream: &Stream,
+        items: &mut [T],
+        buffer: &DeviceBuffer<T>,
+    ) -> Outcome {
+        let (run, mut written) = (STAGE_BYTES / size_of::<T>(), false);
+        let range = |turn: usize| [turn * run, run.min(buffer.len() - turn * run)];
+        let turns = buffer.len().div_ceil(run);
+        let result = (0..=turns).try_for_each(|turn| {
+            if turn < turns {
+                self.stage(buffer.device(), turn, 0)?.download(stream, buffer, range(turn))?;
+            }
+            if turn > 0 {
+                let ([offset, count], stage) =
+                    (range(turn - 1), self.stage(buffer.device(), turn - 1, 0)?);
+                copy_in_parallel(&mut items[offset..][..count], &stage.items()?[..count]);
+                written = true;
+            }
+            Ok(())
+        });
+        if result.is_err() && written {
+            bytemuck::cast_slice_mut::<_, u8>(items).fill(0xa5);
+        }
+        result
+    }
+}

@@ -1,0 +1,141 @@
+//! Loading kernels and launching them.
+
+use crate::buffer::Memory;
+use crate::driver::{Handle, call};
+use crate::stream::Uses;
+use crate::{Device, DeviceBuffer, Error, Stream, lock};
+use bytemuck::Pod;
+use cust::sys::{CUfunc_st, CUfunction_attribute, CUmod_st};
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+/// PTX that the driver has compiled for one GPU.
+pub struct Module(Arc<Loaded>);
+
+struct Loaded {
+    handle: Handle<CUmod_st>,
+    device: Device,
+    uses: Mutex<Uses>,
+}
+
+/// A kernel. It keeps its module loaded.
+pub struct Function {
+    handle: Handle<CUfunc_st>,
+    module: Arc<Loaded>,
+}
+
+/// The shape of a launch, in one dimension.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    /// The number of blocks.
+    pub blocks: u32,
+    /// The threads in each.
+    pub threads: u32,
+    /// The dynamic shared memory of each, in bytes.
+    pub shared_bytes: u32,
+}
+
+/// One 64-bit parameter of a kernel, or a buffer that it reaches without one.
+pub struct Argument<'a> {
+    value: Option<u64>,
+    /// The memory behind it, and whether the kernel writes it.
+    memory: Option<(&'a Memory, bool)>,
+}
+
+impl<'a> Argument<'a> {
+    /// An integer, or a null pointer if it is 0.
+    pub fn value(value: u64) -> Self {
+        Self { value: Some(value), memory: None }
+    }
+
+    /// A pointer to the item at `offset` of a buffer that the kernel reads.
+    pub fn read<T: Pod>(buffer: &'a DeviceBuffer<T>, offset: usize) -> Self {
+        Self { value: Some(buffer.address(offset)), memory: Some((&buffer.memory, false)) }
+    }
+
+    /// A pointer to the item at `offset` of a buffer that the kernel writes, and may read.
+    pub fn write<T: Pod>(buffer: &'a mut DeviceBuffer<T>, offset: usize) -> Self {
+        Self { value: Some(buffer.address(offset)), memory: Some((&buffer.memory, true)) }
+    }
+
+    /// No parameter: a buffer that the kernel reads through an address stored in another.
+    pub fn read_indirectly<T: Pod>(buffer: &'a DeviceBuffer<T>) -> Self {
+        Self { value: None, ..Self::read(buffer, 0) }
+    }
+}
+
+impl Module {
+    /// Compiles and loads PTX.
+    pub fn load(device: &Device, ptx: &str) -> Result<Self, Error> {
+        device.context.bind()?;
+        let (mut handle, ptx) = (std::ptr::null_mut(), format!("{ptx}\0"));
+        // SAFETY: the pointer is to a local, and the text ends in a zero.
+        unsafe { call!(cuModuleLoadData(&mut handle, ptx.as_ptr().cast())) }?;
+        let (handle, device) = (Handle(handle), device.clone());
+        Ok(Self(Arc::new(Loaded { handle, device, uses: Mutex::default() })))
+    }
+
+    /// Finds a kernel with no static shared memory, and allows it all that the GPU has as dynamic.
+    pub fn function(&self, name: &str) -> Result<Function, Error> {
+        self.0.device.context.bind()?;
+        let name = format!("{name}\0");
+        let (mut handle, shared) = (std::ptr::null_mut(), self.0.device.properties().shared_memory);
+        let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the module is alive, the pointer is to a local, and the name ends in a zero.
+        unsafe {
+            call!(cuModuleGetFunction(&mut handle, self.0.handle.0, name.as_ptr().cast()))?;
+            call!(cuFuncSetAttribute(handle, limit, shared as i32))?;
+        }
+        Ok(Function { handle: Handle(handle), module: self.0.clone() })
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        let _ = lock(&self.uses).finish();
+        let _ = self.device.context.bind();
+        // SAFETY: the handle is owned, and no kernel of it is pending.
+        let _ = unsafe { call!(cuModuleUnload(self.handle.0)) };
+    }
+}
+
+impl Function {
+    /// Queues the kernel, after every conflicting use of its buffers.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's parameters must be these, each of 64 bits. With them it must stay inside its
+    /// buffers, and write only those passed for writing.
+    pub unsafe fn launch(
+        &self,
+        stream: &Stream,
+        shape: Launch,
+        arguments: &[Argument],
+    ) -> Result<(), Error> {
+        stream.check_device(&self.module.device)?;
+        let buffers = || arguments.iter().filter_map(|argument| argument.memory);
+        buffers().try_for_each(|(memory, _)| stream.check_device(&memory.device))?;
+        buffers().try_for_each(|(memory, writes)| memory.acquire(stream, writes))?;
+        lock(&self.module.uses).add(stream, false)?;
+        let mut values: Vec<u64> = arguments.iter().filter_map(|argument| argument.value).collect();
+        let mut pointers: Vec<*mut c_void> =
+            values.iter_mut().map(|value| (&raw mut *value).cast()).collect();
+        let Launch { blocks, threads, shared_bytes } = shape;
+        // SAFETY: the caller vouches for the kernel, and the driver copies the values at once.
+        unsafe {
+            call!(cuLaunchKernel(
+                self.handle.0,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared_bytes,
+                stream.bind()?,
+                pointers.as_mut_ptr(),
+                std::ptr::null_mut(),
+            ))
+        }
+    }
+}

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds the GPU tests and benchmarks, stripped, into one folder that runs with no cargo.
+# Usage: pack.sh [FOLDER], by default target/gpu-host. Copy it to a GPU host and start its run.sh.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+folder=$(realpath -m "${1:-$root/target/gpu-host}")
+cd "$root"
+mkdir -p "$folder"
+
+# Runs a cargo build, and strips the executable of the target NAME into the folder.
+pack() {
+    local name=$1 built
+    shift
+    built=$(cargo "$@" --locked --release --message-format=json-render-diagnostics |
+        grep -o "\"executable\":\"[^\"]*/$name\(-[0-9a-f]*\)\?\"" | cut -d '"' -f 4)
+    strip -o "$folder/$name" "$built"
+}
+
+pack gpu test --no-run -p pozzolan-tests --test gpu
+pack pozzolan build --features backend_gpu --bin pozzolan
+pack private_query build --features backend_gpu --example private_query
+pack transfers build -p pozzolan-backend-gpu --example transfers
+cp tests/gpu-host/run.sh "$folder"
+
+megabytes=$(du -sm "$folder" | cut -f 1)
+echo "$folder: $megabytes MB"
+((megabytes < 50)) || { echo 'error: the folder must stay under 50 MB' >&2; exit 1; }

@@ -1,0 +1,75 @@
+//! A CUDA driver for tests. It runs the real host code and the real kernel source on the CPU, as
+//! strictly as it can: see `driver/driver.cpp`. It says nothing of speed.
+
+#![allow(unsafe_code, reason = "it calls a C library")]
+
+use libloading::Library;
+use std::sync::OnceLock;
+
+/// The folder that holds `libcuda.so.1`.
+pub const FOLDER: &str = env!("OUT_DIR");
+
+/// Has 227 KiB of shared memory for a block, like an H100.
+pub const LARGE_CARD: usize = 0;
+/// Has 99 KiB, like a consumer card.
+pub const CONSUMER_CARD: usize = 1;
+/// Each has 64 MiB of memory. A test that counts allocations takes one to itself.
+pub const SMALL_CARDS: [usize; 6] = [2, 3, 4, 5, 6, 7];
+
+/// Loads the stand-in. The dynamic linker then gives it to whoever opens `libcuda.so.1`.
+pub fn install() -> &'static Library {
+    static LIBRARY: OnceLock<Library> = OnceLock::new();
+    // SAFETY: the library's initialisers only construct its own globals.
+    LIBRARY.get_or_init(|| unsafe { Library::new(format!("{FOLDER}/libcuda.so.1")) }.unwrap())
+}
+
+fn control(name: &str, argument: usize) -> usize {
+    // SAFETY: each control function takes and returns one word, and accepts any.
+    unsafe { install().get::<extern "C" fn(usize) -> usize>(name).unwrap()(argument) }
+}
+
+/// The order in which threads, and blocks, take their turns between barriers.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    /// By rising index.
+    Forward,
+    /// By falling index.
+    Reverse,
+    /// In a seeded random order, new at each barrier.
+    Shuffled,
+}
+
+/// Sets the order for kernels that this thread launches.
+pub fn set_order(order: Order) {
+    control("stand_in_set_order", order as usize);
+}
+
+/// Lets this thread make `count` more calls that create or queue something, and fails the rest.
+pub fn fail_after(count: usize) {
+    control("stand_in_fail_after", count);
+}
+
+/// Undoes [`fail_after`], and tells whether any call failed.
+pub fn stop_failing() -> bool {
+    control("stand_in_fail_after", usize::MAX) > 0
+}
+
+/// Makes a card behave as after a kernel's fault: all work on it fails from now on.
+pub fn lose_card(card: usize) {
+    control("stand_in_lose", card);
+}
+
+/// How many allocations, streams, events, modules and context references a card has.
+pub fn live_objects(card: usize) -> usize {
+    control("stand_in_live_objects", card)
+}
+
+/// How many bytes of a card's memory are allocated.
+pub fn live_bytes(card: usize) -> usize {
+    control("stand_in_live_bytes", card)
+}
+
+/// How many allocations, of device or pinned memory, have ever been made for a card.
+pub fn allocations(card: usize) -> usize {
+    control("stand_in_allocations", card)
+}

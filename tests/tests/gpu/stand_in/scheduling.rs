@@ -1,0 +1,38 @@
+//! A missing barrier may still decrypt, so these compare bits.
+
+use super::*;
+use driver::Order;
+
+/// Each kernel, and each place for the accumulator and the spectra on one card or the other.
+const SHAPES: [(usize, usize, [usize; 2]); 8] = [
+    (1, 2048, [23, 1]),
+    (4, 512, [23, 1]),
+    (2, 256, [10, 2]),
+    (1, 1024, [12, 3]),
+    // All in shared memory on the large card; only the accumulator on the consumer card.
+    (1, 8192, [23, 1]),
+    // The 6-bit set: only the accumulator, on both.
+    (1, 8192, [15, 2]),
+    // Only the accumulator on the large card; nothing on the consumer card.
+    (1, 16384, [23, 1]),
+    (1, 8192, [12, 3]),
+];
+
+#[test]
+fn results_depend_on_neither_the_thread_order_nor_the_shared_memory() {
+    for shape in SHAPES {
+        let [expected, others @ ..] = [
+            (driver::LARGE_CARD, Order::Forward),
+            (driver::LARGE_CARD, Order::Reverse),
+            (driver::LARGE_CARD, Order::Shuffled),
+            (driver::CONSUMER_CARD, Order::Forward),
+            (driver::CONSUMER_CARD, Order::Shuffled),
+        ]
+        .map(|(card, order)| {
+            let mut rig = Rig::new(gpu(card));
+            driver::set_order(order);
+            Lookup::new(&mut rig, 4, shape).run(&mut rig, 5)
+        });
+        assert!(others.iter().all(|words| *words == expected), "{shape:?}");
+    }
+}
