@@ -86,6 +86,7 @@ impl<W: Word> Backend<W> for DefaultEngine {
     type Glwe = HostGlwe<W>;
 }
 
+#[cfg(feature = "backend_gpu")]
 impl<W: Word> Backend<W> for backend_gpu::prelude::GpuEngine {
     type Lwe = backend_gpu::GpuLweCiphertext<W>;
     type Glwe = backend_gpu::GpuGlweCiphertext<W>;
