@@ -61,9 +61,10 @@ pub fn narrowing(dimension: usize) -> f64 {
     key_gain(dimension) * ROUNDING_TO_32_BITS
 }
 
-/// Whether rounding a keyswitch key to 32 bits adds under 1/64 of what its decomposition does.
-pub fn keyswitch_fits_32_bits(output_dimension: usize, gadget: Gadget) -> bool {
-    64.0 * digit_energy(gadget) * narrowing(output_dimension) <= dropped(gadget)
+/// Whether a keyswitch key has 32 bits already, or rounding it to them adds under 1/64 of what its
+/// decomposition does. Every backend must ask this, or their keyswitches would differ.
+pub fn keyswitch_fits_32_bits(word_bits: u32, output_dimension: usize, gadget: Gadget) -> bool {
+    word_bits == 32 || 64.0 * digit_energy(gadget) * narrowing(output_dimension) <= dropped(gadget)
 }
 
 /// Whether a 32-bit accumulator adds at most 1/4 of what the decomposition does.

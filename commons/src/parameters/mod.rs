@@ -181,7 +181,7 @@ impl TfheParameters {
         let TfheSettings { lwe_dimension: LweDimension(n), keyswitch, .. } = self.0;
         let gadget = Gadget::new(keyswitch.0, keyswitch.1);
         let mut key_variance = noise::fresh(self.0.lwe_noise, u64::BITS);
-        if arithmetic.narrows && noise::keyswitch_fits_32_bits(n, gadget) {
+        if arithmetic.narrows && noise::keyswitch_fits_32_bits(u64::BITS, n, gadget) {
             key_variance += noise::narrowing(n);
         }
         let variance = self.max_noise().powi(2) * self.bootstrap_variance(arithmetic)

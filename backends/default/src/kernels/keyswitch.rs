@@ -73,7 +73,7 @@ impl<W: Word> PreparedKey<W> {
         shape: KeyswitchShape,
         read: impl Fn(usize, &mut [W]) + Sync,
     ) -> Result<Self, MemoryError> {
-        if W::BITS == 32 || noise::keyswitch_fits_32_bits(shape.output_dimension, shape.gadget) {
+        if noise::keyswitch_fits_32_bits(W::BITS, shape.output_dimension, shape.gadget) {
             return Ok(Self { shape, matrix: Matrix::Narrow(Panels::new(shape, read)?) });
         }
         let mut words = Pages::zeroed(&[shape.rows(), shape.output_size()])?;

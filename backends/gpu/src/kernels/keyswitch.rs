@@ -22,7 +22,7 @@ impl Kernels {
         key: &GpuLweKeyswitchKey<W>,
     ) -> Outcome {
         let (dimension, width, gadget) = (key.input_lwe_dimension().0, key.width, key.gadget);
-        let (kernel, sum_bytes) = match W::BITS == 32 || keyswitch_fits_32_bits(width - 1, gadget) {
+        let (kernel, sum_bytes) = match keyswitch_fits_32_bits(W::BITS, width - 1, gadget) {
             true => (&self.keyswitch_narrow, 4),
             false => (&self.keyswitch_wide, 8),
         };

@@ -107,6 +107,7 @@ impl Fused {
             });
             next = dispatch!(isa, |simd| {
                 let mut next = next;
+                // Constant counts let the default set's product unroll.
                 if rows == 2 && polys == 2 {
                     let spectra = &mut [Group::default(); 2];
                     product::multiply(simd, &mut column[..2], 2, key, twiddles, spectra, &mut next);
