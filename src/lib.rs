@@ -59,5 +59,6 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/engines.md")]
+#[doc = include_str!("../docs/files.md")]
 #[cfg_attr(feature = "backend_gpu", doc = include_str!("../docs/gpu.md"))]
 struct Manual;

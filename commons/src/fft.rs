@@ -17,6 +17,11 @@ use zeroize::Zeroizing;
 /// The smallest polynomial size.
 pub const MIN_SIZE: usize = 32;
 
+/// Whether there is a transform for this polynomial size.
+pub fn has_size(size: usize) -> bool {
+    size.is_power_of_two() && size >= MIN_SIZE
+}
+
 /// The tables for one polynomial size.
 pub struct Fft {
     plan: Plan,

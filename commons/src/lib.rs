@@ -1,9 +1,9 @@
 //! What pozzolan's backends share. Outside the compatibility promise, except for the items that
 //! the `pozzolan` crate exports.
 
-#![forbid(unsafe_code)]
-
 pub mod fft;
+pub mod file;
+pub mod fingerprint;
 pub mod gadget;
 pub mod memory;
 pub mod modulus_switch;

@@ -38,9 +38,18 @@ pub fn checked_count<T>(dimensions: &[usize]) -> Result<usize, MemoryError> {
 
 /// As many zeros as the product of `dimensions`.
 pub fn zeroed<T: Pod>(dimensions: &[usize]) -> Result<Vec<T>, MemoryError> {
-    let count = checked_count::<T>(dimensions)?;
-    bytemuck::try_zeroed_vec(count)
-        .map_err(|()| MemoryError::OutOfMemory { bytes: count * size_of::<T>() })
+    allocate(checked_count::<T>(dimensions)?)
+}
+
+/// `count` zeros, which need not be one entity's.
+pub(crate) fn allocate<T: Pod>(count: usize) -> Result<Vec<T>, MemoryError> {
+    let zeros = bytemuck::try_zeroed_vec(count);
+    #[cfg(target_os = "linux")]
+    let zeros = zeros.map(|mut zeros| {
+        prefer_huge_pages(&mut zeros);
+        zeros
+    });
+    zeros.map_err(|()| MemoryError::OutOfMemory { bytes: count * size_of::<T>() })
 }
 
 /// A copy of `items`.
@@ -48,6 +57,21 @@ pub fn copied<T: Pod>(items: &[T]) -> Result<Vec<T>, MemoryError> {
     let mut copy = zeroed(&[items.len()])?;
     copy.copy_from_slice(items);
     Ok(copy)
+}
+
+/// Asks for huge pages under the whole ones that `items` spans. Filling fresh memory through small
+/// pages is several times slower than the copy itself, for the faults.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "no safe interface gives advice on a vector's memory")]
+fn prefer_huge_pages<T>(items: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = items.as_mut_ptr().cast::<u8>();
+    let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+    let length = size_of_val(items).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if length > 0 {
+        // SAFETY: the range is within `items`, and this advice changes neither contents nor access.
+        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
 }
 
 /// A page-aligned slice, on huge pages where the system has them. A key is streamed whole by

@@ -14,6 +14,14 @@ pub fn rotate<W: Word>(output: &mut [W], input: &[W], power: usize) {
     }
 }
 
+/// [`rotate`] on each polynomial of `size` coefficients.
+#[inline(always)]
+pub fn rotate_each<W: Word>(output: &mut [W], input: &[W], size: usize, power: usize) {
+    for (output, input) in output.chunks_exact_mut(size).zip(input.chunks_exact(size)) {
+        rotate(output, input, power);
+    }
+}
+
 /// Writes the LWE ciphertext, under the flattened key, of one coefficient of a GLWE ciphertext.
 /// An index from `N` to `2N - 1` gives the opposite of coefficient `index - N`.
 pub fn extract<From: Word, To: Word>(lwe: &mut [To], glwe: &[From], size: usize, index: usize) {

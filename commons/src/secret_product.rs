@@ -34,7 +34,7 @@ impl SecretSpectra {
     /// The tables for `count` polynomials of `size` coefficients, if their spectra are within the
     /// size limit. Sizes that the FFT lacks are multiplied in a larger ring, and reduced afterwards.
     pub fn fft(cache: &mut FftCache, count: usize, size: usize) -> Result<Arc<Fft>, MemoryError> {
-        let native = size.is_power_of_two() && size >= fft::MIN_SIZE;
+        let native = fft::has_size(size);
         let ring = if native { size } else { (2 * size).next_power_of_two().max(fft::MIN_SIZE) };
         checked_count::<f64>(&[count, ring])?;
         Ok(cache.get(ring))

@@ -1,10 +1,9 @@
 //! The two widths of torus element, and wrapping arithmetic on slices of them.
 
-use std::fmt::Debug;
-use zeroize::DefaultIsZeroes;
+use crate::file::Element;
 
 /// `u32` or `u64`. A word `x` stands for the torus element `x / 2^BITS`.
-pub trait Word: bytemuck::Pod + DefaultIsZeroes + Debug + Eq + Send + Sync {
+pub trait Word: Element + Eq {
     /// The width.
     const BITS: u32;
 

@@ -24,6 +24,14 @@ macro_rules! engines {
                 $($rule:ident($found:expr, $other:expr $(,)?)),+;
         )+})?
     )+) => { pastey::paste! {
+        pub(super) const DECLARATIONS: &[crate::backend::Declaration] = &[$(
+            crate::backend::Declaration {
+                name: stringify!($name),
+                method: stringify!($method),
+                refusals: &[$($(stringify!($variant)),+)?],
+            }
+        ),+];
+
         pub(crate) mod backend {
             use super::*;
             $(

@@ -16,40 +16,42 @@ pub trait AbstractEntity: EntitySeal + Debug + Send + Sync {
 /// A marker that names a kind of entity. Sealed.
 pub trait EntityKindMarker: EntitySeal {}
 
+/// Declares entity traits and their kinds. `as Seeded` also declares the twin that has the same
+/// accessors, and a seed in place of its masks.
 macro_rules! entities {
-    ($($(#[$doc:meta])* trait $name:ident $(: $parent:ident)? { $($item:item)* })*) => {
-        pastey::paste! {$(
-            #[doc = concat!("The kind of [`", stringify!($name), "`].")]
-            #[derive(Clone, Copy, Debug)]
-            pub struct [<$name:replace("Entity", "Kind")>];
-            impl EntitySeal for [<$name:replace("Entity", "Kind")>] {}
-            impl EntityKindMarker for [<$name:replace("Entity", "Kind")>] {}
-
-            $(#[$doc])*
-            pub trait $name:
-                AbstractEntity<Kind = [<$name:replace("Entity", "Kind")>]> $(+ $parent)?
-            {
-                $($item)*
-            }
-        )*}
-    };
-}
-
-/// Declares a key trait and its seeded twin, which has the same shape and a seed.
-macro_rules! seeded_pair {
-    ($(#[$doc:meta])* trait $name:ident, $seeded:ident { $($item:item)* }) => {
+    ($(
+        $(#[$doc:meta])* trait $name:ident $(as $seeded:ident)? $(: $parent:ident)? { $($body:tt)* }
+    )*) => {$(
+        entities!(@one $(#[$doc])* $name $(: $parent)? { $($body)* });
+        entities!(@seeded $name $($seeded)? { $($body)* });
+    )*};
+    (@seeded $name:ident $body:tt) => {};
+    (@seeded $name:ident $seeded:ident { $($body:tt)* }) => {
         entities! {
-            $(#[$doc])*
-            trait $name: Modular { $($item)* }
-
-            #[doc = concat!("A [`", stringify!($name), "`] that keeps a seed for its masks.")]
-            trait $seeded: Modular {
-                $($item)*
+            @one
+            #[doc = concat!("[`", stringify!($name), "`] with a seed in place of its masks.")]
+            $seeded: Modular {
+                $($body)*
                 /// The seed of the masks.
-                fn compression_seed(&self) -> CompressionSeed;
+                compression_seed -> CompressionSeed;
             }
         }
     };
+    (
+        @one $(#[$doc:meta])* $name:ident $(: $parent:ident)?
+        { $($(#[$about:meta])* $accessor:ident -> $type:ty;)* }
+    ) => { pastey::paste! {
+        #[doc = concat!("The kind of [`", stringify!($name), "`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct [<$name:replace("Entity", "Kind")>];
+        impl EntitySeal for [<$name:replace("Entity", "Kind")>] {}
+        impl EntityKindMarker for [<$name:replace("Entity", "Kind")>] {}
+
+        $(#[$doc])*
+        pub trait $name: AbstractEntity<Kind = [<$name:replace("Entity", "Kind")>]> $(+ $parent)? {
+            $($(#[$about])* fn $accessor(&self) -> $type;)*
+        }
+    }};
 }
 
 entities! {
@@ -59,7 +61,16 @@ entities! {
     /// One or more cleartexts.
     trait CleartextVectorEntity {
         /// The number of cleartexts.
-        fn cleartext_count(&self) -> CleartextCount;
+        cleartext_count -> CleartextCount;
+    }
+
+    /// A map between cleartexts and plaintexts.
+    trait EncoderEntity {}
+
+    /// One or more encoders.
+    trait EncoderVectorEntity {
+        /// The number of encoders.
+        encoder_count -> EncoderCount;
     }
 
     /// A torus element, ready to be encrypted.
@@ -68,91 +79,187 @@ entities! {
     /// One or more plaintexts.
     trait PlaintextVectorEntity {
         /// The number of plaintexts.
-        fn plaintext_count(&self) -> PlaintextCount;
+        plaintext_count -> PlaintextCount;
     }
 
     /// A secret vector of bits `s`.
     trait LweSecretKeyEntity {
         /// The number of bits.
-        fn lwe_dimension(&self) -> LweDimension;
+        lwe_dimension -> LweDimension;
     }
 
     /// A secret vector of polynomials `S` with binary coefficients.
     trait GlweSecretKeyEntity {
         /// The number of polynomials.
-        fn glwe_dimension(&self) -> GlweDimension;
+        glwe_dimension -> GlweDimension;
         /// The number of coefficients in each.
-        fn polynomial_size(&self) -> PolynomialSize;
+        polynomial_size -> PolynomialSize;
+    }
+
+    /// LWE encryptions of zero, end to end, from which anyone can make fresh ciphertexts.
+    trait LwePublicKeyEntity: Modular {
+        /// The number of words in each mask.
+        lwe_dimension -> LweDimension;
+        /// The number of encryptions.
+        lwe_zero_encryption_count -> LwePublicKeyZeroEncryptionCount;
     }
 
     /// A mask `a`, then a body `<a, s> + plaintext + noise`.
-    trait LweCiphertextEntity: Modular {
+    trait LweCiphertextEntity as LweSeededCiphertextEntity: Modular {
         /// The number of words in the mask.
-        fn lwe_dimension(&self) -> LweDimension;
+        lwe_dimension -> LweDimension;
     }
 
     /// One or more LWE ciphertexts of the same dimension, end to end.
-    trait LweCiphertextVectorEntity: Modular {
+    trait LweCiphertextVectorEntity as LweSeededCiphertextVectorEntity: Modular {
         /// The number of words in each mask.
-        fn lwe_dimension(&self) -> LweDimension;
+        lwe_dimension -> LweDimension;
         /// The number of ciphertexts.
-        fn lwe_ciphertext_count(&self) -> LweCiphertextCount;
+        lwe_ciphertext_count -> LweCiphertextCount;
     }
 
     /// Mask polynomials `A`, then a body polynomial `<A, S> + plaintexts + noise`.
-    trait GlweCiphertextEntity: Modular {
-        /// The number of polynomials in the mask.
-        fn glwe_dimension(&self) -> GlweDimension;
+    trait GlweCiphertextEntity as GlweSeededCiphertextEntity: Modular {
+        /// The number of polynomials in a mask.
+        glwe_dimension -> GlweDimension;
         /// The number of coefficients in each polynomial.
-        fn polynomial_size(&self) -> PolynomialSize;
+        polynomial_size -> PolynomialSize;
     }
 
     /// One or more GLWE ciphertexts of the same shape, end to end.
-    trait GlweCiphertextVectorEntity: Modular {
-        /// The number of polynomials in each mask.
-        fn glwe_dimension(&self) -> GlweDimension;
+    trait GlweCiphertextVectorEntity as GlweSeededCiphertextVectorEntity: Modular {
+        /// The number of polynomials in a mask.
+        glwe_dimension -> GlweDimension;
         /// The number of coefficients in each polynomial.
-        fn polynomial_size(&self) -> PolynomialSize;
+        polynomial_size -> PolynomialSize;
         /// The number of ciphertexts.
-        fn glwe_ciphertext_count(&self) -> GlweCiphertextCount;
+        glwe_ciphertext_count -> GlweCiphertextCount;
     }
-}
 
-seeded_pair! {
+    /// An encryption of an integer `m` that GLWE ciphertexts can be multiplied by.
+    ///
+    /// The raw order is `[j, from the level count down to 1][row][GLWE ciphertext]`. The last row
+    /// encrypts `m / B^j`, and each row `r` before it `-S[r] * m / B^j`.
+    trait GgswCiphertextEntity as GgswSeededCiphertextEntity: Modular {
+        /// The number of polynomials in a mask.
+        glwe_dimension -> GlweDimension;
+        /// The number of coefficients in each polynomial.
+        polynomial_size -> PolynomialSize;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+    }
+
+    /// One or more GGSW ciphertexts of the same shape, end to end.
+    trait GgswCiphertextVectorEntity: Modular {
+        /// The number of polynomials in a mask.
+        glwe_dimension -> GlweDimension;
+        /// The number of coefficients in each polynomial.
+        polynomial_size -> PolynomialSize;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+        /// The number of ciphertexts.
+        ggsw_ciphertext_count -> GgswCiphertextCount;
+    }
+
+    /// Like [`GgswCiphertextEntity`], with LWE ciphertexts for rows.
+    trait GswCiphertextEntity: Modular {
+        /// The number of words in each mask.
+        lwe_dimension -> LweDimension;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+    }
+
+    /// One or more GSW ciphertexts of the same shape, end to end.
+    trait GswCiphertextVectorEntity: Modular {
+        /// The number of words in each mask.
+        lwe_dimension -> LweDimension;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+        /// The number of ciphertexts.
+        gsw_ciphertext_count -> GswCiphertextCount;
+    }
+
     /// Encryptions of `s[i] / B^j` under an output key, for each input key bit `i` and level `j`.
     ///
     /// The raw order is `[i][j, from the level count down to 1][LWE ciphertext]`.
-    trait LweKeyswitchKeyEntity, LweSeededKeyswitchKeyEntity {
+    trait LweKeyswitchKeyEntity as LweSeededKeyswitchKeyEntity: Modular {
         /// The dimension of the ciphertexts that it takes.
-        fn input_lwe_dimension(&self) -> LweDimension;
+        input_lwe_dimension -> LweDimension;
         /// The dimension of the ciphertexts that it gives.
-        fn output_lwe_dimension(&self) -> LweDimension;
+        output_lwe_dimension -> LweDimension;
         /// The number of levels.
-        fn decomposition_level_count(&self) -> DecompositionLevelCount;
+        decomposition_level_count -> DecompositionLevelCount;
         /// The logarithm of the base `B`.
-        fn decomposition_base_log(&self) -> DecompositionBaseLog;
+        decomposition_base_log -> DecompositionBaseLog;
     }
-}
 
-seeded_pair! {
-    /// A GGSW encryption of each bit `s[i]` of an LWE key, under a GLWE key `S`.
-    ///
-    /// The raw order is `[i][j, from the level count down to 1][row][GLWE ciphertext]`. The last
-    /// row encrypts `s[i] / B^j`, and each row `r` before it `-S[r] * s[i] / B^j`.
-    trait LweBootstrapKeyEntity, LweSeededBootstrapKeyEntity {
-        /// The dimension of the GLWE key.
-        fn glwe_dimension(&self) -> GlweDimension;
-        /// The polynomial size of the GLWE key.
-        fn polynomial_size(&self) -> PolynomialSize;
+    /// A GGSW encryption of each bit of an LWE key, under a GLWE key, end to end.
+    trait LweBootstrapKeyEntity as LweSeededBootstrapKeyEntity: Modular {
+        /// The number of polynomials in a mask.
+        glwe_dimension -> GlweDimension;
+        /// The number of coefficients in each polynomial.
+        polynomial_size -> PolynomialSize;
         /// The dimension of the ciphertexts that it takes.
-        fn input_lwe_dimension(&self) -> LweDimension;
+        input_lwe_dimension -> LweDimension;
         /// The dimension of the ciphertexts that it gives, which are under the flattened GLWE key.
-        fn output_lwe_dimension(&self) -> LweDimension {
-            LweDimension(self.glwe_dimension().0 * self.polynomial_size().0)
-        }
-        /// The logarithm of the base `B`.
-        fn decomposition_base_log(&self) -> DecompositionBaseLog;
+        output_lwe_dimension -> LweDimension;
         /// The number of levels.
-        fn decomposition_level_count(&self) -> DecompositionLevelCount;
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+    }
+
+    /// Like [`LweKeyswitchKeyEntity`], with GLWE ciphertexts for rows.
+    trait LwePackingKeyswitchKeyEntity: Modular {
+        /// The dimension of the ciphertexts that it takes.
+        input_lwe_dimension -> LweDimension;
+        /// The dimension of the ciphertexts that it gives.
+        output_glwe_dimension -> GlweDimension;
+        /// Their polynomial size.
+        output_polynomial_size -> PolynomialSize;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+    }
+
+    /// Like [`LwePackingKeyswitchKeyEntity`], with each plaintext times a secret polynomial. The
+    /// input key has a last coefficient of -1 added, for the body.
+    trait LwePrivateFunctionalPackingKeyswitchKeyEntity: Modular {
+        /// The dimension of the ciphertexts that it takes.
+        input_lwe_dimension -> LweDimension;
+        /// The dimension of the ciphertexts that it gives.
+        output_glwe_dimension -> GlweDimension;
+        /// Their polynomial size.
+        output_polynomial_size -> PolynomialSize;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+    }
+
+    /// The private functional keys that make the rows of a GGSW ciphertext, end to end: one for each
+    /// polynomial `-S[r]`, then one for 1.
+    trait LweCircuitBootstrapPrivateFunctionalPackingKeyswitchKeysEntity: Modular {
+        /// The dimension of the ciphertexts that it takes.
+        input_lwe_dimension -> LweDimension;
+        /// The dimension of the ciphertexts that it gives.
+        output_glwe_dimension -> GlweDimension;
+        /// Their polynomial size.
+        output_polynomial_size -> PolynomialSize;
+        /// The number of levels.
+        decomposition_level_count -> DecompositionLevelCount;
+        /// The logarithm of the base `B`.
+        decomposition_base_log -> DecompositionBaseLog;
+        /// The number of keys.
+        key_count -> FunctionalPackingKeyswitchKeyCount;
     }
 }

@@ -7,6 +7,7 @@ mod combination;
 mod declare;
 mod engines;
 mod entities;
+mod key_kinds;
 mod noise;
 mod parameters;
 mod violation;
@@ -16,6 +17,7 @@ pub mod prelude {
     pub use crate::combination::{LweCombination, LweTerm};
     pub use crate::engines::*;
     pub use crate::entities::*;
+    pub use crate::key_kinds::*;
     pub use crate::noise::*;
     pub use crate::parameters::*;
     pub use crate::violation::Violation;
@@ -29,6 +31,17 @@ pub mod prelude {
 /// This module is outside the compatibility promise: any release may change it.
 pub mod backend {
     pub use crate::engines::backend::*;
+
+    /// What was declared for one engine trait, for tests that must cover them all.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Declaration {
+        /// The trait.
+        pub name: &'static str,
+        /// Its checked method.
+        pub method: &'static str,
+        /// The variants of its error, other than `Engine`.
+        pub refusals: &'static [&'static str],
+    }
 
     /// Opts a type in to being an engine.
     #[diagnostic::on_unimplemented(message = "`{Self}` is not an engine of a pozzolan backend")]

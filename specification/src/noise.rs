@@ -33,15 +33,54 @@ pub trait DispersionParameter: Copy {
 
 /// A variance, as a fraction of the torus squared.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Variance(pub f64);
 
 /// A standard deviation, as a fraction of the torus.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct StandardDev(pub f64);
 
 /// The base-2 logarithm of a [`StandardDev`].
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LogStandardDev(pub f64);
+
+impl Variance {
+    /// From a fraction of the torus squared.
+    pub fn from_variance(variance: f64) -> Self {
+        Self(variance)
+    }
+
+    /// From the variance of integers modulo `2^log2_modulus`.
+    pub fn from_modular_variance(variance: f64, log2_modulus: u32) -> Self {
+        Self(variance / (2.0 * f64::from(log2_modulus)).exp2())
+    }
+}
+
+impl StandardDev {
+    /// From a fraction of the torus.
+    pub fn from_standard_dev(deviation: f64) -> Self {
+        Self(deviation)
+    }
+
+    /// From the standard deviation of integers modulo `2^log2_modulus`.
+    pub fn from_modular_standard_dev(deviation: f64, log2_modulus: u32) -> Self {
+        Self(deviation / f64::from(log2_modulus).exp2())
+    }
+}
+
+impl LogStandardDev {
+    /// From the logarithm of a fraction of the torus.
+    pub fn from_log_standard_dev(log_deviation: f64) -> Self {
+        Self(log_deviation)
+    }
+
+    /// From the logarithm of the standard deviation of integers modulo `2^log2_modulus`.
+    pub fn from_modular_log_standard_dev(log_deviation: f64, log2_modulus: u32) -> Self {
+        Self(log_deviation - f64::from(log2_modulus))
+    }
+}
 
 impl DispersionParameter for Variance {
     fn get_variance(&self) -> f64 {
@@ -65,6 +104,7 @@ impl DispersionParameter for LogStandardDev {
 /// The law of encryption noise. Any [`DispersionParameter`] converts to a Gaussian.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Noise {
     /// A rounded Gaussian, whose variance must be from 0 to 1. Sampling it is not constant-time.
     Gaussian(Variance),

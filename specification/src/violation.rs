@@ -42,6 +42,11 @@ pub(crate) fn product<const COUNT: usize>(factors: [usize; COUNT]) -> usize {
     factors.into_iter().fold(1, usize::saturating_mul)
 }
 
+/// `2^exponent`, which saturates likewise.
+pub(crate) fn power_of_two(exponent: usize) -> usize {
+    if exponent < usize::BITS as usize { 1 << exponent } else { usize::MAX }
+}
+
 /// An argument of a rule: its source text and its value.
 pub(crate) struct Operand<T>(pub &'static str, pub T);
 

@@ -7,6 +7,7 @@
 
 pub mod circuits;
 pub mod engines;
+pub mod files;
 pub mod support;
 
 use backend_default::*;

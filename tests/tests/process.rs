@@ -1,9 +1,10 @@
-//! What needs a process of its own: an allocator that inspects freed memory, `fork(2)`, and no GPU.
+//! What needs a process of its own: an allocator that inspects memory, `fork(2)`, and no GPU.
 
 #![allow(unsafe_code)]
 
 use pozzolan::prelude::*;
 use pozzolan_tests::circuits::toy;
+use pozzolan_tests::files::{golden_files, load_and_compute, reseal};
 use pozzolan_tests::support::gadget;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Mutex;
@@ -14,6 +15,7 @@ struct Inspector;
 
 static ARMED: AtomicBool = AtomicBool::new(false);
 static SPECTRUM_POINT: AtomicU64 = AtomicU64::new(u64::MAX);
+static LARGEST: AtomicUsize = AtomicUsize::new(0);
 static LEAKS: AtomicUsize = AtomicUsize::new(0);
 static ONE_TEST_AT_A_TIME: Mutex<()> = Mutex::new(());
 
@@ -31,6 +33,7 @@ fn holds_bits(words: &[u64], one: u64) -> bool {
 // SAFETY: both methods forward to the system's allocator with the caller's arguments.
 unsafe impl GlobalAlloc for Inspector {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LARGEST.fetch_max(layout.size(), SeqCst);
         // SAFETY: the caller's contract is the same. Zeroing leaves no stale bytes to be found.
         unsafe { System.alloc_zeroed(layout) }
     }
@@ -85,6 +88,44 @@ fn freed_memory_holds_no_key_bits() {
         assert_eq!(client.decrypt(&column).unwrap(), [5]);
     };
     assert_eq!(leaks(circuits), 0);
+
+    let files = || {
+        let folder = tempfile::tempdir().unwrap();
+        let [client, raw] = ["client", "raw"].map(|name| folder.path().join(name));
+        ClientKey::generate(TfheParameters::default()).unwrap().save_secret(&client).unwrap();
+        ClientKey::load(&client).unwrap();
+        // Long enough to be read in several steps.
+        let key: LweSecretKey64 = DefaultEngine::new()
+            .unwrap()
+            .generate_new_lwe_secret_key(LweDimension(1 << 19))
+            .unwrap();
+        key.save(&raw).unwrap();
+        assert_eq!(LweSecretKey64::load(&raw), Ok(key));
+        std::fs::File::options().write(true).open(&raw).unwrap().set_len(1 << 21).unwrap();
+        assert!(LweSecretKey64::load(&raw).is_err());
+    };
+    assert_eq!(leaks(files), 0);
+}
+
+#[test]
+fn a_short_file_that_claims_gigabytes_gets_little_memory() {
+    let _alone = ONE_TEST_AT_A_TIME.lock();
+    for (name, bytes) in golden_files() {
+        // Each size near the start in turn, with a header that leaves room for it.
+        let offsets = (72..bytes.len().min(264) - 12).step_by(8);
+        for (offset, size) in
+            offsets.flat_map(|offset| [1 << 14, 1 << 20, 1 << 28].map(|size| (offset, size)))
+        {
+            let mut bytes = bytes.clone();
+            for (offset, value) in [(52, 3_u64 << 30), (60, 3 << 30), (offset, size)] {
+                bytes[offset..offset + 8].copy_from_slice(&value.to_le_bytes());
+            }
+            reseal(&mut bytes);
+            LARGEST.store(0, SeqCst);
+            assert!(load_and_compute(&bytes, u64::MAX).is_err());
+            assert!(LARGEST.load(SeqCst) <= 1 << 20, "{name} with {size} at {offset}");
+        }
+    }
 }
 
 #[test]

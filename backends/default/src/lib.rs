@@ -5,23 +5,26 @@
 mod bundle;
 mod engine;
 mod entities;
+mod files;
 mod kernels;
 
 pub use bundle::TfheBackend;
 pub use engine::portable_engine;
-pub use entities::ciphertexts::{GlweCiphertext, GlweCiphertextVector};
-pub use entities::ciphertexts::{LweCiphertext, LweCiphertextVector};
 pub use entities::clear::{Cleartext, CleartextVector, Plaintext, PlaintextVector};
-pub use entities::keys::{Expand, LweSeededBootstrapKey, LweSeededKeyswitchKey};
-pub use entities::keys::{FftFourierLweBootstrapKey, PreparedLweKeyswitchKey};
-pub use entities::keys::{LweBootstrapKey, LweKeyswitchKey};
-pub use entities::secret_keys::{GlweSecretKey, LweSecretKey};
+pub use entities::forms::{Expand, Fourier, PreparedLweKeyswitchKey, Raw, Seeded, expand, wrap};
+pub use entities::kinds::*;
+pub use entities::secret_keys::{GlweSecretKey, LweSecretKey, Secret, flatten};
+pub use entities::shape::{RowKind, Shape};
 pub use entities::storage::{Storage, StorageMut};
 
 /// What the `pozzolan` crate exports: the engine, and each entity for 32 and 64 bits.
 pub mod prelude {
     pub use crate::engine::{DefaultEngine, DefaultError};
     pub use crate::entities::aliases::*;
+    pub use crate::entities::encoder::{FloatEncoder, FloatEncoderVector};
+    pub use crate::entities::encoder::{FloatEncoderCenterRadiusConfig, FloatEncoderMinMaxConfig};
+    pub use commons::file::{FileError, Load, Loader, Save};
+    pub use commons::fingerprint::Fingerprint;
     pub use commons::memory::MemoryError;
     pub use commons::random::EntropyError;
 }

@@ -1,6 +1,7 @@
 //! Entities in a GPU's memory. Each holds the raw words of its host twin, in the same order.
 
 use crate::Outcome;
+use backend_default::Shape;
 use commons::gadget::Gadget;
 use commons::word::Word;
 use gpu_sys::{Device, DeviceBuffer, Error, Stream};
@@ -156,6 +157,14 @@ entities! {
         glwe_ciphertext_count: GlweCiphertextCount = it.words.len() / it.width;
     }
 
+    /// A GGSW ciphertext on a GPU.
+    GpuGgswCiphertext { shape: Shape } is GgswCiphertext |it| {
+        glwe_dimension: GlweDimension = it.shape.polys - 1;
+        polynomial_size: PolynomialSize = it.shape.size;
+        decomposition_base_log: DecompositionBaseLog = it.shape.gadget.base_log as usize;
+        decomposition_level_count: DecompositionLevelCount = it.shape.gadget.level_count;
+    }
+
     /// A keyswitch key on a GPU. Keyswitching with it gives the same bits as with the CPU's
     /// prepared key.
     GpuLweKeyswitchKey { width: usize, gadget: Gadget } is LweKeyswitchKey |it| {
@@ -171,6 +180,7 @@ entities! {
         input_lwe_dimension: LweDimension = it.fourier.dimension;
         glwe_dimension: GlweDimension = it.fourier.polys - 1;
         polynomial_size: PolynomialSize = it.fourier.size;
+        output_lwe_dimension: LweDimension = (it.fourier.polys - 1) * it.fourier.size;
         decomposition_base_log: DecompositionBaseLog = it.fourier.gadget.base_log as usize;
         decomposition_level_count: DecompositionLevelCount = it.fourier.gadget.level_count;
     }

@@ -5,7 +5,7 @@ mod entities;
 mod kernels;
 mod transfer;
 
-pub use entities::{GpuFourierLweBootstrapKey, GpuLweKeyswitchKey};
+pub use entities::{GpuFourierLweBootstrapKey, GpuGgswCiphertext, GpuLweKeyswitchKey};
 pub use entities::{GpuGlweCiphertext, GpuGlweCiphertextVector};
 pub use entities::{GpuLweCiphertext, GpuLweCiphertextVector};
 

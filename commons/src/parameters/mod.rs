@@ -1,5 +1,9 @@
 //! TFHE parameter sets, checked for security and for their probability of failure.
 
+mod stored;
+
+pub use stored::{read_parameters, write_parameters};
+
 use crate::gadget::Gadget;
 use crate::noise::{self, Arithmetic};
 use crate::security;

@@ -1,10 +1,10 @@
 //! The secret key, and what only its holder can do.
 
 use crate::encoding::Encoding;
-use crate::encrypted::{EncryptedColumn, EncryptedDigits};
+use crate::encrypted::{Ciphertexts, EncryptedColumn, EncryptedDigits};
 use crate::error::{CircuitError, OrEngineError, Outcome};
 use crate::evaluation_key::EvaluationKey;
-use crate::identity::{Fingerprint, Identity, host};
+use crate::identity::{Identity, host};
 use backend_default::prelude::*;
 use commons::memory::checked_count;
 use commons::parameters::TfheParameters;
@@ -15,9 +15,9 @@ use zeroize::Zeroizing;
 /// The secret that encrypts and decrypts. It is wiped on drop, and `Debug` shows none of it.
 #[derive(Clone)]
 pub struct ClientKey {
-    identity: Identity,
-    small: LweSecretKey64,
-    glwe: GlweSecretKey64,
+    pub(crate) identity: Identity,
+    pub(crate) small: LweSecretKey64,
+    pub(crate) glwe: GlweSecretKey64,
     /// `glwe`, flattened: the key that values rest under.
     large: LweSecretKey64,
 }
@@ -30,9 +30,11 @@ impl ClientKey {
         let glwe: GlweSecretKey64 = engine
             .generate_new_glwe_secret_key(settings.glwe_dimension, settings.polynomial_size)
             .or_engine_error()?;
-        let large =
-            engine.transform_glwe_secret_key_to_lwe_secret_key(glwe.clone()).or_engine_error()?;
-        Ok(Self { identity: Identity::generate(parameters, &glwe)?, small, glwe, large })
+        Ok(Self::new(Identity::generate(parameters, &glwe)?, small, glwe))
+    }
+
+    pub(crate) fn new(identity: Identity, small: LweSecretKey64, glwe: GlweSecretKey64) -> Self {
+        Self { identity, small, large: backend_default::flatten(glwe.clone()), glwe }
     }
 
     /// The key's parameters.
@@ -91,11 +93,12 @@ impl ClientKey {
             let encoded = Zeroizing::new(encoded.collect::<Vec<_>>());
             let plaintexts = engine.create_plaintext_vector_from(&encoded).or_engine_error()?;
             let ciphertexts = engine
-                .encrypt_lwe_ciphertext_vector(
+                .encrypt_lwe_seeded_ciphertext_vector(
                     &self.large,
                     &plaintexts,
                     parameters.settings().glwe_noise,
                 )
+                .map(Ciphertexts::Seeded)
                 .or_engine_error()?;
             Ok(EncryptedDigits { ciphertexts, noise: self.identity.fresh_noise() })
         };
@@ -128,11 +131,11 @@ impl ClientKey {
     }
 
     fn phases(&self, column: &EncryptedColumn) -> Outcome<Vec<Zeroizing<Vec<u64>>>> {
-        self.identity.check(column.key)?;
+        self.identity.check(column.parameters, column.key)?;
         let mut engine = host()?;
         let decrypt = |digits: &EncryptedDigits| {
             let phases: PlaintextVector64 = engine
-                .decrypt_lwe_ciphertext_vector(&self.large, &digits.ciphertexts)
+                .decrypt_lwe_ciphertext_vector(&self.large, &*digits.ciphertexts.expanded()?)
                 .or_engine_error()?;
             Ok(Zeroizing::new(engine.retrieve_plaintext_vector(&phases).or_engine_error()?))
         };

@@ -1,10 +1,12 @@
 //! Encrypted integers in host memory: what client and server exchange.
 
-use crate::error::{CircuitError, Outcome};
-use crate::identity::{Fingerprint, Identity};
+use crate::error::{CircuitError, OrEngineError, Outcome};
+use crate::identity::Identity;
 use backend_default::prelude::*;
+use backend_default::{Expand, Shape, expand};
 use commons::parameters::TfheParameters;
 use specification::prelude::*;
+use std::borrow::Cow;
 
 /// One or more encrypted unsigned integers with a public maximum.
 ///
@@ -22,15 +24,38 @@ pub struct EncryptedColumn {
 /// The same digit of every value.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct EncryptedDigits {
-    pub ciphertexts: LweCiphertextVector64,
+    pub ciphertexts: Ciphertexts,
     pub noise: f64,
+}
+
+/// Fresh encryptions keep a seed in place of their masks.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Ciphertexts {
+    Seeded(LweSeededCiphertextVector64),
+    Whole(LweCiphertextVector64),
+}
+
+impl Ciphertexts {
+    pub(crate) fn shape(&self) -> Shape {
+        match self {
+            Self::Seeded(seeded) => seeded.shape(),
+            Self::Whole(whole) => whole.shape(),
+        }
+    }
+
+    pub(crate) fn expanded(&self) -> Outcome<Cow<'_, LweCiphertextVector64>> {
+        match self {
+            Self::Seeded(seeded) => expand(seeded).map(Cow::Owned).or_engine_error(),
+            Self::Whole(whole) => Ok(Cow::Borrowed(whole)),
+        }
+    }
 }
 
 impl EncryptedColumn {
     /// The number of values.
     #[allow(clippy::len_without_is_empty, reason = "a column is never empty")]
     pub fn len(&self) -> usize {
-        self.digits[0].ciphertexts.lwe_ciphertext_count().0
+        self.digits[0].ciphertexts.shape().count
     }
 
     /// The public bound on the values. It follows from declared maxima, never from the values.
@@ -50,14 +75,19 @@ impl EncryptedColumn {
     }
 
     pub(crate) fn rerandomized(mut self, identity: &Identity) -> Outcome<Self> {
-        identity.check(self.key)?;
+        identity.check(self.parameters, self.key)?;
         let limit = self.parameters.max_noise();
         for EncryptedDigits { ciphertexts, noise } in &mut self.digits {
             *noise = identity.rerandomized_noise(*noise);
             if *noise > limit {
                 return Err(CircuitError::Noise { noise: *noise, limit });
             }
-            identity.rerandomize(ciphertexts)?;
+            if let Ciphertexts::Seeded(_) = ciphertexts {
+                *ciphertexts = Ciphertexts::Whole(ciphertexts.expanded()?.into_owned());
+            }
+            if let Ciphertexts::Whole(whole) = ciphertexts {
+                identity.rerandomize(whole)?;
+            }
         }
         Ok(self)
     }

@@ -1,6 +1,7 @@
 //! Refusals and failures.
 
-use crate::identity::Fingerprint;
+use commons::file::FileError;
+use commons::fingerprint::Fingerprint;
 use std::sync::Arc;
 
 /// Why an operation on encrypted values was refused or failed. Its operands are unchanged.
@@ -56,9 +57,20 @@ pub enum CircuitError {
         /// The value's key.
         found: Fingerprint,
     },
+    /// A value has a key's fingerprint and other parameters, so it has been tampered with.
+    #[error("the value has parameters {found}, but its key has parameters {expected}")]
+    ParameterMismatch {
+        /// The key's.
+        expected: Fingerprint,
+        /// The value's.
+        found: Fingerprint,
+    },
     /// Two columns under one key are held by different evaluators.
     #[error("the columns are in different evaluators: download one and upload it to the other")]
     EvaluatorMismatch,
+    /// A key or a value could not be saved or loaded.
+    #[error(transparent)]
+    File(#[from] FileError),
     /// An engine failed, for want of memory or of randomness, say.
     #[error(transparent)]
     Engine(Arc<dyn std::error::Error + Send + Sync>),

@@ -2,7 +2,7 @@
 
 use crate::encrypted::EncryptedColumn;
 use crate::error::CircuitError;
-use crate::identity::{Fingerprint, Identity};
+use crate::identity::Identity;
 use backend_default::prelude::*;
 use commons::parameters::TfheParameters;
 
@@ -10,7 +10,7 @@ use commons::parameters::TfheParameters;
 ///
 /// It keeps seeds in place of its masks, so the default one takes 30 MB. An
 /// [`Evaluator`](crate::prelude::Evaluator) expands it for one backend.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct EvaluationKey {
     pub(crate) identity: Identity,
     pub(crate) keyswitch: LweSeededKeyswitchKey64,

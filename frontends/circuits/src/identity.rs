@@ -2,32 +2,17 @@
 
 use crate::error::{CircuitError, OrEngineError, Outcome};
 use backend_default::prelude::*;
-use commons::noise;
+use commons::file::Fingerprints;
 use commons::parameters::TfheParameters;
+use commons::{fingerprint, noise};
 use specification::prelude::*;
-use std::fmt;
 
-/// Names a client key: a hash of public data, which tells nothing of the secret.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Fingerprint([u8; 16]);
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:032x}", u128::from_be_bytes(self.0))
-    }
-}
-
-impl fmt::Debug for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Identity {
     pub parameters: TfheParameters,
     pub fingerprint: Fingerprint,
     /// `k` GLWE encryptions of zero.
+    pub seeded_zeros: GlweSeededCiphertextVector64,
     zeros: GlweCiphertextVector64,
 }
 
@@ -36,18 +21,33 @@ impl Identity {
         let mut engine = host()?;
         let zeros = vec![0; key.glwe_dimension().0 * key.polynomial_size().0];
         let zeros = engine.create_plaintext_vector_from(&zeros).or_engine_error()?;
-        let zeros: GlweCiphertextVector64 = engine
-            .encrypt_glwe_ciphertext_vector(key, &zeros, parameters.settings().glwe_noise)
-            .or_engine_error()?;
-        let bytes: Vec<_> = zeros.as_words().iter().flat_map(|word| word.to_le_bytes()).collect();
-        let hash = blake3::derive_key("pozzolan TFHE key fingerprint", &bytes);
-        let fingerprint = Fingerprint(std::array::from_fn(|index| hash[index]));
-        Ok(Self { parameters, fingerprint, zeros })
+        let noise = parameters.settings().glwe_noise;
+        let zeros = engine.encrypt_glwe_seeded_ciphertext_vector(key, &zeros, noise);
+        Self::new(parameters, zeros.or_engine_error()?).or_engine_error()
     }
 
-    pub(crate) fn check(&self, found: Fingerprint) -> Outcome<()> {
-        if found != self.fingerprint {
-            return Err(CircuitError::KeyMismatch { expected: self.fingerprint, found });
+    pub(crate) fn new(
+        parameters: TfheParameters,
+        seeded_zeros: GlweSeededCiphertextVector64,
+    ) -> Result<Self, MemoryError> {
+        let zeros = backend_default::expand(&seeded_zeros)?;
+        let fingerprint =
+            fingerprint::derive("pozzolan TFHE key", parameters.into(), zeros.as_words());
+        Ok(Self { parameters, fingerprint, seeded_zeros, zeros })
+    }
+
+    pub(crate) fn fingerprints(&self) -> Fingerprints {
+        Fingerprints { parameters: self.parameters.into(), key: self.fingerprint }
+    }
+
+    /// Refuses a value that is not under this key.
+    pub(crate) fn check(&self, parameters: TfheParameters, key: Fingerprint) -> Outcome<()> {
+        if key != self.fingerprint {
+            return Err(CircuitError::KeyMismatch { expected: self.fingerprint, found: key });
+        }
+        if parameters != self.parameters {
+            let (expected, found) = (self.parameters.into(), parameters.into());
+            return Err(CircuitError::ParameterMismatch { expected, found });
         }
         Ok(())
     }

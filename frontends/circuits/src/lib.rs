@@ -13,6 +13,7 @@ mod error;
 mod evaluation_key;
 mod evaluator;
 mod expression;
+mod files;
 mod identity;
 
 /// What the `pozzolan` crate exports.
@@ -23,6 +24,5 @@ pub mod prelude {
     pub use crate::error::CircuitError;
     pub use crate::evaluation_key::EvaluationKey;
     pub use crate::evaluator::Evaluator;
-    pub use crate::identity::Fingerprint;
     pub use commons::parameters::{ParameterError, TfheParameters, TfheSettings};
 }

@@ -6,7 +6,7 @@ mod bench;
 mod devices;
 
 use clap::{Parser, Subcommand};
-use pozzolan::prelude::{CircuitError, DeviceError};
+use pozzolan::prelude::*;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -28,6 +28,14 @@ enum Command {
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Host(#[from] DefaultError),
+    #[error(transparent)]
+    Serialization(#[from] EntitySerializationError<DefaultError>),
+    #[error("what was loaded differs from what was saved")]
+    NotTheSame,
     #[error(transparent)]
     Circuit(#[from] CircuitError),
     #[error(transparent)]

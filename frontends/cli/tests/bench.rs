@@ -12,8 +12,9 @@ fn pozzolan(arguments: &[&str]) -> (bool, String, String) {
 fn json_has_one_line_for_each_workload() {
     let (success, out, err) = pozzolan(&["bench", "--json"]);
     assert!(success, "{err}");
-    assert_eq!(out.lines().count(), 3);
-    for (line, name) in out.lines().zip(["tfhe.lookup", "tfhe.lookup_batch", "tfhe.keygen"]) {
+    let names = "tfhe.lookup tfhe.lookup_batch tfhe.keygen files.save files.load files.load_key";
+    assert_eq!(out.lines().count(), names.split(' ').count());
+    for (line, name) in out.lines().zip(names.split(' ')) {
         let ms = line.strip_prefix(&format!(r#"{{"workload": "{name}", "ms": "#)).unwrap();
         assert!(ms.strip_suffix('}').unwrap().parse::<f64>().unwrap() > 0.0);
     }

@@ -134,4 +134,32 @@ engines! {
     /// `input = -input`, with the same noise variance.
     trait GlweCiphertextFusingOppositeEngine<Input: GlweCiphertextEntity>;
     fn fuse_opp_glwe_ciphertext(input: &mut Input) -> ();
+
+    /// Encrypts the zero polynomial, with fresh masks and the given noise.
+    trait GlweCiphertextZeroEncryptionEngine<
+        Key: GlweSecretKeyEntity,
+        Ciphertext: GlweCiphertextEntity,
+    >;
+    fn zero_encrypt_glwe_ciphertext(key: &Key, noise: impl Into<Noise> => Noise) -> Ciphertext;
+    requires {
+        InvalidNoise: samplable(noise, Ciphertext::word_bits());
+    }
+
+    /// [`GlweCiphertextTrivialEncryptionEngine`] over existing storage.
+    trait GlweCiphertextDiscardingTrivialEncryptionEngine<
+        Plaintexts: PlaintextVectorEntity,
+        Ciphertext: GlweCiphertextEntity,
+    >;
+    fn discard_trivially_encrypt_glwe_ciphertext(output: &mut Ciphertext, input: &Plaintexts) -> ();
+    requires {
+        MismatchedPolynomialSizeAndPlaintextVectorCount:
+            equal(input.plaintext_count(), output.polynomial_size());
+    }
+
+    /// Reads the body, which is the plaintexts if the ciphertext is trivial.
+    trait GlweCiphertextTrivialDecryptionEngine<
+        Ciphertext: GlweCiphertextEntity,
+        Plaintexts: PlaintextVectorEntity,
+    >;
+    fn trivially_decrypt_glwe_ciphertext(input: &Ciphertext) -> Plaintexts;
 }

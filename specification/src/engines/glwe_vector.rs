@@ -156,6 +156,28 @@ engines! {
     /// `input = -input`, with the same noise variance.
     trait GlweCiphertextVectorFusingOppositeEngine<Input: GlweCiphertextVectorEntity>;
     fn fuse_opp_glwe_ciphertext_vector(input: &mut Input) -> ();
+
+    /// Encrypts zero `count` times, with fresh masks and the given noise.
+    trait GlweCiphertextVectorZeroEncryptionEngine<
+        Key: GlweSecretKeyEntity,
+        Ciphertexts: GlweCiphertextVectorEntity,
+    >;
+    fn zero_encrypt_glwe_ciphertext_vector(
+        key: &Key,
+        noise: impl Into<Noise> => Noise,
+        count: GlweCiphertextCount,
+    ) -> Ciphertexts;
+    requires {
+        NullCiphertextCount: at_least(count, 1);
+        InvalidNoise: samplable(noise, Ciphertexts::word_bits());
+    }
+
+    /// Reads the bodies, which are the plaintexts if the ciphertexts are trivial.
+    trait GlweCiphertextVectorTrivialDecryptionEngine<
+        Ciphertexts: GlweCiphertextVectorEntity,
+        Plaintexts: PlaintextVectorEntity,
+    >;
+    fn trivially_decrypt_glwe_ciphertext_vector(input: &Ciphertexts) -> Plaintexts;
 }
 
 fn glwe_words(glwe_dimension: GlweDimension, polynomial_size: PolynomialSize) -> usize {

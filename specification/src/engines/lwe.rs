@@ -91,4 +91,21 @@ engines! {
     requires {
         LweDimensionMismatch: equal(input.lwe_dimension(), key.lwe_dimension());
     }
+
+    /// Encrypts zero, with a fresh mask and the given noise.
+    trait LweCiphertextZeroEncryptionEngine<
+        Key: LweSecretKeyEntity,
+        Ciphertext: LweCiphertextEntity,
+    >;
+    fn zero_encrypt_lwe_ciphertext(key: &Key, noise: impl Into<Noise> => Noise) -> Ciphertext;
+    requires {
+        InvalidNoise: samplable(noise, Ciphertext::word_bits());
+    }
+
+    /// Reads the body, which is the plaintext if the ciphertext is trivial.
+    trait LweCiphertextTrivialDecryptionEngine<
+        Ciphertext: LweCiphertextEntity,
+        Plaintext: PlaintextEntity,
+    >;
+    fn trivially_decrypt_lwe_ciphertext(input: &Ciphertext) -> Plaintext;
 }

@@ -113,25 +113,25 @@ engines! {
         NullLweSize: at_least(lwe_size, 1);
     }
 
-    /// Adds a fresh encryption of zero to each ciphertext, without the secret key.
-    ///
-    /// `zeros` is the public key: `k` GLWE encryptions of zero, where `k` is their dimension, under
-    /// the key whose flattened form `output` is under. With `noise` of variance `V` both here and
-    /// in `zeros`, the noise variance grows by about `(1 + k * N) * V`.
-    trait LweCiphertextVectorFusingRerandomizationEngine<
-        PublicKey: GlweCiphertextVectorEntity,
+    /// Encrypts zero `count` times, with fresh masks and the given noise.
+    trait LweCiphertextVectorZeroEncryptionEngine<
+        Key: LweSecretKeyEntity,
         Ciphertexts: LweCiphertextVectorEntity,
     >;
-    fn fuse_rerandomize_lwe_ciphertext_vector(
-        output: &mut Ciphertexts,
-        zeros: &PublicKey,
+    fn zero_encrypt_lwe_ciphertext_vector(
+        key: &Key,
         noise: impl Into<Noise> => Noise,
-    ) -> ();
+        count: LweCiphertextCount,
+    ) -> Ciphertexts;
     requires {
-        NullGlweDimension: at_least(zeros.glwe_dimension(), 1);
-        LweDimensionMismatch:
-            equal(output.lwe_dimension(), zeros.glwe_dimension().0 * zeros.polynomial_size().0);
-        CiphertextCountMismatch: equal(zeros.glwe_ciphertext_count(), zeros.glwe_dimension());
+        NullCiphertextCount: at_least(count, 1);
         InvalidNoise: samplable(noise, Ciphertexts::word_bits());
     }
+
+    /// Reads the bodies, which are the plaintexts if the ciphertexts are trivial.
+    trait LweCiphertextVectorTrivialDecryptionEngine<
+        Ciphertexts: LweCiphertextVectorEntity,
+        Plaintexts: PlaintextVectorEntity,
+    >;
+    fn trivially_decrypt_lwe_ciphertext_vector(input: &Ciphertexts) -> Plaintexts;
 }

@@ -3,13 +3,15 @@
 //! A method with no verb prefix allocates its result, `discard_` overwrites an output, and
 //! `fuse_` updates its first argument in place.
 
+#![allow(clippy::too_many_arguments, reason = "the signatures are concrete-core's")]
+
 use crate::backend::{EngineSeal, RawContainer};
 use crate::combination::LweCombination;
 use crate::declare::engines;
 use crate::entities::*;
 use crate::noise::Noise;
 use crate::parameters::*;
-use crate::violation::product;
+use crate::violation::{power_of_two, product};
 
 /// What all engines have in common. Sealed.
 pub trait AbstractEngine: EngineSeal + Send + Sized {
@@ -31,34 +33,60 @@ macro_rules! families {
         $(pub use $family::*;)*
         pub(crate) mod backend {
             $(pub use super::$family::backend::*;)*
+
+            /// Every engine trait, under the name of its family.
+            pub const DECLARATIONS: &[(&str, &[crate::backend::Declaration])] =
+                &[$((stringify!($family), super::$family::DECLARATIONS)),*];
         }
     };
 }
 
 mod bootstrap_key;
-mod clear;
+mod cleartext;
+mod encoding;
 mod evaluation;
+mod external_product;
+mod ggsw;
 mod glwe;
 mod glwe_vector;
+mod gsw;
 mod keyswitch_key;
 mod lwe;
 mod lwe_linear;
+mod lwe_loading;
 mod lwe_vector;
 mod lwe_vector_linear;
+mod packing;
+mod plaintext;
+mod public_key;
 mod secret_key;
+mod seeded;
+mod serialization;
+mod vertical_packing;
 
 families!(
     bootstrap_key,
-    clear,
+    cleartext,
+    encoding,
     evaluation,
+    external_product,
+    ggsw,
     glwe,
     glwe_vector,
+    gsw,
     keyswitch_key,
     lwe,
     lwe_linear,
+    lwe_loading,
     lwe_vector,
     lwe_vector_linear,
+    packing,
+    plaintext,
+    public_key,
     secret_key,
+    seeded,
+    serialization,
+    vertical_packing
 );
 
 /// How many leading bits of a word a decomposition keeps.

@@ -44,4 +44,33 @@ engines! {
         SizeOnePolynomial: at_least(polynomial_size, 2);
         IncompatibleLweDimension: multiple_of(lwe_secret_key.lwe_dimension(), polynomial_size);
     }
+
+    /// Copies an LWE key.
+    trait LweSecretKeyConversionEngine<Input: LweSecretKeyEntity, Output: LweSecretKeyEntity>;
+    fn convert_lwe_secret_key(input: &Input) -> Output;
+
+    /// Copies an LWE key over another.
+    trait LweSecretKeyDiscardingConversionEngine<
+        Input: LweSecretKeyEntity,
+        Output: LweSecretKeyEntity,
+    >;
+    fn discard_convert_lwe_secret_key(output: &mut Output, input: &Input) -> ();
+    requires {
+        LweDimensionMismatch: equal(output.lwe_dimension(), input.lwe_dimension());
+    }
+
+    /// Copies a GLWE key.
+    trait GlweSecretKeyConversionEngine<Input: GlweSecretKeyEntity, Output: GlweSecretKeyEntity>;
+    fn convert_glwe_secret_key(input: &Input) -> Output;
+
+    /// Copies a GLWE key over another.
+    trait GlweSecretKeyDiscardingConversionEngine<
+        Input: GlweSecretKeyEntity,
+        Output: GlweSecretKeyEntity,
+    >;
+    fn discard_convert_glwe_secret_key(output: &mut Output, input: &Input) -> ();
+    requires {
+        GlweDimensionMismatch: equal(output.glwe_dimension(), input.glwe_dimension());
+        PolynomialSizeMismatch: equal(output.polynomial_size(), input.polynomial_size());
+    }
 }

@@ -1,7 +1,8 @@
 //! The conformance suite on the CPU's two instruction sets, and what only the host does.
 
+mod compiler;
+mod files;
 mod host;
-mod sealed;
 
 /// The code of `docs/writing-a-backend.md`.
 #[allow(unreachable_pub)]

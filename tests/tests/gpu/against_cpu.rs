@@ -27,6 +27,32 @@ fn every_named_set_gives_equal_results() {
     }
 }
 
+#[test]
+fn ggsw_ciphertexts_convert_both_ways_bit_for_bit() {
+    fn check<W: commons::word::Word>(mut rig: Rig<GpuEngine>) {
+        let ((key, _), (base_log, levels)) = (rig.glwe_key::<W>(2, 32), gadget([5, 3]));
+        let [first, second] = [1, 2].map(|integer| {
+            let integer = rig.host.create_plaintext_from(&W::wrap(integer)).unwrap();
+            rig.host
+                .encrypt_scalar_ggsw_ciphertext(&key, &integer, QUIET, levels, base_log)
+                .unwrap()
+        });
+        let mut device = rig.engine.convert_ggsw_ciphertext(&first).unwrap();
+        assert_eq!((device.glwe_dimension().0, device.polynomial_size().0), (2, 32));
+        assert_eq!(
+            (device.decomposition_base_log(), device.decomposition_level_count()),
+            (base_log, levels)
+        );
+        let mut back = rig.engine.convert_ggsw_ciphertext(&device).unwrap();
+        assert_eq!(back, first);
+        rig.engine.discard_convert_ggsw_ciphertext(&mut device, &second).unwrap();
+        rig.engine.discard_convert_ggsw_ciphertext(&mut back, &device).unwrap();
+        assert_eq!(back, second);
+    }
+    check::<u32>(Rig::new(gpu(0)));
+    check::<u64>(Rig::new(gpu(0)));
+}
+
 /// On a table that rises by a step at each coefficient, equal phases mean equal modulus switches.
 #[test]
 fn bootstraps_agree_in_phase_at_every_index() {

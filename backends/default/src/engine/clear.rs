@@ -1,33 +1,75 @@
 //! Cleartexts and plaintexts.
 
 use super::*;
+use commons::file::Element;
 
 macro_rules! wrappers {
-    ($($entity:ident),*) => { pastey::paste! {$(
-        impl<W: Word> [<$entity CreationImpl>]<W, $entity<W>> for DefaultEngine {
-            fn execute(&mut self, _: Checked, value: &W) -> Outcome<$entity<W>> {
-                Ok($entity(*value))
+    ($($one:ident, $many:ident of $number:ident;)*) => { pastey::paste! {$(
+        impl<T: $number> [<$one CreationImpl>]<T, $one<T>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, value: &T) -> Outcome<$one<T>> {
+                Ok($one(*value))
             }
         }
 
-        impl<W: Word> [<$entity RetrievalImpl>]<$entity<W>, W> for DefaultEngine {
-            fn execute(&mut self, _: Checked, entity: &$entity<W>) -> Outcome<W> {
-                Ok(entity.0)
+        impl<T: $number> [<$one RetrievalImpl>]<$one<T>, T> for DefaultEngine {
+            fn execute(&mut self, _: Checked, input: &$one<T>) -> Outcome<T> {
+                Ok(input.0)
             }
         }
 
-        impl<W: Word> [<$entity VectorCreationImpl>]<W, [<$entity Vector>]<W>> for DefaultEngine {
-            fn execute(&mut self, _: Checked, values: &[W]) -> Outcome<[<$entity Vector>]<W>> {
-                Ok([<$entity Vector>](copied(values)?.into()))
+        impl<T: $number> [<$one DiscardingRetrievalImpl>]<$one<T>, T> for DefaultEngine {
+            fn execute(&mut self, _: Checked, output: &mut T, input: &$one<T>) -> Outcome {
+                *output = input.0;
+                Ok(())
             }
         }
 
-        impl<W: Word> [<$entity VectorRetrievalImpl>]<[<$entity Vector>]<W>, W> for DefaultEngine {
-            fn execute(&mut self, _: Checked, entity: &[<$entity Vector>]<W>) -> Outcome<Vec<W>> {
-                Ok(copied(&entity.0)?)
+        impl<T: $number> [<$one ConversionImpl>]<$one<T>, $one<T>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, input: &$one<T>) -> Outcome<$one<T>> {
+                Ok(input.clone())
+            }
+        }
+
+        impl<T: $number> [<$one DiscardingConversionImpl>]<$one<T>, $one<T>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, output: &mut $one<T>, input: &$one<T>) -> Outcome {
+                output.0 = input.0;
+                Ok(())
+            }
+        }
+
+        impl<T: $number> [<$many CreationImpl>]<T, $many<T>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, values: &[T]) -> Outcome<$many<T>> {
+                Ok($many(copied(values)?.into()))
+            }
+        }
+
+        impl<T: $number> [<$many RetrievalImpl>]<$many<T>, T> for DefaultEngine {
+            fn execute(&mut self, _: Checked, input: &$many<T>) -> Outcome<Vec<T>> {
+                Ok(copied(&input.0)?)
+            }
+        }
+
+        impl<T: $number> [<$many DiscardingRetrievalImpl>]<$many<T>, T> for DefaultEngine {
+            fn execute(&mut self, _: Checked, output: &mut [T], input: &$many<T>) -> Outcome {
+                overwrite(output, &input.0)
+            }
+        }
+
+        impl<T: $number> [<$many ConversionImpl>]<$many<T>, $many<T>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, input: &$many<T>) -> Outcome<$many<T>> {
+                Ok($many(copied(&input.0)?.into()))
+            }
+        }
+
+        impl<T: $number> [<$many DiscardingConversionImpl>]<$many<T>, $many<T>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, output: &mut $many<T>, input: &$many<T>) -> Outcome {
+                overwrite(&mut output.0, &input.0)
             }
         }
     )*}};
 }
 
-wrappers!(Cleartext, Plaintext);
+wrappers! {
+    Cleartext, CleartextVector of Element;
+    Plaintext, PlaintextVector of Word;
+}

@@ -3,16 +3,15 @@
 use super::*;
 use crate::kernels::batch_size;
 use crate::kernels::keyswitch::switch_exactly;
-use rayon::prelude::*;
 
 /// Runs `work(index of the first ciphertext, outputs, inputs)` on each batch of rows.
-fn in_batches<W: Word>(
+pub(super) fn in_batches<W: Word>(
     (outputs, output_width): (&mut [W], usize),
     inputs: &LweCiphertextVector<impl Storage<Word = W>>,
     work: impl Fn(usize, &mut [W], &[W]) + Sync,
 ) -> Outcome {
     let batch = batch_size(inputs.lwe_ciphertext_count().0);
-    let inputs = inputs.as_words().par_chunks(batch * inputs.width);
+    let inputs = inputs.as_words().par_chunks(batch * inputs.shape.polys);
     let batches = outputs.par_chunks_mut(batch * output_width).zip(inputs).enumerate();
     batches.with_max_len(1).for_each(|(index, (out, inputs))| work(index * batch, out, inputs));
     Ok(())
@@ -31,7 +30,7 @@ impl<S: Storage> HostKeyswitchKey for LweKeyswitchKey<S> {
     type Word = S::Word;
 
     fn switch(&self, isa: Isa, outputs: &mut [S::Word], inputs: &[S::Word]) {
-        switch_exactly(isa, (self.shape, self.as_words()), outputs, inputs);
+        switch_exactly(isa, (self.shape.keyswitch(), self.as_words()), outputs, inputs);
     }
 }
 
@@ -39,7 +38,7 @@ impl<W: Word> HostKeyswitchKey for PreparedLweKeyswitchKey<W> {
     type Word = W;
 
     fn switch(&self, isa: Isa, outputs: &mut [W], inputs: &[W]) {
-        self.0.switch(isa, outputs, inputs);
+        self.key.switch(isa, outputs, inputs);
     }
 }
 
@@ -69,7 +68,7 @@ impl<K: HostKeyswitchKey, I: Storage<Word = K::Word>, O: StorageMut<Word = K::Wo
         input: &LweCiphertextVector<I>,
         ksk: &K,
     ) -> Outcome {
-        in_batches((output.words.as_mut(), output.width), input, |_, outputs, inputs| {
+        in_batches((output.words.as_mut(), output.shape.polys), input, |_, outputs, inputs| {
             ksk.switch(self.isa, outputs, inputs);
         })
     }
@@ -91,7 +90,7 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
         acc: &GlweCiphertext<A>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome {
-        bsk.0.bootstrap(self.isa, output.words.as_mut(), input.as_words(), |_| acc.as_words());
+        bsk.key.bootstrap(self.isa, output.words.as_mut(), input.as_words(), |_| acc.as_words());
         Ok(())
     }
 }
@@ -112,8 +111,8 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
         acc: &GlweCiphertextVector<A>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome {
-        in_batches((output.words.as_mut(), output.width), input, |first, outputs, inputs| {
-            bsk.0.bootstrap(self.isa, outputs, inputs, |index| acc.row(first + index));
+        in_batches((output.words.as_mut(), output.shape.polys), input, |first, outputs, inputs| {
+            bsk.key.bootstrap(self.isa, outputs, inputs, |index| acc.row(first + index));
         })
     }
 }
@@ -139,8 +138,8 @@ impl<W: Word, A: Storage<Word = W>>
         let mut words = zeroed(&[acc_indices.len(), width])?;
         in_batches((&mut words, width), input, |first, outputs, inputs| {
             let table = |index: usize| acc.row(acc_indices[first + index]);
-            ksk.0.lookup(self.isa, &bsk.0, (outputs, inputs), table);
+            ksk.key.lookup(self.isa, &bsk.key, (outputs, inputs), table);
         })?;
-        Ok(LweCiphertextVector { words, width })
+        Ok(Raw::new(words, Shape::row(width, 1).times(acc_indices.len())))
     }
 }

@@ -2,8 +2,6 @@
 
 use super::*;
 use commons::dispatch;
-use commons::word::add_scaled;
-use rayon::prelude::*;
 
 /// `output[i] = operation(output[i], input[i])`
 fn update<W: Word>(output: &mut [W], input: &[W], operation: impl Fn(W, W) -> W) -> Outcome {
@@ -148,9 +146,10 @@ impl<W: Word> LweCiphertextVectorCombinationImpl<LweCiphertextVector<Vec<W>>> fo
         inputs: &[&LweCiphertextVector<Vec<W>>],
         combinations: &[LweCombination],
     ) -> Outcome<LweCiphertextVector<Vec<W>>> {
-        let (isa, width) = (self.isa, inputs[0].width);
-        let mut words = zeroed(&[combinations.len(), width])?;
-        let outputs = words.par_chunks_exact_mut(width).zip(combinations).with_min_len(16);
+        let (isa, shape) = (self.isa, inputs[0].shape.times(combinations.len()));
+        let mut vector = Raw::zeroed(shape)?;
+        let outputs = vector.as_mut_words().par_chunks_exact_mut(shape.polys);
+        let outputs = outputs.zip(combinations).with_min_len(16);
         outputs.for_each(|(output, combination)| {
             *body(output) = W::wrap(combination.constant);
             for term in &combination.terms {
@@ -158,6 +157,6 @@ impl<W: Word> LweCiphertextVectorCombinationImpl<LweCiphertextVector<Vec<W>>> fo
                 dispatch!(isa, |_| add_scaled(output, row, W::wrap(weight)));
             }
         });
-        Ok(LweCiphertextVector { words, width })
+        Ok(vector)
     }
 }

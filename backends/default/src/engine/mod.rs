@@ -1,24 +1,37 @@
 //! [`DefaultEngine`], and its side of each engine trait, in one file for each family.
 
-mod bootstrap_key;
 mod clear;
+mod decryption;
+mod encoding;
+mod encryption;
 mod evaluation;
-mod glwe;
-mod keyswitch_key;
+mod evaluation_keys;
+mod external_product;
+mod ggsw;
 mod linear;
-mod lwe;
+mod loading;
+mod packing;
+mod public_key;
 mod secret_key;
+mod serialization;
 mod storage;
+mod trivial;
+mod vertical_packing;
 
+use crate::entities::clear::Plaintexts;
+use crate::entities::forms::Blank;
+use crate::entities::shape::FourierKind;
+use crate::kernels::bootstrap::FourierKey;
 use crate::kernels::encryption::{Encryptor, Rows};
 use crate::*;
 use commons::fft::{self, FftCache};
-use commons::gadget::Gadget;
-use commons::memory::{MemoryError, checked_count, copied, zeroed};
+use commons::file::{FileError, Loader};
+use commons::memory::{MemoryError, copied, zeroed};
 use commons::random::{EntropyError, Seeder};
 use commons::secret_product::SecretSpectra;
 use commons::simd::Isa;
-use commons::word::Word;
+use commons::word::{Word, add_scaled};
+use rayon::prelude::*;
 use specification::backend::*;
 use specification::prelude::*;
 
@@ -29,6 +42,7 @@ pub struct DefaultEngine {
     isa: Isa,
     seeder: Seeder,
     ffts: FftCache,
+    loader: Loader,
 }
 
 /// A failure of [`DefaultEngine`] itself. It leaves every borrowed argument as it was.
@@ -41,11 +55,39 @@ pub enum DefaultError {
     /// The result does not fit in memory.
     #[error(transparent)]
     Memory(#[from] MemoryError),
-    /// A bootstrap key has a size that the FFT lacks.
-    #[error("the polynomial size is {0}, but bootstrapping needs a power of two of at least 32")]
+    /// A bootstrap key or a GGSW ciphertext has a size that the FFT lacks.
+    #[error("the polynomial size is {0}, but the FFT needs a power of two of at least 32")]
     UnsupportedPolynomialSize(usize),
+    /// Bytes could not be loaded.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A real is outside its encoder's interval, or is not a number.
+    #[error("cleartext {index} is outside its encoder's interval")]
+    FloatEncoderMessageOutsideInterval {
+        /// Its position in the vector, or 0.
+        index: usize,
+    },
+    /// An encoder would have no bits.
+    #[error("an encoder needs at least 1 bit of precision")]
+    FloatEncoderNullPrecision,
+    /// An encoder's interval is reversed, a single point or not finite.
+    #[error("an encoder needs a finite interval, with its minimum below its maximum")]
+    FloatEncoderMinMaxOrder,
+    /// An encoder's radius is not positive.
+    #[error("an encoder needs a radius above 0")]
+    FloatEncoderNullRadius,
+    /// An encoder does not fit in the word.
+    #[error("the encoder has {bits} bits of precision and padding, and a word has {limit}")]
+    FloatEncoderTooManyBits {
+        /// The precision plus the padding.
+        bits: usize,
+        /// The word's width.
+        limit: u32,
+    },
 }
 
+/// An entity that owns its raw words.
+type Owned<K, W> = Raw<K, Vec<W>>;
 type Outcome<T = ()> = Result<T, DefaultError>;
 
 impl DefaultEngine {
@@ -63,17 +105,37 @@ impl DefaultEngine {
         Self::with_seeder(Seeder::insecure(seed))
     }
 
+    /// Sets the size limit, and any expected parameters, for `deserialize`.
+    #[must_use]
+    pub fn with_loader(self, loader: Loader) -> Self {
+        Self { loader, ..self }
+    }
+
     fn with_seeder(seeder: Seeder) -> Self {
-        Self { isa: Isa::detect(), seeder, ffts: FftCache::default() }
+        Self { isa: Isa::detect(), seeder, ffts: FftCache::default(), loader: Loader::default() }
     }
 
     fn encryptor(&mut self, noise: Noise) -> Outcome<Encryptor> {
         Ok(Encryptor { isa: self.isa, seed: self.seeder.seed()?, noise })
     }
 
-    fn spectra<W: Word>(&mut self, key: &GlweSecretKey<W>) -> Outcome<SecretSpectra> {
-        let fft = SecretSpectra::fft(&mut self.ffts, key.glwe_dimension().0, key.size)?;
-        Ok(SecretSpectra::new(self.isa, fft, key.expose_secret(), key.size))
+    fn spectra<K, W: Word>(&mut self, key: &Secret<K, W>) -> Outcome<SecretSpectra> {
+        let fft = SecretSpectra::fft(&mut self.ffts, key.bits.len() / key.size, key.size)?;
+        Ok(SecretSpectra::new(self.isa, fft, &key.bits, key.size))
+    }
+
+    /// Moves GGSW ciphertexts to the Fourier domain.
+    fn fourier<K: FourierKind, W: Word>(
+        &mut self,
+        input: &impl Expand<W>,
+    ) -> Outcome<Fourier<K, W>> {
+        let shape = input.shape();
+        if !fft::has_size(shape.size) {
+            return Err(DefaultError::UnsupportedPolynomialSize(shape.size));
+        }
+        let mut key = FourierKey::zeroed(&mut self.ffts, shape.ggsw(), shape.count, K::ROTATES)?;
+        key.transform(self.isa, input.expander());
+        Ok(Fourier { key, shape, kind: std::marker::PhantomData })
     }
 }
 
@@ -88,7 +150,7 @@ impl AbstractEngine for DefaultEngine {
     type EngineError = DefaultError;
 
     fn fork(&mut self) -> Outcome<Self> {
-        Ok(Self { isa: self.isa, seeder: self.seeder.fork()?, ffts: self.ffts.clone() })
+        Ok(Self { seeder: self.seeder.fork()?, ffts: self.ffts.clone(), ..*self })
     }
 }
 
@@ -98,23 +160,38 @@ impl std::fmt::Debug for DefaultEngine {
     }
 }
 
-/// Ciphertexts of `polys` polynomials each, with zero masks and the given bodies.
-fn trivial<W: Word>(bodies: &[W], polys: usize, size: usize) -> Outcome<Vec<W>> {
-    let mut words = zeroed(&[bodies.len(), polys])?;
-    for (row, body) in words.chunks_exact_mut(polys * size).zip(bodies.chunks_exact(size)) {
-        row[(polys - 1) * size..].copy_from_slice(body);
-    }
-    Ok(words)
-}
-
-/// A function that copies piece `index` of `words`, in pieces as long as its buffer.
-fn reader<W: Word>(words: &[W]) -> impl Fn(usize, &mut [W]) + Sync {
-    |index, buffer| buffer.copy_from_slice(&words[index * buffer.len()..][..buffer.len()])
+fn overwrite<T: Copy>(output: &mut [T], input: &[T]) -> Outcome {
+    output.copy_from_slice(input);
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn stored_public_entities_hold_no_bytes_of_a_secret_seed() {
+        const SEED: &[u8; 32] = b"every secret comes from this one";
+        let source = |seed: &mut [u8; 32]| {
+            *seed = *SEED;
+            Ok(())
+        };
+        let mut engine = DefaultEngine::with_seeder(Seeder::from_source(source));
+        let ring: GlweSecretKey<u64> =
+            engine.generate_new_glwe_secret_key(GlweDimension(1), PolynomialSize(32)).unwrap();
+        let (flat, noise) = (flatten(ring.clone()), Noise::TUniform(3));
+        let (base_log, levels) = (DecompositionBaseLog(4), DecompositionLevelCount(2));
+        let lwe = engine.encrypt_lwe_seeded_ciphertext(&flat, &Plaintext(0), noise).unwrap();
+        let ksk = engine
+            .generate_new_lwe_seeded_keyswitch_key(&flat, &flat, levels, base_log, noise)
+            .unwrap();
+        let bsk = engine
+            .generate_new_lwe_seeded_bootstrap_key(&flat, &ring, base_log, levels, noise)
+            .unwrap();
+        for bytes in [engine.serialize(&lwe), engine.serialize(&ksk), engine.serialize(&bsk)] {
+            assert!(!bytes.unwrap().windows(5).any(|run| SEED.windows(5).any(|part| part == run)));
+        }
+    }
 
     #[test]
     fn failing_entropy_is_an_error_that_changes_nothing() {

@@ -1,19 +1,18 @@
 //! Secret keys.
 
 use super::*;
-use crate::entities::secret_keys::SecretBits;
 
 impl DefaultEngine {
-    fn secret_bits<W: Word>(&mut self, dimensions: &[usize]) -> Outcome<SecretBits<W>> {
-        let mut bits = SecretBits(zeroed(dimensions)?.into());
-        self.seeder.seed()?.into_generator().fill_bits(&mut bits.0);
-        Ok(bits)
+    fn secret<K, W: Word>(&mut self, count: usize, size: usize) -> Outcome<Secret<K, W>> {
+        let mut key = Secret::new(zeroed(&[count, size])?.into(), size);
+        self.seeder.seed()?.into_generator().fill_bits(&mut key.bits);
+        Ok(key)
     }
 }
 
 impl<W: Word> LweSecretKeyGenerationImpl<LweSecretKey<W>> for DefaultEngine {
     fn execute(&mut self, _: Checked, dimension: LweDimension) -> Outcome<LweSecretKey<W>> {
-        Ok(LweSecretKey { bits: self.secret_bits(&[dimension.0])? })
+        self.secret(dimension.0, 1)
     }
 }
 
@@ -22,9 +21,9 @@ impl<W: Word> GlweSecretKeyGenerationImpl<GlweSecretKey<W>> for DefaultEngine {
         &mut self,
         _: Checked,
         dimension: GlweDimension,
-        PolynomialSize(size): PolynomialSize,
+        size: PolynomialSize,
     ) -> Outcome<GlweSecretKey<W>> {
-        Ok(GlweSecretKey { bits: self.secret_bits(&[dimension.0, size])?, size })
+        self.secret(dimension.0, size.0)
     }
 }
 
@@ -32,7 +31,7 @@ impl<W: Word> GlweToLweSecretKeyTransformationImpl<GlweSecretKey<W>, LweSecretKe
     for DefaultEngine
 {
     fn execute(&mut self, _: Checked, key: GlweSecretKey<W>) -> Outcome<LweSecretKey<W>> {
-        Ok(LweSecretKey { bits: key.bits })
+        Ok(flatten(key))
     }
 }
 
@@ -43,8 +42,26 @@ impl<W: Word> LweToGlweSecretKeyTransformationImpl<LweSecretKey<W>, GlweSecretKe
         &mut self,
         _: Checked,
         key: LweSecretKey<W>,
-        PolynomialSize(size): PolynomialSize,
+        size: PolynomialSize,
     ) -> Outcome<GlweSecretKey<W>> {
-        Ok(GlweSecretKey { bits: key.bits, size })
+        Ok(Secret::new(key.bits, size.0))
     }
 }
+
+macro_rules! copies {
+    ($($key:ident),*) => { pastey::paste! {$(
+        impl<W: Word> [<$key ConversionImpl>]<$key<W>, $key<W>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, input: &$key<W>) -> Outcome<$key<W>> {
+                Ok(Secret::new(copied(&input.bits)?.into(), input.size))
+            }
+        }
+
+        impl<W: Word> [<$key DiscardingConversionImpl>]<$key<W>, $key<W>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, output: &mut $key<W>, input: &$key<W>) -> Outcome {
+                overwrite(&mut output.bits, &input.bits)
+            }
+        }
+    )*}};
+}
+
+copies!(LweSecretKey, GlweSecretKey);

@@ -1,4 +1,4 @@
-//! Wrapping, unwrapping and copying raw words, which is the same for every entity that has views.
+//! Wrapping, unwrapping, copying and expanding raw words, which is the same for every kind.
 
 use super::*;
 
@@ -14,8 +14,7 @@ macro_rules! unwrap_and_overwrite {
             [<$entity DiscardingConversionImpl>]<$entity<I>, $entity<O>> for DefaultEngine
         {
             fn execute(&mut self, _: Checked, output: &mut $entity<O>, input: &$entity<I>) -> Outcome {
-                output.words.as_mut().copy_from_slice(input.as_words());
-                Ok(())
+                overwrite(output.as_mut_words(), input.as_words())
             }
         }
     )*}};
@@ -24,33 +23,70 @@ macro_rules! unwrap_and_overwrite {
 unwrap_and_overwrite!(LweCiphertext, LweCiphertextVector, GlweCiphertext, GlweCiphertextVector);
 unwrap_and_overwrite!(LweKeyswitchKey, LweBootstrapKey);
 
-/// Creation from the shape's arguments, and conversion of any storage to an owned copy.
-macro_rules! wrap_and_copy {
-    ($($entity:ident($($arg:ident: $type:ty),*) { $($field:ident: $value:expr),* })*) => {
-        pastey::paste! {$(
-            impl<S: Storage> [<$entity CreationImpl>]<S, $entity<S>> for DefaultEngine {
-                fn execute(&mut self, _: Checked, words: S, $($arg: $type),*) -> Outcome<$entity<S>> {
-                    Ok($entity { words, $($field: $value),* })
-                }
-            }
-
-            impl<W: Word, S: Storage<Word = W>>
-                [<$entity ConversionImpl>]<$entity<S>, $entity<Vec<W>>> for DefaultEngine
-            {
-                fn execute(&mut self, _: Checked, input: &$entity<S>) -> Outcome<$entity<Vec<W>>> {
-                    Ok($entity { words: copied(input.as_words())?, $($field: input.$field),* })
-                }
-            }
-        )*}
-    };
+/// Wraps words that are a whole number of items of a shape.
+fn wrap_items<K: RowKind, S: Storage>(words: S, item: Shape) -> Outcome<Raw<K, S>> {
+    let count = words.word_count() / (K::rows(item) * item.width());
+    Ok(Raw::new(words, item.times(count)))
 }
 
-wrap_and_copy! {
-    LweCiphertext() {}
-    LweCiphertextVector(lwe_size: LweSize) { width: lwe_size.0 }
-    GlweCiphertext(poly: PolynomialSize) { size: poly.0 }
-    GlweCiphertextVector(dimension: GlweDimension, poly: PolynomialSize) {
-        width: (dimension.0 + 1) * poly.0,
-        size: poly.0
-    }
+macro_rules! creation {
+    ($($entity:ident($words:ident $(, $arg:ident: $type:ty)*) = $item:expr;)*) => { pastey::paste! {$(
+        impl<S: Storage> [<$entity CreationImpl>]<S, $entity<S>> for DefaultEngine {
+            fn execute(&mut self, _: Checked, $words: S, $($arg: $type),*) -> Outcome<$entity<S>> {
+                let item = $item;
+                wrap_items($words, item)
+            }
+        }
+    )*}};
+}
+
+creation! {
+    LweCiphertext(words) = Shape::row(words.word_count(), 1);
+    LweCiphertextVector(words, polys: LweSize) = Shape::row(polys.0, 1);
+    GlweCiphertext(words, size: PolynomialSize) = Shape::row(words.word_count() / size.0, size.0);
+    GlweCiphertextVector(words, k: GlweDimension, size: PolynomialSize) =
+        Shape::row(k.0 + 1, size.0);
+    LweKeyswitchKey(
+        words, n: LweDimension, base_log: DecompositionBaseLog, levels: DecompositionLevelCount
+    ) = Shape::row(n.0 + 1, 1).with(base_log, levels);
+    LweBootstrapKey(
+        words, polys: GlweSize, size: PolynomialSize, base_log: DecompositionBaseLog,
+        levels: DecompositionLevelCount
+    ) = Shape::row(polys.0, size.0).with(base_log, levels);
+}
+
+macro_rules! owned_copies {
+    ($($entity:ident),*) => { pastey::paste! {$(
+        impl<W: Word, S: Storage<Word = W>> [<$entity ConversionImpl>]<$entity<S>, $entity<Vec<W>>>
+            for DefaultEngine
+        {
+            fn execute(&mut self, _: Checked, input: &$entity<S>) -> Outcome<$entity<Vec<W>>> {
+                Ok(input.copy(0..input.shape.count)?)
+            }
+        }
+    )*}};
+}
+
+owned_copies!(LweCiphertext, LweCiphertextVector, GlweCiphertext, GlweCiphertextVector);
+
+macro_rules! expansions {
+    ($($seeded:ident => $entity:ident,)*) => { pastey::paste! {$(
+        impl<W: Word> [<$seeded To $entity TransformationImpl>]<$seeded<W>, $entity<Vec<W>>>
+            for DefaultEngine
+        {
+            fn execute(&mut self, _: Checked, input: $seeded<W>) -> Outcome<$entity<Vec<W>>> {
+                Ok(expand(&input)?)
+            }
+        }
+    )*}};
+}
+
+expansions! {
+    LweSeededCiphertext => LweCiphertext,
+    LweSeededCiphertextVector => LweCiphertextVector,
+    GlweSeededCiphertext => GlweCiphertext,
+    GlweSeededCiphertextVector => GlweCiphertextVector,
+    GgswSeededCiphertext => GgswCiphertext,
+    LweSeededKeyswitchKey => LweKeyswitchKey,
+    LweSeededBootstrapKey => LweBootstrapKey,
 }

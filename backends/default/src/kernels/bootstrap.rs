@@ -1,7 +1,7 @@
 //! The bootstrap: modulus switch, blind rotation and extraction, on a key in the Fourier domain.
 
 use super::fused::Fused;
-use super::general::General;
+use super::general::{General, Multiplier};
 use commons::fft::FftCache;
 use commons::gadget::Gadget;
 use commons::memory::{MemoryError, Pages};
@@ -48,6 +48,12 @@ pub(super) trait Rotation: Sync {
     /// Turns a GGSW of torus reals in raw order, which it may destroy, into its own layout.
     fn transform(&self, isa: Isa, ggsw: &mut [f64], spectrum: &mut [f64]);
 
+    /// Where that layout has the real and imaginary parts of a point of one of the polynomials.
+    fn place(&self, poly: usize, point: usize) -> [usize; 2];
+
+    /// The power of two that it has multiplied each point by.
+    fn scale(&self) -> f64;
+
     /// Multiplies each accumulator by `X^(Σ power[i] * s[i])`, where GGSW `i` encrypts `s[i]`.
     fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [Self::Word], powers: Powers);
 }
@@ -75,12 +81,12 @@ pub(super) enum Kernel {
     General(General),
 }
 
-/// A bootstrap key in the Fourier domain, for words of either width.
+/// GGSW ciphertexts in the Fourier domain, for words of either width.
 #[derive(Clone)]
 pub(crate) struct FourierKey {
     pub shape: GgswShape,
     pub(super) kernel: Kernel,
-    pub(super) spectra: Pages<f64>,
+    pub spectra: Pages<f64>,
 }
 
 impl PartialEq for FourierKey {
@@ -90,31 +96,43 @@ impl PartialEq for FourierKey {
 }
 
 impl FourierKey {
-    /// Transforms `count` GGSWs, whose raw words `read(index, buffer)` gives. The polynomial size
-    /// must be one that [`commons::fft`] has.
-    pub(crate) fn new<W: Word>(
-        (isa, ffts): (Isa, &mut FftCache),
+    /// Room for `count` GGSWs, whose polynomial size must be one that [`commons::fft`] has. Only
+    /// those for blind rotations may get the fused kernel.
+    pub(crate) fn zeroed(
+        ffts: &mut FftCache,
         shape: GgswShape,
         count: usize,
-        read: impl Fn(usize, &mut [W]) + Sync,
+        rotates: bool,
     ) -> Result<Self, MemoryError> {
-        let words = shape.ggsw_words();
-        let mut spectra = Pages::zeroed(&[count, words])?;
-        let kernel = match Fused::new(shape) {
+        let spectra = Pages::zeroed(&[count, shape.ggsw_words()])?;
+        let kernel = match rotates.then(|| Fused::new(shape)).flatten() {
             Some(fused) => Kernel::Fused(fused),
             None => Kernel::General(General { shape, fft: ffts.get(shape.size) }),
         };
+        Ok(Self { shape, kernel, spectra })
+    }
+
+    /// Fills it with the GGSWs whose raw words `read(index, buffer)` gives.
+    pub(crate) fn transform<W: Word>(&mut self, isa: Isa, read: impl Fn(usize, &mut [W]) + Sync) {
+        let words = self.shape.ggsw_words();
         let buffers = || (vec![W::default(); words], vec![0.0; words]);
-        let ggsws = spectra.par_chunks_exact_mut(words).enumerate();
+        let ggsws = self.spectra.par_chunks_exact_mut(words).enumerate();
         ggsws.for_each_init(buffers, |(ggsw, reals), (index, spectrum)| {
             read(index, ggsw);
             reals.iter_mut().zip(ggsw).for_each(|(real, word)| *real = word.to_real());
-            match &kernel {
+            match &self.kernel {
                 Kernel::Fused(fused) => fused.transform(isa, reals, spectrum),
                 Kernel::General(general) => general.transform(isa, reals, spectrum),
             }
         });
-        Ok(Self { shape, kernel, spectra })
+    }
+
+    /// The means to multiply by its GGSWs, which must not have been made for blind rotations.
+    pub(crate) fn multiplier(&self, isa: Isa) -> Multiplier<'_> {
+        match &self.kernel {
+            Kernel::General(general) => Multiplier::new(isa, general, &self.spectra),
+            Kernel::Fused(_) => unreachable!("only bootstrap keys get the fused kernel"),
+        }
     }
 
     pub(crate) fn input_dimension(&self) -> usize {

@@ -40,12 +40,12 @@ impl<'a, W> Rows<'a, W> {
 }
 
 impl Encryptor {
-    /// Encrypts `plaintext(i)` in row `i`.
+    /// Encrypts in row `i` the word that `plaintext(i, buffer)` writes.
     pub(crate) fn lwe<W: Word>(
         self,
         key: &[W],
         rows: Rows<W>,
-        plaintext: impl Fn(usize) -> W + Sync,
+        plaintext: impl Fn(usize, &mut [W]) + Sync,
     ) -> CompressionSeed {
         let ((words, stored), seed) = (rows.layout(key.len()), self.seed.mask_seed());
         let stream = MaskStream::new(seed);
@@ -59,8 +59,8 @@ impl Encryptor {
                 let (mask, body) = row.split_at_mut(stored);
                 let mask = if stored == 0 { &mut spare } else { mask };
                 stream.fill(index, mask);
-                body[0] =
-                    dispatch!(self.isa, |_| dot(mask, key)).plus(error).plus(plaintext(index));
+                plaintext(index, body);
+                body[0] = dispatch!(self.isa, |_| dot(mask, key)).plus(error).plus(body[0]);
             }
         });
         seed

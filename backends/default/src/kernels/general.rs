@@ -1,8 +1,8 @@
-//! The blind rotation for every shape that the fused kernel does not cover, on concrete-fft and a
-//! 64-bit accumulator.
+//! The external product on concrete-fft, and with it the blind rotation for every shape that the
+//! fused kernel does not cover.
 
 use super::bootstrap::{GgswShape, Powers, Rotation};
-use commons::fft::{self, Fft};
+use commons::fft::{self, Fft, FftScratch};
 use commons::simd::Isa;
 use commons::word::Word;
 use commons::{dispatch, polynomial};
@@ -25,44 +25,99 @@ impl Rotation for General {
         }
     }
 
+    fn place(&self, poly: usize, point: usize) -> [usize; 2] {
+        [0, 1].map(|part| poly * self.shape.size + 2 * point + part)
+    }
+
+    fn scale(&self) -> f64 {
+        1.0
+    }
+
     fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u64], source: Powers) {
-        let GgswShape { polys, size, gadget } = self.shape;
-        let (glwe_words, mut scratch) = (self.shape.glwe_words(), self.fft.scratch());
-        let (mut rotated, mut rests) = (vec![0; size], vec![0; size]);
-        let (mut reals, mut spectrum) = (vec![0.0; size], vec![0.0; size]);
-        let (mut sums, mut powers) = (vec![0.0; glwe_words], vec![0; batch.len() / glwe_words]);
-        for (index, ggsw) in key.chunks_exact(self.shape.ggsw_words()).enumerate() {
+        let (glwe_words, mut multiplier) =
+            (self.shape.glwe_words(), Multiplier::new(isa, self, key));
+        let (mut rotated, mut powers) = (vec![0; glwe_words], vec![0; batch.len() / glwe_words]);
+        for index in 0..key.len() / self.shape.ggsw_words() {
             source(index, &mut powers);
             for (acc, &power) in batch.chunks_exact_mut(glwe_words).zip(&powers) {
-                sums.fill(0.0);
-                for (input, poly) in acc.chunks_exact(size).enumerate() {
-                    dispatch!(isa, |_| {
-                        polynomial::rotate(&mut rotated, poly, power);
-                        for ((rest, new), &old) in rests.iter_mut().zip(&rotated).zip(poly) {
-                            *rest = gadget.round(new.minus(old));
-                        }
-                    });
-                    for row in ggsw.chunks_exact(glwe_words).skip(input).step_by(polys) {
-                        dispatch!(isa, |_| {
-                            for (real, rest) in reals.iter_mut().zip(&mut rests) {
-                                *real = gadget.take_digit(rest) as f64;
-                            }
-                        });
-                        self.fft.forward(isa, &reals, &mut spectrum, &mut scratch);
-                        for (sum, key) in sums.chunks_exact_mut(size).zip(row.chunks_exact(size)) {
-                            fft::add_product(isa, sum, &spectrum, key);
-                        }
+                dispatch!(isa, |_| polynomial::rotate_each(
+                    &mut rotated,
+                    acc,
+                    self.shape.size,
+                    power
+                ));
+                multiplier.cmux(index, acc, &rotated);
+            }
+        }
+    }
+}
+
+/// Multiplies GLWE ciphertexts by any of a list of GGSWs, on one thread.
+pub(crate) struct Multiplier<'a> {
+    isa: Isa,
+    tables: &'a General,
+    ggsws: &'a [f64],
+    scratch: FftScratch,
+    /// What is left to decompose of each word.
+    rests: Vec<i64>,
+    reals: Vec<f64>,
+    spectrum: Vec<f64>,
+    sums: Vec<f64>,
+}
+
+impl<'a> Multiplier<'a> {
+    pub(super) fn new(isa: Isa, tables: &'a General, ggsws: &'a [f64]) -> Self {
+        let (size, words) = (tables.shape.size, tables.shape.glwe_words());
+        let [reals, spectrum, sums] = [size, size, words].map(|length| vec![0.0; length]);
+        let (scratch, rests) = (tables.fft.scratch(), vec![0; words]);
+        Self { isa, tables, ggsws, scratch, rests, reals, spectrum, sums }
+    }
+
+    /// `output = GGSW[index] ⊡ input`
+    pub(crate) fn product<W: Word>(&mut self, index: usize, output: &mut [W], input: &[W]) {
+        let gadget = self.tables.shape.gadget;
+        self.rests.iter_mut().zip(input).for_each(|(rest, &word)| *rest = gadget.round(word));
+        output.fill(W::default());
+        self.add_product(index, output);
+    }
+
+    /// `zero += GGSW[index] ⊡ (one - zero)`
+    pub(crate) fn cmux<W: Word>(&mut self, index: usize, zero: &mut [W], one: &[W]) {
+        let gadget = self.tables.shape.gadget;
+        dispatch!(self.isa, |_| {
+            for ((rest, new), &old) in self.rests.iter_mut().zip(one).zip(&*zero) {
+                *rest = gadget.round(new.minus(old));
+            }
+        });
+        self.add_product(index, zero);
+    }
+
+    fn add_product<W: Word>(&mut self, index: usize, output: &mut [W]) {
+        let Self { isa, tables: General { shape, fft }, ggsws, .. } = *self;
+        let Self { scratch, rests, reals, spectrum, sums, .. } = self;
+        let GgswShape { polys, size, gadget } = *shape;
+        let ggsw = &ggsws[index * shape.ggsw_words()..][..shape.ggsw_words()];
+        sums.fill(0.0);
+        for (input, rests) in rests.chunks_exact_mut(size).enumerate() {
+            for row in ggsw.chunks_exact(shape.glwe_words()).skip(input).step_by(polys) {
+                dispatch!(isa, |_| {
+                    for (real, rest) in reals.iter_mut().zip(&mut *rests) {
+                        *real = gadget.take_digit(rest) as f64;
                     }
-                }
-                for (poly, sum) in acc.chunks_exact_mut(size).zip(sums.chunks_exact_mut(size)) {
-                    self.fft.inverse(isa, sum, &mut reals, &mut scratch);
-                    dispatch!(isa, |_| {
-                        for (word, &real) in poly.iter_mut().zip(&reals) {
-                            *word = word.plus(u64::from_real(real));
-                        }
-                    });
+                });
+                fft.forward(isa, reals, spectrum, scratch);
+                for (sum, key) in sums.chunks_exact_mut(size).zip(row.chunks_exact(size)) {
+                    fft::add_product(isa, sum, spectrum, key);
                 }
             }
+        }
+        for (poly, sum) in output.chunks_exact_mut(size).zip(sums.chunks_exact_mut(size)) {
+            fft.inverse(isa, sum, reals, scratch);
+            dispatch!(isa, |_| {
+                for (word, &real) in poly.iter_mut().zip(&*reals) {
+                    *word = word.plus(W::from_real(real));
+                }
+            });
         }
     }
 }

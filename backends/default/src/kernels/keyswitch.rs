@@ -43,11 +43,20 @@ pub(crate) fn switch_exactly<W: Word>(
         output.fill(W::default());
         output[shape.output_dimension] = input[shape.input_dimension];
     }
-    for (bit, rows) in key.chunks_exact(shape.gadget.level_count * output_size).enumerate() {
-        for (output, input) in outputs.chunks_exact_mut(output_size).zip(inputs.chunks(input_size))
-        {
-            for (digit, row) in shape.gadget.digits(input[bit]).zip(rows.chunks_exact(output_size))
-            {
+    subtract_rows(isa, (shape.gadget, key), (outputs, output_size), (inputs, input_size));
+}
+
+/// From each output, subtracts its input's digits times the rows of a key, which are in the order
+/// `[word][level]`. Words past the key's last row are left out.
+pub(crate) fn subtract_rows<W: Word>(
+    isa: Isa,
+    (gadget, key): (Gadget, &[W]),
+    (outputs, width): (&mut [W], usize),
+    (inputs, input_size): (&[W], usize),
+) {
+    for (word, rows) in key.chunks_exact(gadget.level_count * width).enumerate() {
+        for (output, input) in outputs.chunks_exact_mut(width).zip(inputs.chunks(input_size)) {
+            for (digit, row) in gadget.digits(input[word]).zip(rows.chunks_exact(width)) {
                 dispatch!(isa, |_| add_scaled(output, row, W::wrap(digit as u64).opposite()));
             }
         }
@@ -80,6 +89,20 @@ impl<W: Word> PreparedKey<W> {
         let rows = words.par_chunks_exact_mut(shape.output_size());
         rows.enumerate().for_each(|(index, row)| read(index, row));
         Ok(Self { shape, matrix: Matrix::Exact(words) })
+    }
+
+    /// The most bytes that a key of this shape takes once prepared.
+    pub(crate) fn bytes(shape: KeyswitchShape) -> u64 {
+        let exact = shape.rows() as u64 * shape.output_size() as u64 * size_of::<W>() as u64;
+        exact.max(Panels::bytes(shape))
+    }
+
+    /// Writes one row in raw order, as it was rounded.
+    pub(crate) fn row(&self, index: usize, row: &mut [W]) {
+        match &self.matrix {
+            Matrix::Narrow(panels) => panels.row(self.shape, index, row),
+            Matrix::Exact(words) => row.copy_from_slice(&words[index * row.len()..][..row.len()]),
+        }
     }
 
     /// Switches a batch on this thread.

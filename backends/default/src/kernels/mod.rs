@@ -3,8 +3,9 @@
 pub(crate) mod bootstrap;
 pub(crate) mod encryption;
 mod fused;
-mod general;
+pub(crate) mod general;
 pub(crate) mod keyswitch;
+pub(crate) mod natural_order;
 mod panels;
 #[cfg(test)]
 mod tests;

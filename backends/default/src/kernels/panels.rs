@@ -42,6 +42,22 @@ impl Panels {
         });
         Ok(Self(panels))
     }
+
+    /// The size of a key's panels, padding included.
+    pub(super) fn bytes(shape: KeyswitchShape) -> u64 {
+        let (strips, depth) = (shape.output_size().div_ceil(WIDTH), shape.rows().div_ceil(DEPTH));
+        strips as u64 * depth as u64 * size_of::<Panel>() as u64
+    }
+
+    /// Unpacks one row.
+    pub(super) fn row<W: Word>(&self, shape: KeyswitchShape, index: usize, row: &mut [W]) {
+        let band = self.0[index / DEPTH..].iter().step_by(shape.rows().div_ceil(DEPTH));
+        for (words, panel) in row.chunks_mut(WIDTH).zip(band) {
+            for (word, narrow) in words.iter_mut().zip(panel[index % DEPTH]) {
+                *word = W::from_torus(narrow.to_torus());
+            }
+        }
+    }
 }
 
 /// A keyswitch in progress, on tiles of `TILE` ciphertexts.

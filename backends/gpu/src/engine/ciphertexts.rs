@@ -4,10 +4,9 @@ use super::*;
 
 macro_rules! conversions {
     ($(
-        $host:ident, $gpu:ident: |$it:ident| { $($field:ident: $value:expr),* }
-        $create:ident($($shape:expr),*);
+        $host:ident, $gpu:ident: |$it:ident| { $($field:ident: $value:expr),* } => $shape:expr;
     )*) => { pastey::paste! {$(
-        downloads!($host from $gpu: |$it| $create($($shape),*));
+        downloads!($host from $gpu: |$it| $shape);
 
         impl<W: Word, S: Storage<Word = W>> [<$host ConversionImpl>]<$host<S>, $gpu<W>> for GpuEngine {
             fn execute(&mut self, _: Checked, $it: &$host<S>) -> Outcome<$gpu<W>> {
@@ -34,18 +33,18 @@ macro_rules! conversions {
 }
 
 conversions! {
-    LweCiphertext, GpuLweCiphertext: |it| {}
-    create_lwe_ciphertext_from();
+    LweCiphertext, GpuLweCiphertext: |it| {} => Shape::row(it.words.len(), 1);
 
-    LweCiphertextVector, GpuLweCiphertextVector: |it| { width: it.lwe_dimension().0 + 1 }
-    create_lwe_ciphertext_vector_from(LweSize(it.width));
+    LweCiphertextVector, GpuLweCiphertextVector: |it| { width: it.shape().polys }
+        => Shape::row(it.width, 1).times(it.lwe_ciphertext_count().0);
 
-    GlweCiphertext, GpuGlweCiphertext: |it| { size: it.polynomial_size().0 }
-    create_glwe_ciphertext_from(it.polynomial_size());
+    GlweCiphertext, GpuGlweCiphertext: |it| { size: it.shape().size }
+        => Shape::row(it.words.len() / it.size, it.size);
 
     GlweCiphertextVector, GpuGlweCiphertextVector: |it| {
-        width: (it.glwe_dimension().0 + 1) * it.polynomial_size().0,
-        size: it.polynomial_size().0
-    }
-    create_glwe_ciphertext_vector_from(it.glwe_dimension(), it.polynomial_size());
+        width: it.shape().polys * it.shape().size,
+        size: it.shape().size
+    } => Shape::row(it.width / it.size, it.size).times(it.glwe_ciphertext_count().0);
+
+    GgswCiphertext, GpuGgswCiphertext: |it| { shape: it.shape() } => it.shape;
 }

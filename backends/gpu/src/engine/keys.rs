@@ -9,16 +9,15 @@ use commons::gadget::Gadget;
 const MAX_GGSW_WORDS: usize = 1 << 30;
 
 downloads! {
-    LweKeyswitchKey from GpuLweKeyswitchKey: |it| create_lwe_keyswitch_key_from(
-        it.output_lwe_dimension(), it.decomposition_base_log(), it.decomposition_level_count()
-    )
+    LweKeyswitchKey from GpuLweKeyswitchKey: |it|
+    Shape { count: it.input_lwe_dimension().0, polys: it.width, size: 1, gadget: it.gadget }
 }
 
 downloads! {
-    LweBootstrapKey from GpuFourierLweBootstrapKey: |it| create_lwe_bootstrap_key_from(
-        GlweSize(it.fourier.polys), it.polynomial_size(), it.decomposition_base_log(),
-        it.decomposition_level_count()
-    )
+    LweBootstrapKey from GpuFourierLweBootstrapKey: |it| {
+        let Fourier { dimension, polys, size, gadget, .. } = it.fourier;
+        Shape { count: dimension, polys, size, gadget }
+    }
 }
 
 macro_rules! gadget {

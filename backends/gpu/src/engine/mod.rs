@@ -86,12 +86,10 @@ impl GpuEngine {
     }
 }
 
-/// An engine that only wraps and reads host entities, and so draws no randomness.
+/// An engine that only reads host entities, and so draws no randomness.
 fn host() -> DefaultEngine {
     DefaultEngine::with_insecure_seed(0)
 }
-
-const SAME_SHAPE: &str = "a value on the GPU has a shape that the host accepts";
 
 impl EngineSeal for GpuEngine {}
 
@@ -120,12 +118,12 @@ impl std::fmt::Debug for GpuEngine {
     }
 }
 
-/// The conversions that bring any entity back to the host. `$create` wraps its raw words.
+/// The conversions that bring any entity back to the host.
 macro_rules! downloads {
-    ($host:ident from $gpu:ident: |$it:ident| $create:ident($($shape:expr),*)) => { pastey::paste! {
+    ($host:ident from $gpu:ident: |$it:ident| $shape:expr) => { pastey::paste! {
         impl<W: Word> [<$host ConversionImpl>]<$gpu<W>, $host<Vec<W>>> for GpuEngine {
             fn execute(&mut self, _: Checked, $it: &$gpu<W>) -> Outcome<$host<Vec<W>>> {
-                Ok(host().$create(self.downloaded(&$it.words)?, $($shape),*).expect(SAME_SHAPE))
+                Ok(wrap(self.downloaded(&$it.words)?, $shape))
             }
         }
 

@@ -4,7 +4,7 @@ mod backend;
 
 use crate::column::Column;
 use crate::encoding::{Encoding, Table};
-use crate::encrypted::{EncryptedColumn, EncryptedDigits};
+use crate::encrypted::{Ciphertexts, EncryptedColumn, EncryptedDigits};
 use crate::error::{CircuitError, OrEngineError, Outcome};
 use crate::evaluation_key::EvaluationKey;
 use crate::expression::Expression;
@@ -44,9 +44,13 @@ impl Evaluator {
     ///
     /// If it is under another key.
     pub fn upload(&self, column: &EncryptedColumn) -> Result<Column, CircuitError> {
-        self.identity().check(column.key)?;
+        self.identity().check(column.parameters, column.key)?;
         let upload = |EncryptedDigits { ciphertexts, noise }: &EncryptedDigits| {
-            Ok(Expression::each(self.0.backend.upload(ciphertexts)?, column.len(), *noise))
+            Ok(Expression::each(
+                self.0.backend.upload(&*ciphertexts.expanded()?)?,
+                column.len(),
+                *noise,
+            ))
         };
         Ok(Column::new(self, column.max, column.digits.iter().map(upload).collect::<Outcome<_>>()?))
     }
@@ -69,12 +73,13 @@ impl Evaluator {
     }
 
     pub(crate) fn check_same(&self, other: &Self) -> Outcome<()> {
-        self.identity().check(other.identity().fingerprint)?;
+        self.identity().check(other.identity().parameters, other.identity().fingerprint)?;
         Arc::ptr_eq(&self.0, &other.0).then_some(()).ok_or(CircuitError::EvaluatorMismatch)
     }
 
     pub(crate) fn download(&self, values: &[Expression]) -> Outcome<EncryptedDigits> {
-        let ciphertexts = self.0.backend.download(&values.iter().collect::<Vec<_>>())?;
+        let ciphertexts =
+            Ciphertexts::Whole(self.0.backend.download(&values.iter().collect::<Vec<_>>())?);
         Ok(EncryptedDigits { ciphertexts, noise: Expression::max_noise(values) })
     }
 

@@ -1,5 +1,6 @@
 //! `pozzolan bench`: choosing, timing and reporting workloads.
 
+mod files;
 mod tfhe;
 
 use crate::Error;
@@ -32,16 +33,18 @@ struct Workload {
     run: fn(Device) -> Result<Duration, Error>,
 }
 
-const WORKLOADS: &[Workload] = tfhe::WORKLOADS;
+fn workloads() -> impl Iterator<Item = &'static Workload> {
+    [tfhe::WORKLOADS, files::WORKLOADS].into_iter().flatten()
+}
 
 fn names() -> PossibleValuesParser {
-    PossibleValuesParser::new(WORKLOADS.iter().map(|w| PossibleValue::new(w.name).help(w.about)))
+    PossibleValuesParser::new(workloads().map(|w| PossibleValue::new(w.name).help(w.about)))
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Error> {
-    let named = |name| WORKLOADS.iter().filter(move |workload| workload.name == name);
+    let named = |name| workloads().filter(move |workload| workload.name == name);
     let chosen: Vec<_> = match &options.workloads[..] {
-        [] => WORKLOADS.iter().filter(|workload| !workload.long).collect(),
+        [] => workloads().filter(|workload| !workload.long).collect(),
         names => names.iter().flat_map(named).collect(),
     };
     let threads = options.threads.map_or(0, usize::from);

@@ -37,7 +37,7 @@ fn function(value: u64) -> u64 {
     (7 * value + 3) % 16
 }
 
-fn keys(device: Device) -> Result<(ClientKey, Evaluator), Error> {
+pub(super) fn keys(device: Device) -> Result<(ClientKey, Evaluator), Error> {
     let client = ClientKey::generate(TfheParameters::BITS_4)?;
     let evaluator = device.evaluator(&client.evaluation_key()?)?;
     Ok((client, evaluator))
@@ -65,10 +65,9 @@ fn lookups<const COUNT: u64>(device: Device) -> Result<Duration, Error> {
 fn keygen(device: Device) -> Result<Duration, Error> {
     // This keeps a GPU open, so that starting it is not timed again and again.
     let _open = keys(device)?;
-    minimum_time(
-        || keys(device),
-        |(client, evaluator)| {
-            check(&client, &evaluator.upload(&client.encrypt(&values(2), 15)?)?.lookup(function)?)
-        },
-    )
+    minimum_time(|| keys(device), |(client, evaluator)| check_keys(&client, &evaluator))
+}
+
+pub(super) fn check_keys(client: &ClientKey, evaluator: &Evaluator) -> Result<(), Error> {
+    check(client, &evaluator.upload(&client.encrypt(&values(2), 15)?)?.lookup(function)?)
 }

@@ -3,7 +3,6 @@ use super::*;
 both_widths! {
     views_compute_in_the_callers_memory
     keys_round_trip_through_raw_words
-    clear_values_round_trip
 }
 
 fn views_compute_in_the_callers_memory<W: Word>(Rig { mut host, .. }: Rig<()>) {
@@ -50,18 +49,11 @@ fn keys_round_trip_through_raw_words<W: Word>(Rig { mut host, .. }: Rig<()>) {
     let fourier = host.convert_lwe_bootstrap_key(&key).unwrap();
     assert_ne!(host.convert_lwe_bootstrap_key(&view).unwrap(), fourier);
     host.discard_convert_lwe_bootstrap_key(&mut view, &key).unwrap();
-    assert_eq!(host.convert_lwe_bootstrap_key(&view).unwrap(), fourier.clone());
-    assert_eq!(host.consume_retrieve_lwe_bootstrap_key(key).unwrap(), copy);
-}
-
-fn clear_values_round_trip<W: Word>(Rig { mut host, .. }: Rig<()>) {
-    let words = random_words::<W>(1, 3);
-    let (one, all) = (
-        host.create_cleartext_from(&words[0]).unwrap(),
-        host.create_cleartext_vector_from(&words).unwrap(),
+    assert_eq!(
+        host.convert_lwe_bootstrap_key(&view).unwrap(),
+        host.convert_lwe_bootstrap_key(&fourier).unwrap()
     );
-    assert_eq!(host.retrieve_cleartext(&one), Ok(words[0]));
-    assert_eq!(host.retrieve_cleartext_vector(&all), Ok(words));
+    assert_eq!(host.consume_retrieve_lwe_bootstrap_key(key).unwrap(), copy);
 }
 
 #[test]

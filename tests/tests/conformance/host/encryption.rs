@@ -4,6 +4,10 @@ both_widths! {
     lwe_ciphertexts_decrypt_in_every_form
     glwe_ciphertexts_decrypt_in_every_form
     fresh_noise_follows_its_law
+    seeded_ciphertexts_expand_to_their_messages_and_noise
+    encryptions_of_zero_have_masks_and_noise
+    trivial_ciphertexts_are_read_with_no_key
+    public_keys_encrypt_with_half_their_noise
     rerandomizing_changes_the_mask_and_adds_the_predicted_noise
 }
 
@@ -93,6 +97,96 @@ fn fresh_noise_follows_its_law<W: Word>(mut rig: Rig<()>) {
         let ciphertexts = rig.host.encrypt_glwe_ciphertext_vector(&glwe, &zeros, law).unwrap();
         assert_variance(&rig.glwe_phases(&glwe, ciphertexts.as_words()), expected, [0.975, 1.025]);
     }
+}
+
+fn seeded_ciphertexts_expand_to_their_messages_and_noise<W: Word>(mut rig: Rig<()>) {
+    let (messages, law) = (Vec::from_iter((0..4096).map(|i| i % 13)), Noise::TUniform(9));
+    let ((glwe, lwe), all) = (rig.glwe_key::<W>(2, 1024), rig.plaintexts(&messages));
+    let (polynomial, host) = (rig.plaintexts(&messages[..1024]), &mut rig.host);
+    let seven = host.create_plaintext_from(&encode::<W>(7)).unwrap();
+
+    let one = host.encrypt_lwe_seeded_ciphertext(&lwe, &seven, law).unwrap();
+    let vector = host.encrypt_lwe_seeded_ciphertext_vector(&lwe, &all, law).unwrap();
+    let ring = host.encrypt_glwe_seeded_ciphertext(&glwe, &polynomial, law).unwrap();
+    let rings = host.encrypt_glwe_seeded_ciphertext_vector(&glwe, &all, law).unwrap();
+    assert_ne!(one.compression_seed(), vector.compression_seed());
+    assert_eq!((vector.lwe_ciphertext_count().0, rings.glwe_ciphertext_count().0), (4096, 4));
+
+    let one = host.transform_lwe_seeded_ciphertext_to_lwe_ciphertext(one).unwrap();
+    let vector =
+        host.transform_lwe_seeded_ciphertext_vector_to_lwe_ciphertext_vector(vector).unwrap();
+    let ring = host.transform_glwe_seeded_ciphertext_to_glwe_ciphertext(ring).unwrap();
+    let rings =
+        host.transform_glwe_seeded_ciphertext_vector_to_glwe_ciphertext_vector(rings).unwrap();
+    assert_eq!(decode(&rig.phases(&lwe, one.as_words())), [7]);
+    for phases in [
+        rig.phases(&lwe, vector.as_words()),
+        rig.glwe_phases(&glwe, ring.as_words()),
+        rig.glwe_phases(&glwe, rings.as_words()),
+    ] {
+        let errors = differences(&phases, &encoded(&messages[..phases.len()]));
+        assert_variance(&errors, noise::fresh(law, W::BITS), [0.9, 1.1]);
+    }
+}
+
+fn encryptions_of_zero_have_masks_and_noise<W: Word>(mut rig: Rig<()>) {
+    let ((glwe, lwe), law, host) = (rig.glwe_key::<W>(1, 1024), Noise::TUniform(9), &mut rig.host);
+    let singles = (0..1024).map(|_| host.zero_encrypt_lwe_ciphertext(&lwe, law).unwrap());
+    let singles: Vec<W> = singles.flat_map(|single| single.as_words().to_vec()).collect();
+    let vector =
+        host.zero_encrypt_lwe_ciphertext_vector(&lwe, law, LweCiphertextCount(1024)).unwrap();
+    let ring = host.zero_encrypt_glwe_ciphertext(&glwe, law).unwrap();
+    let rings =
+        host.zero_encrypt_glwe_ciphertext_vector(&glwe, law, GlweCiphertextCount(3)).unwrap();
+    for (words, phases, count) in [
+        (&singles[..], rig.phases(&lwe, &singles), 1024),
+        (vector.as_words(), rig.phases(&lwe, vector.as_words()), 1024),
+        (ring.as_words(), rig.glwe_phases(&glwe, ring.as_words()), 1024),
+        (rings.as_words(), rig.glwe_phases(&glwe, rings.as_words()), 3072),
+    ] {
+        assert_eq!(phases.len(), count);
+        assert_variance(words, 1.0 / 12.0, [0.9, 1.1]);
+        assert_variance(&phases, noise::fresh(law, W::BITS), [0.9, 1.1]);
+    }
+}
+
+fn trivial_ciphertexts_are_read_with_no_key<W: Word>(mut rig: Rig<()>) {
+    let ((key, _), plaintexts) = (rig.glwe_key::<W>(2, 6), rig.plaintexts(&[1, 2, 3, 4, 5, 6]));
+    let host = &mut rig.host;
+    let seven = host.create_plaintext_from(&W::wrap(7)).unwrap();
+    let one = host.trivially_encrypt_lwe_ciphertext(LweSize(3), &seven).unwrap();
+    assert_eq!(host.trivially_decrypt_lwe_ciphertext(&one).unwrap(), seven);
+    let vector = host.trivially_encrypt_lwe_ciphertext_vector(LweSize(3), &plaintexts).unwrap();
+    assert_eq!(host.trivially_decrypt_lwe_ciphertext_vector(&vector).unwrap(), plaintexts);
+    let count = GlweCiphertextCount(2);
+    let rings =
+        host.trivially_encrypt_glwe_ciphertext_vector(GlweSize(3), count, &plaintexts).unwrap();
+    assert_eq!(host.trivially_decrypt_glwe_ciphertext_vector(&rings).unwrap(), plaintexts);
+
+    let mut words = random_words::<W>(1, 18);
+    let mut view = host.create_glwe_ciphertext_from(&mut words[..], PolynomialSize(6)).unwrap();
+    host.discard_trivially_encrypt_glwe_ciphertext(&mut view, &plaintexts).unwrap();
+    assert_eq!(host.trivially_decrypt_glwe_ciphertext(&view).unwrap(), plaintexts);
+    assert_eq!(host.decrypt_glwe_ciphertext(&key, &view).unwrap(), plaintexts);
+}
+
+fn public_keys_encrypt_with_half_their_noise<W: Word>(mut rig: Rig<()>) {
+    let (secret, law, mut words) =
+        (rig.lwe_key::<W>(8), Noise::TUniform(6), vec![W::wrap(1); 9 * 4000]);
+    let (host, count) = (&mut rig.host, LwePublicKeyZeroEncryptionCount(200));
+    let five = host.create_plaintext_from(&encode::<W>(5)).unwrap();
+    // Half of the noise depends on the mean of the key's, so the formula holds over many keys.
+    for pair in words.chunks_mut(18) {
+        let public = host.generate_new_lwe_public_key(&secret, law, count).unwrap();
+        assert_eq!((public.lwe_dimension().0, public.lwe_zero_encryption_count()), (8, count));
+        for row in pair.chunks_mut(9) {
+            let mut view = host.create_lwe_ciphertext_from(row).unwrap();
+            host.discard_encrypt_lwe_ciphertext_with_public_key(&public, &mut view, &five).unwrap();
+        }
+        assert_ne!(pair[..8], pair[9..17]);
+    }
+    let errors = differences(&rig.phases(&secret, &words), &encoded(&[5; 4000]));
+    assert_variance(&errors, 100.0 * noise::fresh(law, W::BITS), [0.9, 1.1]);
 }
 
 fn rerandomizing_changes_the_mask_and_adds_the_predicted_noise<W: Word>(mut rig: Rig<()>) {

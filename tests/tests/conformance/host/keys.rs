@@ -69,6 +69,12 @@ fn secret_keys_transform_both_ways_and_print_alike<W: Word>(mut rig: Rig<()>) {
         .map(|key| rig.host.transform_glwe_secret_key_to_lwe_secret_key(key.clone()).unwrap());
     assert_eq!(format!("{flat_a:#?}"), format!("{flat_b:#?}"));
     assert_eq!(flat_a.expose_secret(), a.expose_secret());
+    let mut copy = rig.host.convert_glwe_secret_key(&b).unwrap();
+    let mut flat_copy = rig.host.convert_lwe_secret_key(&flat_b).unwrap();
+    assert_eq!((&copy, &flat_copy), (&b, &flat_b));
+    rig.host.discard_convert_glwe_secret_key(&mut copy, &a).unwrap();
+    rig.host.discard_convert_lwe_secret_key(&mut flat_copy, &flat_a).unwrap();
+    assert_eq!((&copy, &flat_copy), (&a, &flat_a));
     assert_eq!(
         rig.host.transform_lwe_secret_key_to_glwe_secret_key(flat_a, PolynomialSize(64)),
         Ok(a)

@@ -150,7 +150,7 @@ impl Rotation for Fused {
             let mut at = index % polys * rows + index / polys;
             dispatch!(isa, |simd| {
                 // The inverse transform's scale is folded into the key.
-                poly.iter_mut().for_each(|real| *real *= 2.0 / size as f64);
+                poly.iter_mut().for_each(|real| *real *= self.scale());
                 let output = Strided { blocks: &mut blocks, stride: 1 };
                 outer::forward(simd, &self.twiddles, poly.as_chunks::<4>().0, output);
                 for (block, twiddles) in blocks.iter_mut().zip(&self.twiddles.blocks) {
@@ -164,6 +164,17 @@ impl Rotation for Fused {
                 }
             });
         }
+    }
+
+    fn place(&self, poly: usize, point: usize) -> [usize; 2] {
+        let (rows, polys) = (self.shape.rows(), self.shape.polys);
+        let group = (point / 16 * polys + poly % polys) * rows + poly / polys;
+        let real = 32 * group + 8 * (point % 16 / 4) + point % 4;
+        [real, real + 4]
+    }
+
+    fn scale(&self) -> f64 {
+        2.0 / self.shape.size as f64
     }
 
     fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u32], source: Powers) {

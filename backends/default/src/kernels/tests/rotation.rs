@@ -50,7 +50,9 @@ fn exact_cmux(shape: GgswShape, fused: bool, acc: &[u64], ggsw: &[u64], power: u
 fn prepare(isa: Isa, shape: GgswShape, words: &[u64]) -> FourierKey {
     let ggsws: Vec<_> = words.chunks(shape.ggsw_words()).collect();
     let read = |index: usize, buffer: &mut [u64]| buffer.copy_from_slice(ggsws[index]);
-    FourierKey::new((isa, &mut FftCache::default()), shape, ggsws.len(), read).unwrap()
+    let mut key = FourierKey::zeroed(&mut FftCache::default(), shape, ggsws.len(), true).unwrap();
+    key.transform(isa, read);
+    key
 }
 
 fn rotate(key: &FourierKey, isa: Isa, batch: &[u64], powers: &[u32]) -> Vec<u64> {

@@ -1,0 +1,48 @@
+//! Encryption without the secret key.
+
+use super::*;
+use zeroize::Zeroizing;
+
+impl<W: Word, S: StorageMut<Word = W>>
+    LweCiphertextDiscardingPublicKeyEncryptionImpl<
+        LwePublicKey<Vec<W>>,
+        Plaintext<W>,
+        LweCiphertext<S>,
+    > for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        key: &LwePublicKey<Vec<W>>,
+        output: &mut LweCiphertext<S>,
+        input: &Plaintext<W>,
+    ) -> Outcome {
+        let mut choices = Zeroizing::new(zeroed::<W>(&[key.shape.count])?);
+        self.seeder.seed()?.into_generator().fill_bits(&mut choices);
+        let output = output.as_mut_words();
+        output.fill(W::default());
+        output[key.shape.mask_words()] = input.0;
+        for (row, &chosen) in choices.iter().enumerate() {
+            commons::dispatch!(self.isa, |_| add_scaled(output, key.row(row), chosen));
+        }
+        Ok(())
+    }
+}
+
+impl<Z: Storage, S: StorageMut<Word = Z::Word>>
+    LweCiphertextVectorFusingRerandomizationImpl<GlweCiphertextVector<Z>, LweCiphertextVector<S>>
+    for DefaultEngine
+{
+    fn execute(
+        &mut self,
+        _: Checked,
+        output: &mut LweCiphertextVector<S>,
+        zeros: &GlweCiphertextVector<Z>,
+        noise: Noise,
+    ) -> Outcome {
+        let Shape { count, size, .. } = zeros.shape;
+        let ring = (SecretSpectra::fft(&mut self.ffts, count, size)?, size);
+        self.encryptor(noise)?.rerandomize(ring, zeros.as_words(), count, output.as_mut_words());
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Why a value could not be saved or loaded.
+
+use crate::fingerprint::Fingerprint;
+use crate::memory::MemoryError;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why a value could not be saved or loaded. No file that existed has been changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// There is not one byte.
+    #[error("the file is empty")]
+    Empty,
+    /// It does not start as our files do.
+    #[error("this is not a pozzolan file")]
+    Foreign,
+    /// It ends too early.
+    #[error("the file is truncated: it ends after {length} bytes")]
+    Truncated {
+        /// How many bytes there were.
+        length: u64,
+    },
+    /// It has changed since it was written.
+    #[error("the file is corrupt: it has changed since it was written, or was copied as text")]
+    Corrupt,
+    /// More follows the one value that it should hold.
+    #[error("the file has extra bytes after its end")]
+    Trailing,
+    /// A later release wrote it.
+    #[error("the file has format version {found}, and this release reads version {supported}")]
+    Version {
+        /// The file's.
+        found: u32,
+        /// The latest that this release knows.
+        supported: u32,
+    },
+    /// It holds something else.
+    #[error("the file holds {found}, but {expected} is needed")]
+    Kind {
+        /// What was asked for.
+        expected: String,
+        /// What it holds.
+        found: String,
+    },
+    /// It holds a secret key, where something public belongs.
+    #[error("the file holds a secret key, which must stay private, but {expected} is needed")]
+    Secret {
+        /// What was asked for.
+        expected: String,
+    },
+    /// It is for other parameters than the [`Loader`](super::Loader) expects.
+    #[error("the file has parameters {found}, but parameters {expected} are expected")]
+    Parameters {
+        /// The loader's.
+        expected: Fingerprint,
+        /// The file's.
+        found: Fingerprint,
+    },
+    /// Its parameters are weak, and the loader was not told to expect them.
+    #[error("the file has insecure parameters: name them in `Loader::parameters` to accept them")]
+    Insecure,
+    /// It is past the loader's size limit.
+    #[error(
+        "the file would take {bytes} bytes once expanded, and the limit is {limit}: \
+         raise the size limit if you trust it"
+    )]
+    TooLarge {
+        /// Its size with every seed expanded. It saturates.
+        bytes: u64,
+        /// The limit.
+        limit: u64,
+    },
+    /// Its checksums hold, but no release would have written its contents.
+    #[error("the file is invalid: {0}")]
+    Invalid(String),
+    /// Saving would destroy a secret key.
+    #[error("{} holds a secret key, which is never replaced: move it or delete it", .0.display())]
+    WouldReplaceSecret(PathBuf),
+    /// There is no memory for it.
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    /// The system failed to read or write.
+    #[error("{message}")]
+    Io {
+        /// The system's class of error.
+        kind: io::ErrorKind,
+        /// Its message, with the path if there is one.
+        message: String,
+    },
+}
+
+impl FileError {
+    /// Adds the path to a failure of the system.
+    pub(super) fn at(self, path: &Path) -> Self {
+        match self {
+            Self::Io { kind, message } => {
+                Self::Io { kind, message: format!("{}: {message}", path.display()) }
+            }
+            other => other,
+        }
+    }
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        Self::Io { kind: error.kind(), message: error.to_string() }
+    }
+}

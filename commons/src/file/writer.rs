@@ -1,0 +1,92 @@
+//! Writing a value, in one pass that measures it and one that streams it.
+
+use super::header::{HEADER_BYTES, Header};
+use super::kind::swap_if_big_endian;
+use super::{Element, Encode, Outcome, PIECE_BYTES};
+use crate::memory::{allocate, zeroed};
+use crc32fast::Hasher;
+use std::io::Write;
+use zeroize::Zeroizing;
+
+/// Takes a payload. It has no buffer, so it leaves no copy of a secret.
+#[derive(Default)]
+pub struct Writer<'a> {
+    /// `None` while measuring.
+    sink: Option<(&'a mut dyn Write, Hasher)>,
+    payload_bytes: u64,
+    mask_bytes: u64,
+}
+
+impl Writer<'_> {
+    /// Writes sizes, as 64-bit words.
+    pub fn sizes<const COUNT: usize>(&mut self, sizes: [usize; COUNT]) -> Outcome {
+        self.items(&sizes.map(|size| size as u64))
+    }
+
+    /// Writes items, without their count.
+    pub fn items<T: Element>(&mut self, items: &[T]) -> Outcome {
+        self.payload_bytes += size_of_val(items) as u64;
+        let Some((sink, checksum)) = &mut self.sink else { return Ok(()) };
+        for mut piece in items.chunks(PIECE_BYTES / size_of::<T>()) {
+            let mut swapped = Zeroizing::new(Vec::new());
+            if cfg!(target_endian = "big") {
+                swapped.extend_from_slice(piece);
+                swap_if_big_endian(&mut swapped);
+                piece = &swapped;
+            }
+            checksum.update(bytemuck::cast_slice(piece));
+            sink.write_all(bytemuck::cast_slice(piece))?;
+        }
+        Ok(())
+    }
+
+    /// Writes `count` pieces of `length` items, which `make(index, piece)` computes.
+    pub fn pieces<T: Element>(
+        &mut self,
+        [count, length]: [usize; 2],
+        mut make: impl FnMut(usize, &mut [T]),
+    ) -> Outcome {
+        if self.sink.is_none() {
+            self.payload_bytes += (count * length * size_of::<T>()) as u64;
+            return Ok(());
+        }
+        let batch = (PIECE_BYTES / size_of::<T>() / length).clamp(1, count.max(1));
+        let mut buffer = zeroed(&[batch, length])?;
+        (0..count).step_by(batch).try_for_each(|first| {
+            let pieces = (first..count).zip(buffer.chunks_exact_mut(length));
+            pieces.for_each(|(index, piece)| make(index, piece));
+            self.items(&buffer[..batch.min(count - first) * length])
+        })
+    }
+
+    /// Declares that a seed stands for `count` items.
+    pub fn masks<T>(&mut self, count: usize) {
+        self.mask_bytes += count as u64 * size_of::<T>() as u64;
+    }
+}
+
+fn measure<T: Encode + ?Sized>(value: &T) -> Outcome<Header> {
+    let mut writer = Writer::default();
+    value.encode(&mut writer)?;
+    let Writer { payload_bytes, mask_bytes, .. } = writer;
+    let (kind, word, fingerprints) = (T::KIND as u16, T::WORD as u16, value.fingerprints());
+    Ok(Header { kind, word, fingerprints, payload_bytes, mask_bytes })
+}
+
+pub(super) fn write(value: &(impl Encode + ?Sized), sink: &mut dyn Write) -> Outcome {
+    let (header, checksum) = measure(value)?.to_bytes();
+    sink.write_all(&header)?;
+    let mut writer = Writer { sink: Some((sink, checksum)), ..Writer::default() };
+    value.encode(&mut writer)?;
+    let (sink, checksum) = writer.sink.expect("it was set above");
+    sink.write_all(&checksum.finalize().to_le_bytes())?;
+    Ok(sink.flush()?)
+}
+
+/// The bytes of a value's file, in one allocation.
+pub fn to_bytes(value: &impl Encode) -> Outcome<Vec<u8>> {
+    let length = HEADER_BYTES + measure(value)?.payload_bytes as usize + size_of::<u32>();
+    let mut bytes = allocate(length)?;
+    write(value, &mut &mut bytes[..])?;
+    Ok(bytes)
+}

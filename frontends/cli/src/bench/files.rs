@@ -1,0 +1,61 @@
+//! Saving and loading, in memory and on the host.
+
+use super::{Workload, minimum_time};
+use crate::Error;
+use pozzolan::prelude::*;
+use std::time::Duration;
+
+pub(super) const WORKLOADS: &[Workload] = &[
+    Workload {
+        name: "files.save",
+        about: "100 MB of unseeded ciphertexts",
+        long: false,
+        run: save,
+    },
+    Workload { name: "files.load", about: "the same, back", long: false, run: load },
+    Workload {
+        name: "files.load_key",
+        about: "the evaluation key, ready to evaluate",
+        long: false,
+        run: load_key,
+    },
+];
+
+/// 6,100 ciphertexts of the default set: 99,991,200 bytes.
+fn unseeded() -> Result<EncryptedColumn, Error> {
+    let client = ClientKey::generate(TfheParameters::BITS_4)?;
+    Ok(client.evaluation_key()?.rerandomize(&client.encrypt(&[9; 6100], 15)?)?)
+}
+
+fn serialize(value: &impl Save) -> Result<Vec<u8>, Error> {
+    let mut engine = DefaultEngine::new()?;
+    Ok(engine.serialize(value)?)
+}
+
+fn same(found: &EncryptedColumn, expected: &EncryptedColumn) -> Result<(), Error> {
+    if found == expected { Ok(()) } else { Err(Error::NotTheSame) }
+}
+
+fn save(_: Device) -> Result<Duration, Error> {
+    let column = unseeded()?;
+    minimum_time(
+        || serialize(&column),
+        |bytes| same(&Loader::default().read_bytes(&bytes)?, &column),
+    )
+}
+
+fn load(_: Device) -> Result<Duration, Error> {
+    let column = unseeded()?;
+    let bytes = serialize(&column)?;
+    minimum_time(|| Ok(Loader::default().read_bytes(&bytes)?), |loaded| same(&loaded, &column))
+}
+
+fn load_key(device: Device) -> Result<Duration, Error> {
+    // The evaluator keeps a GPU open, so that starting it is not timed again and again.
+    let (client, _open) = super::tfhe::keys(device)?;
+    let bytes = serialize(&client.evaluation_key()?)?;
+    minimum_time(
+        || Ok(device.evaluator(&Loader::default().read_bytes(&bytes)?)?),
+        |evaluator| super::tfhe::check_keys(&client, &evaluator),
+    )
+}

@@ -1,0 +1,47 @@
+//! What the tests of files and the fuzzer share: the golden files, and the means to forge one.
+
+mod trial;
+
+pub use trial::load_and_compute;
+
+use pozzolan::prelude::*;
+use std::fs;
+use std::path::PathBuf;
+
+pub const HEADER_BYTES: usize = 72;
+
+/// Rewrites the three checksums as `docs/files.md` defines them, as a forger would.
+pub fn reseal(bytes: &mut [u8]) {
+    if bytes.len() >= HEADER_BYTES + 4 {
+        let mut checksum = crc32fast::Hasher::new();
+        for (start, end) in [(0, 12), (16, HEADER_BYTES - 4), (HEADER_BYTES, bytes.len() - 4)] {
+            checksum.update(&bytes[start..end]);
+            bytes[end..end + 4].copy_from_slice(&checksum.clone().finalize().to_le_bytes());
+        }
+    }
+}
+
+/// The parameters of the golden keys and columns: as small as the checks allow.
+pub fn tiny() -> TfheParameters {
+    let mut settings = crate::circuits::toy(4).settings();
+    settings.lwe_dimension = LweDimension(2);
+    settings.keyswitch = crate::support::gadget([9, 2]);
+    TfheParameters::new_insecure(settings).unwrap()
+}
+
+/// Where the files of format version 1 are kept.
+pub fn golden_folder() -> PathBuf {
+    PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/golden/v1"))
+}
+
+/// The name and the bytes of each of them.
+pub fn golden_files() -> Vec<(String, Vec<u8>)> {
+    let paths = fs::read_dir(golden_folder()).unwrap().map(|entry| entry.unwrap().path());
+    let name = |path: &PathBuf| path.file_stem().unwrap().to_str().unwrap().to_owned();
+    paths.map(|path| (name(&path), fs::read(path).unwrap())).collect()
+}
+
+/// A golden key or column.
+pub fn golden<T: Load>(name: &str) -> T {
+    Loader::default().parameters(tiny()).load(golden_folder().join(format!("{name}.pzl"))).unwrap()
+}

@@ -1,0 +1,172 @@
+//! Damaged and forged files of every kind.
+
+use super::*;
+use rayon::prelude::*;
+
+const LIMIT: u64 = 1 << 20;
+
+fn error(bytes: &[u8]) -> FileError {
+    load_and_compute(bytes, LIMIT).expect_err("the file was accepted")
+}
+
+fn word(bytes: &[u8], offset: usize) -> u64 {
+    u64::from_le_bytes(bytes[offset..offset + 8].try_into().unwrap())
+}
+
+fn with_word(bytes: &[u8], offset: usize, value: u64) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    bytes[offset..offset + 8].copy_from_slice(&value.to_le_bytes());
+    bytes
+}
+
+fn forged(bytes: &[u8], offset: usize, value: u64) -> Vec<u8> {
+    let mut bytes = with_word(bytes, offset, value);
+    reseal(&mut bytes);
+    bytes
+}
+
+#[test]
+fn every_truncation_is_called_one() {
+    golden_files().par_iter().for_each(|(name, bytes)| {
+        assert_eq!(error(&[]), FileError::Empty);
+        for length in 1..bytes.len() {
+            assert_eq!(
+                error(&bytes[..length]),
+                FileError::Truncated { length: length as u64 },
+                "{name}"
+            );
+        }
+        assert_eq!(error(&[bytes, &b"\n"[..]].concat()), FileError::Trailing);
+    });
+}
+
+#[test]
+fn every_flipped_bit_is_called_corruption() {
+    golden_files().into_par_iter().for_each(|(name, mut bytes)| {
+        for bit in 0..8 * bytes.len() {
+            bytes[bit / 8] ^= 1 << (bit % 8);
+            assert_eq!(error(&bytes), FileError::Corrupt, "bit {bit} of {name}");
+            bytes[bit / 8] ^= 1 << (bit % 8);
+        }
+    });
+}
+
+/// Where a file has lengths, by `docs/files.md`.
+fn length_offsets(bytes: &[u8]) -> Vec<usize> {
+    let shape = |at: usize| [at, at + 8, at + 16, at + 32];
+    let (parameters, identity) = ([80, 88, 96, 144, 160], shape(168));
+    // In the golden keys, this follows 512 bodies.
+    let next = 168 + 64 + 512 * 8;
+    let inner = match u16::from_le_bytes([bytes[16], bytes[17]]) {
+        1 | 3 | 5 => vec![],
+        2 | 4 | 6 => vec![72],
+        7 | 8 => vec![72, 80],
+        16..256 => shape(72).to_vec(),
+        256 => [&parameters[..], &identity, &[next, next + 8, next + 32, next + 40]].concat(),
+        257 => [&parameters[..], &identity, &shape(next), &shape(next + 64 + 1024 * 8)].concat(),
+        258 => [&parameters[..], &[168], &shape(200)].concat(),
+        kind => panic!("kind {kind} is new"),
+    };
+    [vec![52, 60], inner].concat()
+}
+
+#[test]
+fn every_wrong_length_is_refused_even_under_right_checksums() {
+    for (name, bytes) in golden_files() {
+        for offset in length_offsets(&bytes) {
+            let right = word(&bytes, offset);
+            let wrong = [
+                0,
+                right.wrapping_sub(1),
+                right + 1,
+                right + (1 << 32),
+                1 << 31,
+                1 << 63,
+                u64::MAX,
+            ];
+            for value in wrong.into_iter().filter(|&value| value != right) {
+                assert_eq!(error(&with_word(&bytes, offset, value)), FileError::Corrupt);
+                let outcome = load_and_compute(&forged(&bytes, offset, value), LIMIT);
+                assert!(outcome.is_err(), "{name} loads with {value} for {right} at {offset}");
+            }
+        }
+    }
+}
+
+#[test]
+fn whatever_a_forger_gets_loaded_can_be_computed_on() {
+    let (files, mut random, mut loaded) = (golden_files(), fastrand::Rng::with_seed(13), 0);
+    for _ in 0..20_000 {
+        let mut bytes = files[random.usize(..files.len())].1.clone();
+        for _ in 0..random.usize(1..4) {
+            // Mostly the sizes, which are near the start.
+            let reach = if random.bool() { 5 } else { 9999 };
+            let offset = HEADER_BYTES
+                + 8 * random.usize(..((bytes.len() - HEADER_BYTES) / 8).clamp(1, reach));
+            let values =
+                [random.u64(..70), 1 << random.u32(..64), random.u64(..), f64::NAN.to_bits()];
+            bytes = with_word(&bytes, offset.min(bytes.len() - 8), values[random.usize(..4)]);
+        }
+        if random.bool() {
+            bytes[16] = files[random.usize(..files.len())].1[16];
+        }
+        reseal(&mut bytes);
+        loaded += usize::from(load_and_compute(&bytes, LIMIT).is_ok());
+    }
+    assert!((1000..19_000).contains(&loaded), "{loaded} loaded");
+}
+
+#[test]
+fn forged_contents_are_named() {
+    for (name, offset, value, reason) in [
+        ("LweSecretKey-64", 88, 2, "not binary"),
+        ("LweKeyswitchKey-32", 96, 17, "cannot have the shape"),
+        ("LweSeededCiphertext-64", 112, 2, "no mask stream 2"),
+        ("FourierLweBootstrapKey-64", 112, f64::NAN.to_bits(), "not a number"),
+        ("FloatEncoder", 72, 7f64.to_bits(), "minimum below"),
+        ("EvaluationKey", 232, 1, "fingerprints"),
+        ("EncryptedColumn-whole", 184, 5.5f64.to_bits(), "noise of 5.5"),
+        ("EncryptedColumn-whole", 184, f64::NAN.to_bits(), "noise of NaN"),
+        ("EncryptedColumn-whole", 176, 16, "more bytes"),
+    ] {
+        let bytes = fs::read(golden_folder().join(format!("{name}.pzl"))).unwrap();
+        assert_refused(
+            load_and_compute(&forged(&bytes, offset, value), LIMIT),
+            &["invalid", reason],
+        );
+    }
+}
+
+#[test]
+fn a_column_cannot_borrow_the_fingerprint_of_a_key_with_other_parameters() {
+    let (client, other) =
+        (golden::<ClientKey>("ClientKey"), ClientKey::generate(TfheParameters::BITS_2).unwrap());
+    let mut bytes = bytes_of(&other.encrypt(&[1], 1).unwrap());
+    bytes[36..52].copy_from_slice(&bytes_of(&client.encrypt(&[1], 1).unwrap())[36..52]);
+    reseal(&mut bytes);
+    let column = EncryptedColumn::read_from(&bytes[..]).unwrap();
+    assert!(matches!(client.decrypt(&column), Err(CircuitError::ParameterMismatch { .. })));
+}
+
+#[test]
+fn other_files_are_told_apart() {
+    let mut bytes = fs::read(golden_folder().join("LweCiphertext-64.pzl")).unwrap();
+    for foreign in
+        [&b"x"[..], b"species,mass\nGentoo,5000\n", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", &[0; 99]]
+    {
+        assert_eq!(error(foreign), FileError::Foreign);
+    }
+    let as_text: Vec<_> = bytes.iter().copied().filter(|&byte| byte != b'\r').collect();
+    assert_refused(load_and_compute(&as_text, LIMIT), &["corrupt", "copied as text"]);
+    assert_refused(
+        LweCiphertext32::read_from(&bytes[..]),
+        &["an LWE ciphertext (u64)", "(u32) is needed"],
+    );
+
+    bytes[17] = 99;
+    reseal(&mut bytes);
+    assert_refused(LweCiphertext64::read_from(&bytes[..]), &["this release does not know"]);
+    bytes[8] = 2;
+    reseal(&mut bytes);
+    assert_refused(load_and_compute(&bytes[..16], LIMIT), &["format version 2", "reads version 1"]);
+}
