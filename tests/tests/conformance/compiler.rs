@@ -86,14 +86,13 @@ fn the_table_of_engines_is_the_compilers() {
         let probes =
             engines().map(|engine| format!("fn {0}() {{ {backend}::{0}; }}\n", engine.method));
         let (_, messages) = check(&probes.collect::<String>());
-        let lacks = move |method| {
-            messages
-                .lines()
-                .any(|line| line.contains("E0599") && line.contains(&format!("`{method}`")))
-        };
-        move |method| if lacks(method) { "" } else { "yes" }
+        let refused = messages.lines().filter(|line| line.contains("error[E0599]"));
+        let lines = refused.map(|line| line.split(':').nth(1).unwrap().parse::<usize>().unwrap());
+        let lacking: Vec<_> = lines.map(|line| engines().nth(line - 2).unwrap().method).collect();
+        move |method| if lacking.contains(&method) { "" } else { "yes" }
     });
     assert!(engines().all(|engine| cpu(engine.method) == "yes"));
+    assert_eq!(["convert_ggsw_ciphertext", "decrypt_lwe_ciphertext"].map(&gpu), ["yes", ""]);
 
     let mut table = String::new();
     for (name, family) in DECLARATIONS {
