@@ -4,7 +4,7 @@ use super::header::Header;
 use super::{FileError, Kind, Outcome};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Lets `write` fill a temporary file, syncs it, and renames it to `path`.
 pub(super) fn replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) -> Outcome {
@@ -12,9 +12,7 @@ pub(super) fn replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Ou
 }
 
 fn try_replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) -> Outcome {
-    let old = existing(path)?;
-    // A symbolic link stays, and what it points to is replaced.
-    let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let (old, target) = (existing(path)?, follow_links(path)?);
     let folder = target.parent().unwrap_or(&target);
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
@@ -28,15 +26,21 @@ fn try_replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) 
     }
     write(temporary.as_file())?;
     temporary.as_file().sync_all()?;
-    match old {
-        // Of two processes that save a new key at once, one must fail.
-        None if secret => temporary.persist_noclobber(&target),
-        _ => temporary.persist(&target),
+    if let Err(taken) = temporary.persist_noclobber(&target) {
+        // A secret key may have been saved there while this file was being written.
+        existing(&target)?;
+        taken.file.persist(&target).map_err(|error| error.error)?;
     }
-    .map_err(|error| error.error)?;
     // Not every system can sync a folder, and the file is whole either way.
     let _best_effort = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Where `path` leads, even if nothing is there yet, so that a symbolic link stays one.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let hop = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    let hops = std::iter::successors(Some(std::path::absolute(path)?), hop);
+    Ok(hops.take(64).last().expect("the path itself is the first"))
 }
 
 /// What is at `path`, if it may be replaced.
@@ -48,12 +52,13 @@ fn existing(path: &Path) -> Outcome<Option<fs::Metadata>> {
     if !metadata.is_file() {
         return Err(io::Error::new(ErrorKind::InvalidInput, "this is not a regular file").into());
     }
+    let public = |kind| Kind::from_number(kind).is_some_and(|kind| !kind.is_secret());
     match Header::read(&mut File::open(path)?) {
-        Ok((header, _)) if Kind::from_number(header.kind).is_some_and(Kind::is_secret) => {
-            Err(FileError::WouldReplaceSecret(path.to_owned()))
+        Ok((header, _)) if public(header.kind) => Ok(Some(metadata)),
+        Err(FileError::Empty | FileError::Foreign | FileError::Truncated { .. }) => {
+            Ok(Some(metadata))
         }
-        // A later release's file may be a secret key too.
-        Err(error @ FileError::Version { .. }) => Err(error),
-        _ => Ok(Some(metadata)),
+        Err(error @ FileError::Io { .. }) => Err(error),
+        _ => Err(FileError::WouldReplaceSecret(path.to_owned())),
     }
 }

@@ -74,8 +74,8 @@ pub enum FileError {
     /// Its checksums hold, but no release would have written its contents.
     #[error("the file is invalid: {0}")]
     Invalid(String),
-    /// Saving would destroy a secret key.
-    #[error("{} holds a secret key, which is never replaced: move it or delete it", .0.display())]
+    /// Saving would destroy a secret key, or a damaged or later file that may be one.
+    #[error("{} may hold a secret key, so it is never replaced: move it or delete it", .0.display())]
     WouldReplaceSecret(PathBuf),
     /// There is no memory for it.
     #[error(transparent)]

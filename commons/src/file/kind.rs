@@ -68,6 +68,11 @@ impl Kind {
         Self::ALL.iter().copied().find(|&kind| kind as u16 == number)
     }
 
+    /// Whether it knows its parameters, which the raw entities below 256 do not.
+    pub(super) fn has_parameters(self) -> bool {
+        self as u16 >= 256
+    }
+
     /// Whether its holder can decrypt.
     pub fn is_secret(self) -> bool {
         matches!(self, Self::LweSecretKey | Self::GlweSecretKey | Self::ClientKey)

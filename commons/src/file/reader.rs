@@ -36,6 +36,7 @@ impl Loader {
     }
 
     /// Refuses any other parameter set than this one, and accepts this one even if it is insecure.
+    /// Raw entities have no parameter set, and load either way.
     #[must_use]
     pub fn parameters(self, parameters: impl Into<Fingerprint>) -> Self {
         Self { parameters: Some(parameters.into()), ..self }
@@ -89,7 +90,9 @@ impl Loader {
             });
         }
         let found = header.fingerprints.parameters;
-        if let Some(expected) = self.parameters.filter(|&expected| expected != found) {
+        if let Some(expected) =
+            self.parameters.filter(|&expected| kind.has_parameters() && expected != found)
+        {
             return Err(FileError::Parameters { expected, found });
         }
         let bytes = header.payload_bytes.saturating_add(header.mask_bytes);

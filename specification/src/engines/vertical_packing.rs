@@ -54,7 +54,8 @@ engines! {
     }
 
     /// Turns bit `delta_log` of the input into a GGSW ciphertext, with the output's decomposition.
-    /// Each row has the noise of a bootstrap and then of a private functional keyswitch.
+    /// The input must have only noise below that bit. Each row has the noise of a bootstrap and
+    /// then of a private functional keyswitch.
     trait LweCiphertextDiscardingCircuitBootstrapBooleanEngine<
         Input: LweCiphertextEntity,
         Output: GgswCiphertextEntity,

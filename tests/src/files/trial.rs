@@ -199,7 +199,8 @@ impl Trial<'_> {
             self.lwes::<W>(key.output_lwe_dimension(), 3),
         );
         self.engine.discard_keyswitch_lwe_ciphertext_vector(&mut output, &input, key).unwrap();
-        if let Some(key) = self.load::<PreparedLweKeyswitchKey<W>>() {
+        let converted = self.engine.convert_lwe_keyswitch_key(key).ok();
+        for key in converted.into_iter().chain(self.load::<PreparedLweKeyswitchKey<W>>()) {
             self.engine.discard_keyswitch_lwe_ciphertext_vector(&mut output, &input, &key).unwrap();
         }
     }

@@ -8,7 +8,7 @@ use crate::kernels::natural_order::NaturalOrder;
 use commons::fft::{self, FftCache};
 use commons::gadget::Gadget;
 use commons::memory::{checked_count, zeroed};
-use specification::prelude::{CompressionSeed, LweKeyswitchKeyKind};
+use specification::prelude::CompressionSeed;
 use std::cell::LazyCell;
 use std::marker::PhantomData;
 
@@ -91,6 +91,9 @@ impl<K: FourierKind, W: Word> Decode for Fourier<K, W> {
         let (shape @ Shape { count, size, .. }, _) = read_shape::<K, W>(input)?;
         Reader::require(fft::has_size(size), format_args!("there is no FFT of size {size}"))?;
         let words = shape.ggsw().ggsw_words();
+        // Buffers and tables take the room of several more GGSWs, which matters if there are few.
+        input.expect::<f64>(&[count, words])?;
+        input.check_size((count as u64 + 8) * words as u64 * size_of::<f64>() as u64)?;
         let (first, mut later) = (input.first_pieces([count, words])?, zeroed(&[words])?);
         let mut key =
             FourierKey::zeroed(&mut FftCache::default(), shape.ggsw(), count, K::ROTATES)?;
@@ -121,10 +124,8 @@ impl<W: Word> Encode for PreparedLweKeyswitchKey<W> {
 
 impl<W: Word> Decode for PreparedLweKeyswitchKey<W> {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        let (shape, rows) = read_shape::<LweKeyswitchKeyKind, W>(input)?;
-        input.expect::<W>(&[rows, shape.polys])?;
-        input.check_size(PreparedKey::<W>::bytes(shape.keyswitch()))?;
-        let raw = LweKeyswitchKey::new(input.items::<W>(&[rows, shape.polys])?, shape);
+        let raw = LweKeyswitchKey::<Vec<W>>::decode(input)?;
+        let shape = raw.shape;
         Ok(Self { key: PreparedKey::new(shape.keyswitch(), raw.expander())?, shape })
     }
 }

@@ -82,19 +82,19 @@ impl<W: Word> PreparedKey<W> {
         shape: KeyswitchShape,
         read: impl Fn(usize, &mut [W]) + Sync,
     ) -> Result<Self, MemoryError> {
-        if noise::keyswitch_fits_32_bits(W::BITS, shape.output_dimension, shape.gadget) {
+        let narrows = noise::keyswitch_fits_32_bits(W::BITS, shape.output_dimension, shape.gadget);
+        if narrows && Panels::suit(shape) {
             return Ok(Self { shape, matrix: Matrix::Narrow(Panels::new(shape, read)?) });
         }
         let mut words = Pages::zeroed(&[shape.rows(), shape.output_size()])?;
-        let rows = words.par_chunks_exact_mut(shape.output_size());
-        rows.enumerate().for_each(|(index, row)| read(index, row));
+        words.par_chunks_exact_mut(shape.output_size()).enumerate().for_each(|(index, row)| {
+            read(index, row);
+            if narrows {
+                let rounded = |word: W| W::from_torus(u32::from_torus(word.to_torus()).to_torus());
+                row.iter_mut().for_each(|word| *word = rounded(*word));
+            }
+        });
         Ok(Self { shape, matrix: Matrix::Exact(words) })
-    }
-
-    /// The most bytes that a key of this shape takes once prepared.
-    pub(crate) fn bytes(shape: KeyswitchShape) -> u64 {
-        let exact = shape.rows() as u64 * shape.output_size() as u64 * size_of::<W>() as u64;
-        exact.max(Panels::bytes(shape))
     }
 
     /// Writes one row in raw order, as it was rounded.

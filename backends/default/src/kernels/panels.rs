@@ -43,10 +43,11 @@ impl Panels {
         Ok(Self(panels))
     }
 
-    /// The size of a key's panels, padding included.
-    pub(super) fn bytes(shape: KeyswitchShape) -> u64 {
-        let (strips, depth) = (shape.output_size().div_ceil(WIDTH), shape.rows().div_ceil(DEPTH));
-        strips as u64 * depth as u64 * size_of::<Panel>() as u64
+    /// Whether padding a key to whole panels leaves it small, or at most doubles it.
+    pub(super) fn suit(shape: KeyswitchShape) -> bool {
+        let (rows, columns) = (shape.rows() as u64, shape.output_size() as u64);
+        let padded = rows.next_multiple_of(DEPTH as u64) * columns.next_multiple_of(WIDTH as u64);
+        padded <= (2 * rows * columns).max(1 << 16)
     }
 
     /// Unpacks one row.

@@ -64,7 +64,24 @@ fn secret_keys_are_private_and_never_replaced() {
     for result in [other.save_secret(&secret), column.save(&secret)] {
         assert_eq!(result, Err(FileError::WouldReplaceSecret(secret.clone())));
     }
-    assert_eq!((fs::read(&secret).unwrap(), fs::read_dir(&folder).unwrap().count()), (before, 4));
+    assert_eq!(
+        (fs::read(&secret).unwrap(), fs::read_dir(&folder).unwrap().count()),
+        (before.clone(), 4)
+    );
+
+    // A damaged header, a later kind and a later version.
+    for (offset, sealed) in [(20, false), (17, true), (8, true)] {
+        let mut bytes = before.clone();
+        bytes[offset] ^= 64;
+        if sealed {
+            reseal(&mut bytes);
+        }
+        fs::write(&secret, bytes).unwrap();
+        assert_refused(column.save(&secret), &["may hold a secret key"]);
+    }
+    fs::remove_file(&public).unwrap();
+    client.save_secret(&link).unwrap();
+    assert!(link.is_symlink() && fs::read(&public).unwrap() == before);
 }
 
 #[test]

@@ -11,12 +11,7 @@ fn kept<T: Load + Save>(name: &str, make: impl FnOnce() -> T) -> T {
     if !path.exists() && std::env::var_os("POZZOLAN_ADD_GOLDEN").is_some() {
         make().save(&path).unwrap();
     }
-    let loader = if name.starts_with("Ev") || name.starts_with("Encr") {
-        loader()
-    } else {
-        Loader::default()
-    };
-    loader.load(path).unwrap()
+    loader().load(path).unwrap()
 }
 
 /// Each file is checked by what it decrypts to, under the golden keys.

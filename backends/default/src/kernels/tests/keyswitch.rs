@@ -21,17 +21,25 @@ fn schoolbook<W: Word>(shape: KeyswitchShape, key: &[W], inputs: &[W]) -> Vec<W>
 
 /// No size is a multiple of its tile.
 fn check<W: Word>(base_log: u32, level_count: usize, narrows: bool) {
+    check_shape::<W>([301, 36], Gadget { base_log, level_count }, narrows);
+}
+
+fn check_shape<W: Word>(
+    [input_dimension, output_dimension]: [usize; 2],
+    gadget: Gadget,
+    narrows: bool,
+) {
     let mut random = fastrand::Rng::with_seed(4);
     let mut words = |count| (0..count).map(|_| W::wrap(random.u64(..))).collect::<Vec<_>>();
-    let gadget = Gadget { base_log, level_count };
-    let shape = KeyswitchShape { input_dimension: 301, output_dimension: 36, gadget };
-    let key = words(shape.rows() * 37);
+    let shape = KeyswitchShape { input_dimension, output_dimension, gadget };
+    let width = shape.output_size();
+    let key = words(shape.rows() * width);
     let narrow = |word: &W| W::from_torus(u32::from_torus(word.to_torus()).to_torus());
     let used = if narrows { key.iter().map(narrow).collect() } else { key.clone() };
-    let read = |row: usize, buffer: &mut [W]| buffer.copy_from_slice(&key[37 * row..][..37]);
+    let read = |row: usize, buffer: &mut [W]| buffer.copy_from_slice(&key[width * row..][..width]);
     let prepared = PreparedKey::new(shape, read).unwrap();
     for count in [1, 2, 7] {
-        let (inputs, mut outputs) = (words(count * 302), words(count * 37));
+        let (inputs, mut outputs) = (words(count * shape.input_size()), words(count * width));
         for isa in instruction_sets() {
             switch_exactly(isa, (shape, &key), &mut outputs, &inputs);
             assert_eq!(outputs, schoolbook(shape, &key, &inputs), "{isa:?}, {gadget:?}");
@@ -47,6 +55,11 @@ fn keyswitches_equal_schoolbook() {
     check::<u32>(32, 1, false);
     check::<u64>(4, 4, true);
     check::<u64>(4, 5, true);
+}
+
+#[test]
+fn a_key_too_flat_for_panels_is_rounded_alike() {
+    check_shape::<u64>([1, 900], Gadget { base_log: 4, level_count: 2 }, true);
 }
 
 #[test]
