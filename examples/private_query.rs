@@ -15,12 +15,11 @@ use std::time::{Duration, Instant};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
+/// Species and body masses.
+type Rows = (Encrypted<u8>, Encrypted<u16>);
+
 const TABLE: &str = include_str!("data/penguins.csv");
 const SPECIES: [&str; 3] = ["Adelie", "Chinstrap", "Gentoo"];
-
-/// The public bounds. They come from the types, since bounds taken from the data would leak it.
-const MAX_SPECIES: u64 = SPECIES.len() as u64 - 1;
-const MAX_MASS: u64 = u16::MAX as u64;
 
 /// Counts the penguins of one species above a body mass, under encryption.
 #[derive(Parser)]
@@ -37,7 +36,7 @@ struct Query {
 }
 
 struct Penguin {
-    species: u64,
+    species: u8,
     mass: Option<u16>,
 }
 
@@ -58,22 +57,20 @@ fn run(query: &Query) -> Outcome<()> {
         let key = client.evaluation_key()?;
         Ok((client, key))
     })?;
-    let inputs = step("client: encrypt table and query", None, || {
+    let [table, asked] = step("client: encrypt table and query", None, || {
         let species: Vec<_> = penguins.iter().map(|penguin| penguin.species).collect();
         // A missing mass goes in as 0, which is above no threshold.
-        let masses: Vec<_> = penguins.iter().map(|p| p.mass.map_or(0, u64::from)).collect();
-        Ok([
-            client.encrypt(&species, MAX_SPECIES)?,
-            client.encrypt(&masses, MAX_MASS)?,
-            client.encrypt(&[wanted], MAX_SPECIES)?,
-            client.encrypt(&[query.threshold.into()], MAX_MASS)?,
-        ])
+        let masses: Vec<_> = penguins.iter().map(|penguin| penguin.mass.unwrap_or(0)).collect();
+        let table = (client.encrypt(&species)?, client.encrypt(&masses)?);
+        Ok([table, (client.encrypt(&[wanted])?, client.encrypt(&[query.threshold])?)])
     })?;
-    let answer = serve(query.device, key, inputs)?;
+    let server = step("server: prepare the key", None, move || query.device.evaluator(&key))?;
+    let answer =
+        step("server: count the matches", Some(&server), || serve(&server, &table, &asked))?;
     let count = step("client: decrypt", None, || Ok(client.decrypt(&answer)?[0]))?;
 
     let matches = |p: &&Penguin| p.species == wanted && p.mass > Some(query.threshold);
-    let clear = penguins.iter().filter(matches).count() as u64;
+    let clear = penguins.iter().filter(matches).count() as u32;
     if count != clear {
         return Err(format!("the encrypted count is {count}, but the clear one is {clear}").into());
     }
@@ -84,19 +81,10 @@ fn run(query: &Query) -> Outcome<()> {
 }
 
 /// The server's whole part. It is given no secret.
-fn serve(
-    device: Device,
-    key: EvaluationKey,
-    inputs: [EncryptedColumn; 4],
-) -> Outcome<EncryptedColumn> {
-    let server = step("server: prepare the key", None, move || device.evaluator(&key))?;
-    let [species, masses, wanted, threshold] = inputs.map(|column| server.upload(&column));
-    let watch = Some(&server);
-    let same = step("server: compare species", watch, || species?.equal(&wanted?))?;
-    let heavy = step("server: compare masses", watch, || masses?.greater_than(&threshold?))?;
-    let both =
-        step("server: join the conditions", watch, || same.lookup_pair(&heavy, |a, b| a & b))?;
-    step("server: count", watch, || both.count()?.download())
+fn serve(server: &Evaluator, table: &Rows, query: &Rows) -> Result<Encrypted<u32>, CircuitError> {
+    let (species, mass) = (server.upload(&table.0)?, server.upload(&table.1)?);
+    let (wanted, threshold) = (server.upload(&query.0)?, server.upload(&query.1)?);
+    (species.eq(wanted) & mass.gt(threshold)).count().shrink()
 }
 
 /// Reads the table, and reports the rows that have no mass.
@@ -117,9 +105,9 @@ fn read_table() -> Outcome<Vec<Penguin>> {
     Ok(penguins)
 }
 
-fn species_code(name: &str) -> Outcome<u64> {
+fn species_code(name: &str) -> Outcome<u8> {
     let code = SPECIES.iter().position(|species| species.eq_ignore_ascii_case(name));
-    Ok(code.ok_or(format!("unknown species {name:?}"))? as u64)
+    Ok(code.ok_or(format!("unknown species {name:?}"))? as u8)
 }
 
 /// Runs one step under a spinner, then prints its time and the lookups that `server` did in it.

@@ -10,14 +10,13 @@
 //! use pozzolan::prelude::*;
 //!
 //! let client = ClientKey::generate(TfheParameters::default())?;
-//! let ages = client.encrypt(&[34, 71, 18, 66], 127)?;
-//! let limit = client.encrypt(&[65], 127)?;
+//! let ages = client.encrypt(&[34_u8, 71, 18, 63])?;
 //!
 //! // The server has no secret.
 //! let server = Device::Cpu.evaluator(&client.evaluation_key()?)?;
-//! let seniors = server.upload(&ages)?.greater_than(&server.upload(&limit)?)?.count()?;
+//! let seniors = (server.upload(&ages)? + 3).gt(65).count();
 //!
-//! assert_eq!(client.decrypt(&seniors.download()?)?, [2]);
+//! assert_eq!(client.decrypt(&seniors.shrink()?)?, [2]);
 //! # Ok::<(), CircuitError>(())
 //! ```
 //!
@@ -58,6 +57,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/circuits.md")]
+#[doc = include_str!("../docs/bristol.md")]
 #[doc = include_str!("../docs/engines.md")]
 #[doc = include_str!("../docs/files.md")]
 #[cfg_attr(feature = "backend_gpu", doc = include_str!("../docs/gpu.md"))]

@@ -111,6 +111,15 @@ pub fn rerandomization(dimension: usize, variance: f64) -> f64 {
     (1.0 + dimension as f64) * variance
 }
 
+/// The circuits make each lookup's mask unique with a serial number of this many hexadecimal digits,
+/// each the weight of one re-randomised zero.
+pub const SALT_DIGITS: usize = 12;
+
+/// The most that those zeros add, given the same variance.
+pub fn salt(dimension: usize, variance: f64) -> f64 {
+    (SALT_DIGITS * 15 * 15) as f64 * rerandomization(dimension, variance)
+}
+
 /// `log2` of the chance that Gaussian noise moves a message, under one padding bit, out of its box.
 pub fn log2_failure_probability(message_bits: u32, variance: f64) -> f64 {
     let half_box = (-f64::from(message_bits + 2)).exp2();

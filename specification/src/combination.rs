@@ -1,4 +1,4 @@
-//! Sparse linear maps over vectors of LWE ciphertexts.
+//! The work that a batch is made of: sparse linear maps, and lookups.
 
 /// One summand of an [`LweCombination`]: `weight * inputs[vector][index]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,4 +18,23 @@ pub struct LweCombination {
     pub terms: Vec<LweTerm>,
     /// The plaintext, modulo the ciphertexts' modulus.
     pub constant: u64,
+}
+
+/// What to read at one encrypted index `i`: the coefficients `i + j * stride` of an accumulator, for
+/// each `j` below `outputs`. They all come from one blind rotation, so their noises are correlated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LweLookup {
+    /// Which accumulator.
+    pub table: usize,
+    /// How many coefficients.
+    pub outputs: usize,
+    /// The distance between them.
+    pub stride: usize,
+}
+
+impl LweLookup {
+    /// The one coefficient that a bootstrap gives.
+    pub const fn of(table: usize) -> Self {
+        Self { table, outputs: 1, stride: 1 }
+    }
 }

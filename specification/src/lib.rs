@@ -14,7 +14,7 @@ mod violation;
 
 /// Everything needed to *call* an engine.
 pub mod prelude {
-    pub use crate::combination::{LweCombination, LweTerm};
+    pub use crate::combination::{LweCombination, LweLookup, LweTerm};
     pub use crate::engines::*;
     pub use crate::entities::*;
     pub use crate::key_kinds::*;

@@ -67,7 +67,6 @@ pub trait Backend<W: Word = u64>:
     + GlweCiphertextVectorFusingSubtractionEngine<Self::Tables, Self::Tables>
     + GlweCiphertextVectorFusingOppositeEngine<Self::Tables>
     + LweCiphertextDiscardingKeyswitchEngine<Self::KeyswitchKey, Self::Lwe, Self::Lwe>
-    + LweCiphertextVectorDiscardingKeyswitchEngine<Self::KeyswitchKey, Self::Vector, Self::Vector>
     + LweCiphertextDiscardingBootstrapEngine<Self::BootstrapKey, Self::Glwe, Self::Lwe, Self::Lwe>
     + LweCiphertextVectorDiscardingBootstrapEngine<
         Self::BootstrapKey,
@@ -106,7 +105,10 @@ macro_rules! conformance_suite {
             repeated_doubling_is_refused_before_it_is_wrong
             random_chains_equal_clear_arithmetic
             comparisons_equal_rusts
-            counts_equal_the_clear_count
+            integers_have_rusts_operators
+            the_edges_of_arithmetic_are_as_documented
+            gates_and_counts_equal_the_clear_ones
+            others_encrypt_with_the_public_key_and_results_shrink
             noise_is_refreshed_only_when_it_must_be
             correlated_inputs_stay_within_the_tracked_noise
             downloads_and_rerandomized_inputs_have_fresh_masks

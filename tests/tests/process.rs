@@ -83,8 +83,9 @@ fn freed_memory_holds_no_key_bits() {
 
     let circuits = || {
         let client = ClientKey::generate(toy(4)).unwrap();
-        let fresh = client.encrypt(&[5], 15).unwrap();
-        let column = client.clone().evaluation_key().unwrap().rerandomize(&fresh).unwrap();
+        let fresh = client.encrypt_bounded(&[5], 15).unwrap();
+        let column =
+            client.clone().evaluation_key().unwrap().public_key().rerandomize(&fresh).unwrap();
         assert_eq!(client.decrypt(&column).unwrap(), [5]);
     };
     assert_eq!(leaks(circuits), 0);

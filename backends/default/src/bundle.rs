@@ -14,6 +14,7 @@ pub trait TfheBackend<W: Word = u64>:
     + LweSeededKeyswitchKeyConversionEngine<LweSeededKeyswitchKey<W>, Self::KeyswitchKey>
     + LweSeededBootstrapKeyConversionEngine<LweSeededBootstrapKey<W>, Self::BootstrapKey>
     + LweCiphertextVectorCombinationEngine<Self::Vector>
+    + LweCiphertextVectorDiscardingKeyswitchEngine<Self::KeyswitchKey, Self::Vector, Self::Vector>
     + LweCiphertextVectorLookupEngine<
         Self::KeyswitchKey,
         Self::BootstrapKey,
@@ -29,6 +30,9 @@ pub trait TfheBackend<W: Word = u64>:
     type KeyswitchKey: LweKeyswitchKeyEntity + 'static;
     /// A bootstrap key, prepared for the backend.
     type BootstrapKey: LweBootstrapKeyEntity + 'static;
+
+    /// How many lookups it does at the same time. Circuits spend lookups to save depth by this.
+    fn lanes(&self) -> usize;
 }
 
 impl<W: Word> TfheBackend<W> for DefaultEngine {
@@ -36,4 +40,8 @@ impl<W: Word> TfheBackend<W> for DefaultEngine {
     type Tables = GlweCiphertextVector<Vec<W>>;
     type KeyswitchKey = PreparedLweKeyswitchKey<W>;
     type BootstrapKey = FftFourierLweBootstrapKey<W>;
+
+    fn lanes(&self) -> usize {
+        rayon::current_num_threads()
+    }
 }

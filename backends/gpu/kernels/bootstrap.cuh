@@ -52,6 +52,11 @@ INLINE void accumulate(u64& word, double x) {
 INLINE double signed_field(u32 word, u32 right) { return static_cast<int>(word) >> right; }
 INLINE double signed_field(u64 word, u32 right) { return static_cast<i64>(word) >> right; }
 
+// Which table one input reads, and which coefficients of it go where.
+struct Job {
+    u64 table, first_output, outputs, stride;
+};
+
 // A blind rotation on an accumulator of `Word`s. The key product keeps `CHUNK` outputs in
 // registers. If that is all of them they overwrite their inputs, and if not they follow them.
 template <class Word, u32 THREADS, u32 CHUNK>
@@ -146,14 +151,14 @@ struct Rotation {
 #endif
     }
 
-    // Bootstraps this block's ciphertext. A null `table_indices` gives input i table i.
-    INLINE void bootstrap(Words output, Words input, Words tables, const u64* table_indices,
+    // Bootstraps this block's ciphertext. With null `jobs`, input i has table i and output i.
+    INLINE void bootstrap(Words output, Words input, Words tables, const Job* jobs,
                           const double2* key, u64 dimension) const {
         const u32 glwe_words = polys << log_size(), mask_words = glwe_words - size();
         const u32 shift = 63 - log_size();
         const u64 ggsw_points = u64{levels * polys} * (glwe_words / 2);
         const u64 ciphertext = blockIdx.x;
-        const u64 table = table_indices ? table_indices[ciphertext] : ciphertext;
+        const u64 table = jobs ? jobs[ciphertext].table : ciphertext;
         for (u32 i = threadIdx.x; i < glwe_words; i += THREADS) {
             accumulator[i] = round_torus(tables.torus(table * glwe_words + i), BITS);
         }
@@ -172,20 +177,24 @@ struct Rotation {
         }
         const u32 body = (word + half_errors + odd_errors / 2) >> shift;
 
-        for (u32 i = threadIdx.x; i <= mask_words; i += THREADS) {
-            const u64 extracted = coefficient(i >> log_size(), body - (i & (size() - 1)));
-            const u64 rounded = round_torus(extracted << (64 - BITS), output.bits);
-            output.set(ciphertext * (mask_words + 1) + i, rounded);
+        const Job job = jobs ? jobs[ciphertext] : Job{ciphertext, ciphertext, 1, 1};
+        for (u64 step = 0; step < job.outputs; ++step) {
+            const u32 index = body + step * job.stride;
+            for (u32 i = threadIdx.x; i <= mask_words; i += THREADS) {
+                const u64 extracted = coefficient(i >> log_size(), index - (i & (size() - 1)));
+                const u64 rounded = round_torus(extracted << (64 - BITS), output.bits);
+                output.set((job.first_output + step) * (mask_words + 1) + i, rounded);
+            }
         }
     }
 };
 
 // A null `accumulators` or `spectra` puts that part in shared memory, the accumulator first.
 // Otherwise it holds one for each block.
-#define BOOTSTRAP_PARAMETERS                                                               \
-    void *output, const void *input, const void *tables, const u64 *table_indices,         \
-        const double2 *key, const double2 *twiddles, void *accumulators, double2 *spectra, \
-        u64 dimension, u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
+#define BOOTSTRAP_PARAMETERS                                                                  \
+    void *output, const void *input, const void *tables, const Job *jobs, const double2 *key, \
+        const double2 *twiddles, void *accumulators, double2 *spectra, u64 dimension,         \
+        u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
 
 template <class Word, u32 THREADS, u32 CHUNK>
 INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
@@ -199,21 +208,21 @@ INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
         static_cast<u32>(polys),
         static_cast<u32>(levels),
         static_cast<u32>(base_log)};
-    rotation.bootstrap(words(output, bits), words(input, bits), words(tables, bits), table_indices,
-                       key, dimension);
+    rotation.bootstrap(words(output, bits), words(input, bits), words(tables, bits), jobs, key,
+                       dimension);
 }
 
 // The shapes of the 2-bit and 4-bit sets are compiled in, and always fit in shared memory.
 #define NAMED_BOOTSTRAP(name, LOG_SIZE, POLYS)                                                    \
     extern "C" __global__ void __launch_bounds__(NAMED_THREADS, 2) name(BOOTSTRAP_PARAMETERS) {   \
-        bootstrap<u32, NAMED_THREADS, POLYS>(output, input, tables, table_indices, key, twiddles, \
-                                             nullptr, nullptr, dimension, LOG_SIZE, POLYS, 1,     \
-                                             base_log, bits);                                     \
+        bootstrap<u32, NAMED_THREADS, POLYS>(output, input, tables, jobs, key, twiddles, nullptr, \
+                                             nullptr, dimension, LOG_SIZE, POLYS, 1, base_log,    \
+                                             bits);                                               \
     }
 
 #define GENERAL_BOOTSTRAP(name, Word)                                                             \
     extern "C" __global__ void __launch_bounds__(GENERAL_THREADS, 1) name(BOOTSTRAP_PARAMETERS) { \
-        bootstrap<Word, GENERAL_THREADS, 2>(output, input, tables, table_indices, key, twiddles,  \
+        bootstrap<Word, GENERAL_THREADS, 2>(output, input, tables, jobs, key, twiddles,           \
                                             accumulators, spectra, dimension, log_size, polys,    \
                                             levels, base_log, bits);                              \
     }

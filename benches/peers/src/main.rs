@@ -3,6 +3,8 @@
 
 #![forbid(unsafe_code)]
 
+mod aes;
+mod integers;
 mod interop;
 mod ours;
 mod tfhe_rs;
@@ -11,12 +13,17 @@ use clap::Parser;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// A name, and the peer's time in milliseconds.
+type Workload = (&'static str, fn() -> Outcome<f64>);
+
 /// Compares pozzolan with tfhe-rs 1.8.2.
 #[derive(Parser)]
 struct Arguments {
     /// How many interleaved rounds to time; 0 checks only the interop
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// Time only the workloads whose names start with one of these
+    prefixes: Vec<String>,
 }
 
 /// One row of the report: the minimum times of each round, in milliseconds.
@@ -27,34 +34,42 @@ struct Row {
 }
 
 fn main() -> Outcome {
-    let Arguments { rounds } = Arguments::parse();
+    let Arguments { rounds, prefixes } = Arguments::parse();
     interop::check()?;
     if rounds == 0 {
         return Ok(());
     }
     let command = ours::build()?;
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-    let (mut rows, mut scaling) = (tfhe_rs::WORKLOADS.map(|_| Row::default()), Row::default());
+    let all = [tfhe_rs::WORKLOADS, integers::WORKLOADS, aes::workloads()].into_iter().flatten();
+    let wanted =
+        |name: &str| prefixes.is_empty() || prefixes.iter().any(|start| name.starts_with(start));
+    let mut rows: Vec<_> =
+        all.filter(|(name, _)| wanted(name)).map(|workload| (workload, Row::default())).collect();
+    let mut scaling = Row::default();
     for round in 1..=rounds {
-        for (row, (name, workload)) in rows.iter_mut().zip(tfhe_rs::WORKLOADS) {
-            let ours = ours::time(&command, name, 1)?;
+        for (&(name, theirs), row) in rows.iter_mut().map(|(workload, row)| (*workload, row)) {
+            let ours = if name == aes::NAME {
+                aes::ours(&command)?
+            } else {
+                ours::time(&command, name, 1)?
+            };
             if name == "tfhe.lookup_batch" {
                 scaling.ours.push(ours::time(&command, name, 2)?);
                 scaling.theirs.push(ours);
             }
-            let [default, ks32] = tfhe_rs::sets().map(|set| one_thread.install(|| workload(set)));
-            let (default, ks32) = (default?, ks32?);
-            eprintln!("round {round}, {name}: {ours:.2} ms; tfhe-rs {default:.2}, KS32 {ks32:.2}");
+            let theirs = one_thread.install(theirs)?;
+            eprintln!("round {round}, {name}: {ours:.2} ms; tfhe-rs {theirs:.2}");
             row.ours.push(ours);
-            row.theirs.push(default.min(ks32));
+            row.theirs.push(theirs);
         }
     }
-    println!("{:<30}{:>12}{:>12}{:>8}  by round", "workload", "our ms", "other ms", "ratio");
-    for (row, (name, _)) in rows.iter().zip(tfhe_rs::WORKLOADS) {
-        row.print(name);
+    println!("{:<30}{:>12}{:>12}{:>8}  by round", "workload", "our ms", "tfhe-rs ms", "ratio");
+    rows.iter().for_each(|((name, _), row)| row.print(name));
+    if !scaling.ours.is_empty() {
+        println!("Two threads against our one:");
+        scaling.print("tfhe.lookup_batch");
     }
-    scaling.print("tfhe.lookup_batch, 2 threads");
-    println!("The other is the faster tfhe-rs set on one thread; in the last row, our one thread.");
     Ok(())
 }
 

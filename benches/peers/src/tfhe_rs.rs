@@ -1,6 +1,6 @@
 //! The workloads of `pozzolan bench` in tfhe-rs, timed by the same rule.
 
-use crate::Outcome;
+use crate::{Outcome, Workload};
 use std::time::{Duration, Instant};
 use tfhe::shortint::parameters::{
     PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128, PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128,
@@ -8,13 +8,16 @@ use tfhe::shortint::parameters::{
 };
 use tfhe::shortint::{Ciphertext, ClientKey, ServerKey};
 
-type Workload = fn(ShortintParameterSet) -> Outcome<f64>;
-
-pub const WORKLOADS: [(&str, Workload); 3] = [
-    ("tfhe.lookup", |set| lookups(set, 1)),
-    ("tfhe.lookup_batch", |set| lookups(set, 64)),
-    ("tfhe.keygen", keygen),
+pub const WORKLOADS: &[Workload] = &[
+    ("tfhe.lookup", || faster_set(|set| lookups(set, 1))),
+    ("tfhe.lookup_batch", || faster_set(|set| lookups(set, 64))),
+    ("tfhe.keygen", || faster_set(keygen)),
 ];
+
+fn faster_set(time: impl Fn(ShortintParameterSet) -> Outcome<f64>) -> Outcome<f64> {
+    let [default, ks32] = sets().map(time);
+    Ok(default?.min(ks32?))
+}
 
 /// The default set, and its twin with a 32-bit keyswitch.
 pub fn sets() -> [ShortintParameterSet; 2] {
@@ -60,10 +63,10 @@ fn keygen(set: ShortintParameterSet) -> Outcome<f64> {
     )
 }
 
-/// The shortest of at least five runs, over at least a second.
-fn minimum_ms<T>(work: impl Fn() -> T, is_right: impl Fn(T) -> bool) -> Outcome<f64> {
+/// The shortest run in at least a second, and in at least five runs unless they take over ten seconds.
+pub fn minimum_ms<T>(work: impl Fn() -> T, is_right: impl Fn(T) -> bool) -> Outcome<f64> {
     let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 5 || start.elapsed() < Duration::from_secs(1) {
+    while start.elapsed() < Duration::from_secs(if times.len() < 5 { 10 } else { 1 }) {
         let before = Instant::now();
         let result = work();
         times.push(before.elapsed().as_secs_f64() * 1e3);

@@ -60,7 +60,8 @@ kinds! {
     90 FourierLweBootstrapKey "a Fourier bootstrap key",
     256 ClientKey "a client key",
     257 EvaluationKey "an evaluation key",
-    258 EncryptedColumn "an encrypted column",
+    258 Encrypted "encrypted values",
+    259 PublicKey "a public key",
 }
 
 impl Kind {

@@ -181,18 +181,33 @@ impl TfheParameters {
             * noise::cmux(glwe_dimension.0, polynomial_size.0, gadget, key_variance, arithmetic)
     }
 
-    fn log2_failure_with(&self, arithmetic: Arithmetic) -> f64 {
-        let TfheSettings { lwe_dimension: LweDimension(n), keyswitch, .. } = self.0;
+    /// The variance at a lookup's modulus switch, beside that of its input.
+    fn switching_variance(&self, arithmetic: Arithmetic) -> f64 {
+        let TfheSettings { lwe_dimension: LweDimension(n), keyswitch, glwe_noise, .. } = self.0;
         let gadget = Gadget::new(keyswitch.0, keyswitch.1);
         let mut key_variance = noise::fresh(self.0.lwe_noise, u64::BITS);
         if arithmetic.narrows && noise::keyswitch_fits_32_bits(u64::BITS, n, gadget) {
             key_variance += noise::narrowing(n);
         }
+        noise::keyswitch(self.flat_dimension(), gadget, key_variance)
+            + noise::modulus_switch(n, self.0.polynomial_size.0)
+            + noise::salt(self.flat_dimension(), noise::fresh(glwe_noise, u64::BITS))
+    }
+
+    fn log2_failure_with(&self, arithmetic: Arithmetic) -> f64 {
         let variance = self.max_noise().powi(2) * self.bootstrap_variance(arithmetic)
-            + noise::keyswitch(self.flat_dimension(), gadget, key_variance)
-            + noise::modulus_switch(n, self.0.polynomial_size.0);
+            + self.switching_variance(arithmetic);
         noise::log2_failure_probability(self.0.message_bits, variance)
     }
+}
+
+/// Like [`TfheParameters::max_noise`], for a table of only two boxes, whose width leaves room for
+/// much more at the same probability of failure.
+pub fn max_noise_of_a_bit(parameters: &TfheParameters) -> f64 {
+    // A Gaussian strays this many deviations less often than once in 2^128.
+    const DEVIATIONS: f64 = 13.11;
+    let room = (0.125 / DEVIATIONS).powi(2) - parameters.switching_variance(Arithmetic::OURS);
+    (room / parameters.lookup_variance().0).sqrt()
 }
 
 impl Default for TfheParameters {

@@ -54,3 +54,12 @@ fn weak_unreliable_and_malformed_settings_are_refused() {
         assert!(matches!(refusal(malformed), ParameterError::Invalid { .. }));
     }
 }
+
+#[test]
+fn a_bit_at_its_noise_limit_fails_just_under_the_target() {
+    for parameters in [TfheParameters::BITS_2, TfheParameters::BITS_4, TfheParameters::BITS_6] {
+        let input = max_noise_of_a_bit(&parameters).powi(2) * parameters.lookup_variance().0;
+        let variance = input + parameters.switching_variance(Arithmetic::OURS);
+        assert!((-128.1..=-128.0).contains(&noise::log2_failure_probability(1, variance)));
+    }
+}

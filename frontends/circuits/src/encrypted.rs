@@ -1,94 +1,135 @@
-//! Encrypted integers in host memory: what client and server exchange.
+//! Encrypted values in host memory: what client and server exchange.
 
+use crate::encoding::Encoding;
 use crate::error::{CircuitError, OrEngineError, Outcome};
-use crate::identity::Identity;
+use crate::shrunk::Shrunk;
+use crate::types::{Bits, Bounded, Layout, Plain, Type};
 use backend_default::prelude::*;
-use backend_default::{Expand, Shape, expand};
+use backend_default::{Shape, expand, wrap};
+use commons::memory::{checked_count, zeroed};
 use commons::parameters::TfheParameters;
 use specification::prelude::*;
 use std::borrow::Cow;
+use std::marker::PhantomData;
+use zeroize::Zeroizing;
 
-/// One or more encrypted unsigned integers with a public maximum.
+/// A column of one or more encrypted `T`, in host memory.
 ///
-/// [`ClientKey::encrypt`](crate::prelude::ClientKey::encrypt) makes one, and
-/// [`Evaluator::upload`](crate::prelude::Evaluator::upload) readies it for computation.
+/// A [`ClientKey`](crate::prelude::ClientKey) or a [`PublicKey`](crate::prelude::PublicKey) makes
+/// one, and [`Evaluator::upload`](crate::prelude::Evaluator::upload) readies it for computation.
 #[derive(Clone, Debug, PartialEq)]
-pub struct EncryptedColumn {
-    pub(crate) parameters: TfheParameters,
-    pub(crate) key: Fingerprint,
-    pub(crate) max: u64,
-    /// Least significant first.
-    pub(crate) digits: Vec<EncryptedDigits>,
-}
+pub struct Encrypted<T>(pub(crate) Column, pub(crate) PhantomData<T>);
 
-/// The same digit of every value.
+/// The same, with its type at run time.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct EncryptedDigits {
-    pub ciphertexts: Ciphertexts,
+pub(crate) struct Column {
+    pub parameters: TfheParameters,
+    pub key: Fingerprint,
+    pub type_: Type,
+    pub len: usize,
+    /// A bound on each digit's, in standard deviations of a lookup's output.
     pub noise: f64,
+    pub digits: Digits,
 }
 
-/// Fresh encryptions keep a seed in place of their masks.
+/// The least significant digit of every value, then the next, and so on.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Ciphertexts {
-    Seeded(LweSeededCiphertextVector64),
+pub(crate) enum Digits {
     Whole(LweCiphertextVector64),
+    /// Fresh from the secret key.
+    Seeded(LweSeededCiphertextVector64),
+    /// Fresh from the public key, a digit in each coefficient.
+    Packed(GlweCiphertextVector64),
+    /// In the [`Layout::packed`] layout.
+    Shrunk(Shrunk),
 }
 
-impl Ciphertexts {
-    pub(crate) fn shape(&self) -> Shape {
-        match self {
-            Self::Seeded(seeded) => seeded.shape(),
-            Self::Whole(whole) => whole.shape(),
-        }
-    }
-
-    pub(crate) fn expanded(&self) -> Outcome<Cow<'_, LweCiphertextVector64>> {
-        match self {
-            Self::Seeded(seeded) => expand(seeded).map(Cow::Owned).or_engine_error(),
-            Self::Whole(whole) => Ok(Cow::Borrowed(whole)),
-        }
-    }
-}
-
-impl EncryptedColumn {
+impl<T: Plain> Encrypted<T> {
     /// The number of values.
     #[allow(clippy::len_without_is_empty, reason = "a column is never empty")]
     pub fn len(&self) -> usize {
-        self.digits[0].ciphertexts.shape().count
-    }
-
-    /// The public bound on the values. It follows from declared maxima, never from the values.
-    pub fn max_value(&self) -> u64 {
-        self.max
+        self.0.len
     }
 
     /// The key that it is under.
     pub fn key_fingerprint(&self) -> Fingerprint {
-        self.key
+        self.0.key
     }
 
-    /// The public bound on the noise in any of its ciphertexts.
+    /// The public bound on the noise in any of its ciphertexts, before any shrinking.
     pub fn noise_bound(&self) -> StandardDev {
-        let noise = self.digits.iter().map(|digits| digits.noise).fold(0.0, f64::max);
-        StandardDev(noise * self.parameters.lookup_variance().get_standard_dev())
+        StandardDev(self.0.noise * self.0.parameters.lookup_variance().get_standard_dev())
+    }
+}
+
+impl Encrypted<Bounded> {
+    /// The public bound on the values. It follows from declared maxima, never from the values.
+    pub fn max_value(&self) -> u64 {
+        self.0.type_.max() as u64
+    }
+}
+
+/// The shape of `count` ciphertexts under the key that values rest under.
+pub(crate) fn lwe_shape(parameters: &TfheParameters, count: usize) -> Shape {
+    let settings = parameters.settings();
+    Shape::row(settings.glwe_dimension.0 * settings.polynomial_size.0 + 1, 1).times(count)
+}
+
+/// The digits of some values on the torus, then zeros up to a multiple of `unit`.
+pub(crate) fn encode(
+    engine: &mut DefaultEngine,
+    parameters: &TfheParameters,
+    (type_, values): (Type, &[impl Bits]),
+    unit: usize,
+) -> Outcome<PlaintextVector64> {
+    if values.is_empty() {
+        return Err(CircuitError::Empty);
+    }
+    if let Type::Bounded { max } = type_
+        && let Some(index) = values.iter().position(|value| value.to_bits() > max.into())
+    {
+        return Err(CircuitError::AboveMaximum {
+            index,
+            value: values[index].to_bits() as u64,
+            max,
+        });
+    }
+    let (layout, encoding) = (type_.layout(parameters), Encoding::of(parameters));
+    checked_count::<u64>(&[values.len(), layout.count, lwe_shape(parameters, 1).polys])
+        .or_engine_error()?;
+    let mut words = Zeroizing::new(vec![0; (values.len() * layout.count).next_multiple_of(unit)]);
+    for (position, words) in words.chunks_mut(values.len()).take(layout.count).enumerate() {
+        for (word, value) in words.iter_mut().zip(values) {
+            *word = encoding.encode(layout.digit(value.to_bits(), position) as i64);
+        }
+    }
+    engine.create_plaintext_vector_from(&words).or_engine_error()
+}
+
+impl Column {
+    pub(crate) fn layout(&self) -> Layout {
+        let layout = self.type_.layout(&self.parameters);
+        if let Digits::Shrunk(_) = self.digits { layout.packed(&self.parameters) } else { layout }
     }
 
-    pub(crate) fn rerandomized(mut self, identity: &Identity) -> Outcome<Self> {
-        identity.check(self.parameters, self.key)?;
-        let limit = self.parameters.max_noise();
-        for EncryptedDigits { ciphertexts, noise } in &mut self.digits {
-            *noise = identity.rerandomized_noise(*noise);
-            if *noise > limit {
-                return Err(CircuitError::Noise { noise: *noise, limit });
+    /// One LWE ciphertext for each digit.
+    pub(crate) fn expanded(&self) -> Outcome<Cow<'_, LweCiphertextVector64>> {
+        match &self.digits {
+            Digits::Whole(whole) => Ok(Cow::Borrowed(whole)),
+            Digits::Seeded(seeded) => expand(seeded).map(Cow::Owned).or_engine_error(),
+            Digits::Packed(packed) => {
+                let shape = lwe_shape(&self.parameters, self.len * self.layout().count);
+                let mut words = zeroed::<u64>(&[shape.count, shape.polys]).or_engine_error()?;
+                let size = packed.polynomial_size().0;
+                let rings = packed.as_words().chunks(shape.polys - 1 + size);
+                for (outputs, ring) in words.chunks_mut(size * shape.polys).zip(rings) {
+                    for (index, output) in outputs.chunks_mut(shape.polys).enumerate() {
+                        commons::polynomial::extract(output, ring, size, index);
+                    }
+                }
+                Ok(Cow::Owned(wrap(words, shape)))
             }
-            if let Ciphertexts::Seeded(_) = ciphertexts {
-                *ciphertexts = Ciphertexts::Whole(ciphertexts.expanded()?.into_owned());
-            }
-            if let Ciphertexts::Whole(whole) = ciphertexts {
-                identity.rerandomize(whole)?;
-            }
+            Digits::Shrunk(_) => Err(CircuitError::Shrunk),
         }
-        Ok(self)
     }
 }

@@ -34,7 +34,7 @@ pub enum CircuitError {
         remedy: &'static str,
     },
     /// A value has no room left for more noise.
-    #[error("the noise would be {noise} times a lookup's, and the limit is {limit}: do a lookup")]
+    #[error("the noise would be {noise} times a lookup's, and the limit is {limit}")]
     Noise {
         /// In standard deviations of a lookup's output.
         noise: f64,
@@ -49,6 +49,27 @@ pub enum CircuitError {
         /// The length of the second.
         right: usize,
     },
+    /// A row is past the end of a column.
+    #[error("there is no row {index} in a column of {len}")]
+    NoSuchRow {
+        /// The row, from 0.
+        index: usize,
+        /// The column's length.
+        len: usize,
+    },
+    /// A circuit or an integer was given the wrong number of bits.
+    #[error("{found} bits were given, but {expected} are needed")]
+    BitCount {
+        /// How many it takes.
+        expected: usize,
+        /// How many were given.
+        found: usize,
+    },
+    /// A shrunk result was given where a whole value belongs.
+    #[error(
+        "the values are shrunk, so they can only be decrypted: use `download` in place of `shrink`"
+    )]
+    Shrunk,
     /// A value is under another key.
     #[error("the value is under key {found}, but key {expected} is in use")]
     KeyMismatch {

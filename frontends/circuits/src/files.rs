@@ -1,17 +1,18 @@
 //! The payloads of keys and columns, as `docs/files.md` specifies them.
 
-use crate::encoding::Encoding;
-use crate::encrypted::{Ciphertexts, EncryptedColumn, EncryptedDigits};
-use crate::identity::Identity;
-use crate::prelude::{ClientKey, EvaluationKey};
+use crate::encrypted::{Column, Digits, Encrypted, lwe_shape};
+use crate::prelude::{ClientKey, EvaluationKey, Plain, PublicKey};
+use crate::shrunk::Shrunk;
+use crate::types::Type;
 use backend_default::prelude::{GlweSecretKey64, LweSecretKey64};
 use backend_default::{Expand, Shape};
 use commons::file::*;
 use commons::parameters::{read_parameters, write_parameters};
 use specification::prelude::*;
+use std::marker::PhantomData;
 use std::path::Path;
 
-commons::serde_as_file!([] EvaluationKey, [] EncryptedColumn);
+commons::serde_as_file!([] PublicKey, [] EvaluationKey, [T: Plain] Encrypted<T>);
 
 /// Reads a part whose shape follows from the parameters.
 fn read_part<T: Decode + Expand<u64>>(input: &mut Reader, shape: Shape) -> Outcome<T> {
@@ -20,16 +21,20 @@ fn read_part<T: Decode + Expand<u64>>(input: &mut Reader, shape: Shape) -> Outco
     Reader::require(part.shape() == shape, reason).map(|()| part)
 }
 
-fn write_identity(identity: &Identity, output: &mut Writer) -> Outcome {
-    write_parameters(identity.parameters, output)?;
-    identity.seeded_zeros.encode(output)
+impl Encode for PublicKey {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        write_parameters(self.parameters(), output)?;
+        self.seeded_zeros.encode(output)
+    }
 }
 
-fn read_identity(input: &mut Reader) -> Outcome<Identity> {
-    let parameters = read_parameters(input)?;
-    let (k, size) =
-        (parameters.settings().glwe_dimension.0, parameters.settings().polynomial_size.0);
-    Ok(Identity::new(parameters, read_part(input, Shape::row(k + 1, size).times(k))?)?)
+impl Decode for PublicKey {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let parameters = read_parameters(input)?;
+        let (k, size) =
+            (parameters.settings().glwe_dimension.0, parameters.settings().polynomial_size.0);
+        Ok(Self::new(parameters, read_part(input, Shape::row(k + 1, size).times(k))?)?)
+    }
 }
 
 impl ClientKey {
@@ -48,8 +53,8 @@ impl ClientKey {
 struct Exposed<'a>(&'a ClientKey);
 
 macro_rules! stored {
-    ($($type:ty: $kind:ident, |$it:ident| $fingerprints:expr;)*) => {$(
-        impl Stored for $type {
+    ($([$($generics:tt)*] $type:ty: $kind:ident, |$it:ident| $fingerprints:expr;)*) => {$(
+        impl<$($generics)*> Stored for $type {
             const KIND: Kind = Kind::$kind;
             const WORD: WordType = WordType::U64;
 
@@ -62,15 +67,17 @@ macro_rules! stored {
 }
 
 stored! {
-    ClientKey: ClientKey, |key| key.identity.fingerprints();
-    Exposed<'_>: ClientKey, |key| key.0.fingerprints();
-    EvaluationKey: EvaluationKey, |key| key.identity.fingerprints();
-    EncryptedColumn: EncryptedColumn, |it| Fingerprints { parameters: it.parameters.into(), key: it.key };
+    [] ClientKey: ClientKey, |key| key.public_key().fingerprints();
+    [] Exposed<'_>: ClientKey, |key| key.0.fingerprints();
+    [] EvaluationKey: EvaluationKey, |key| key.public.fingerprints();
+    [] PublicKey: PublicKey, |key| PublicKey::fingerprints(key);
+    [T: Plain] Encrypted<T>: Encrypted,
+        |it| Fingerprints { parameters: it.0.parameters.into(), key: it.0.key };
 }
 
 impl Encode for Exposed<'_> {
     fn encode(&self, output: &mut Writer) -> Outcome {
-        write_identity(&self.0.identity, output)?;
+        self.0.public_key().encode(output)?;
         self.0.small.encode(output)?;
         self.0.glwe.encode(output)
     }
@@ -78,19 +85,19 @@ impl Encode for Exposed<'_> {
 
 impl Decode for ClientKey {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        let identity = read_identity(input)?;
+        let public = PublicKey::decode(input)?;
         let (small, glwe) = (LweSecretKey64::decode(input)?, GlweSecretKey64::decode(input)?);
-        let settings = identity.parameters.settings();
+        let settings = public.parameters().settings();
         let fits = (small.lwe_dimension(), glwe.glwe_dimension(), glwe.polynomial_size())
             == (settings.lwe_dimension, settings.glwe_dimension, settings.polynomial_size);
         Reader::require(fits, "its parameters do not fit its secrets")?;
-        Ok(Self::new(identity, small, glwe))
+        Ok(Self::new(public, small, glwe))
     }
 }
 
 impl Encode for EvaluationKey {
     fn encode(&self, output: &mut Writer) -> Outcome {
-        write_identity(&self.identity, output)?;
+        self.public.encode(output)?;
         self.keyswitch.encode(output)?;
         self.bootstrap.encode(output)
     }
@@ -98,8 +105,8 @@ impl Encode for EvaluationKey {
 
 impl Decode for EvaluationKey {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        let identity = read_identity(input)?;
-        let settings = identity.parameters.settings();
+        let public = PublicKey::decode(input)?;
+        let settings = public.parameters().settings();
         let (n, k, size) =
             (settings.lwe_dimension.0, settings.glwe_dimension.0, settings.polynomial_size.0);
         let (base_log, levels) = settings.keyswitch;
@@ -107,45 +114,73 @@ impl Decode for EvaluationKey {
             read_part(input, Shape::row(n + 1, 1).times(k * size).with(base_log, levels))?;
         let (base_log, levels) = settings.bootstrap;
         let bootstrap = read_part(input, Shape::row(k + 1, size).times(n).with(base_log, levels))?;
-        Ok(Self { identity, keyswitch, bootstrap })
+        Ok(Self { public, keyswitch, bootstrap })
     }
 }
 
-impl Encode for EncryptedColumn {
+impl<T: Plain> Encode for Encrypted<T> {
     fn encode(&self, output: &mut Writer) -> Outcome {
-        write_parameters(self.parameters, output)?;
-        output.items(&[self.len() as u64, self.max])?;
-        self.digits.iter().try_for_each(|digits| {
-            output.items(&[digits.noise])?;
-            match &digits.ciphertexts {
-                Ciphertexts::Whole(whole) => output.sizes([1]).and_then(|()| whole.encode(output)),
-                Ciphertexts::Seeded(seeded) => {
-                    output.sizes([2]).and_then(|()| seeded.encode(output))
-                }
+        let Column { parameters, type_, len, noise, ref digits, .. } = self.0;
+        write_parameters(parameters, output)?;
+        output.items(&match type_ {
+            Type::Bool => [1, 1],
+            Type::Integer { width, signed } => [2 + u64::from(signed), width.into()],
+            Type::Bounded { max } => [4, max],
+        })?;
+        output.sizes([len])?;
+        output.items(&[noise])?;
+        match digits {
+            Digits::Whole(whole) => output.sizes([1]).and_then(|()| whole.encode(output)),
+            Digits::Seeded(seeded) => output.sizes([2]).and_then(|()| seeded.encode(output)),
+            Digits::Packed(packed) => {
+                output.masks::<u64>(len * self.0.layout().count * lwe_shape(&parameters, 1).polys);
+                output.sizes([3]).and_then(|()| packed.encode(output))
             }
-        })
+            Digits::Shrunk(shrunk) => output.sizes([4]).and_then(|()| output.items(&shrunk.0)),
+        }
     }
 }
 
-impl Decode for EncryptedColumn {
+fn read_type(input: &mut Reader, expected: Type) -> Outcome<Type> {
+    let found = match input.array()? {
+        [1, 1] => Type::Bool,
+        [class @ (2 | 3), width @ (8 | 16 | 32 | 64 | 128)] => {
+            Type::Integer { width: width as u32, signed: class == 3 }
+        }
+        [4, max] => Type::Bounded { max },
+        other => return Err(FileError::Invalid(format!("there is no type {other:?}"))),
+    };
+    let [expected, name] = [expected, found].map(|type_| format!("a column of {type_}"));
+    if name == expected { Ok(found) } else { Err(FileError::Kind { expected, found: name }) }
+}
+
+impl<T: Plain> Decode for Encrypted<T> {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        let (parameters, [len], [max]) = (read_parameters(input)?, input.sizes()?, input.array()?);
-        let flat = parameters.settings().glwe_dimension.0 * parameters.settings().polynomial_size.0;
-        let shape = Shape::row(flat + 1, 1).times(len);
-        let read_digits = |_| {
-            let ([noise], [form]) = (input.array()?, input.sizes()?);
-            let usable = (0.0..=parameters.max_noise()).contains(&noise);
-            Reader::require(usable, format_args!("a noise of {noise} is past its limit"))?;
-            let ciphertexts = match form {
-                1 => Ciphertexts::Whole(read_part(input, shape)?),
-                2 => Ciphertexts::Seeded(read_part(input, shape)?),
-                _ => return Err(FileError::Invalid(format!("digits have no form {form}"))),
-            };
-            Ok(EncryptedDigits { ciphertexts, noise })
+        let (parameters, type_) = (read_parameters(input)?, read_type(input, T::TYPE)?);
+        let ([len], [noise], [form]) = (input.sizes()?, input.array()?, input.sizes()?);
+        Reader::require(len > 0, "its column is empty")?;
+        let usable = (0.0..=parameters.max_noise()).contains(&noise);
+        Reader::require(usable, format_args!("a noise of {noise} is past its limit"))?;
+        let (layout, settings) = (type_.layout(&parameters), parameters.settings());
+        let shape = lwe_shape(&parameters, len.saturating_mul(layout.count));
+        let digits = match form {
+            1 => Digits::Whole(read_part(input, shape)?),
+            2 => Digits::Seeded(read_part(input, shape)?),
+            3 => {
+                input.masks::<u64>(&[shape.count, shape.polys])?;
+                let (polys, size) = (settings.glwe_dimension.0 + 1, settings.polynomial_size.0);
+                Digits::Packed(read_part(
+                    input,
+                    Shape::row(polys, size).times(shape.count.div_ceil(size)),
+                )?)
+            }
+            4 => {
+                let count = len.saturating_mul(layout.packed(&parameters).count);
+                Digits::Shrunk(Shrunk(input.items(&[Shrunk::word_count(&parameters, count)])?))
+            }
+            _ => return Err(FileError::Invalid(format!("digits have no form {form}"))),
         };
-        let digits = (0..Encoding::of(&parameters).digit_count(max))
-            .map(read_digits)
-            .collect::<Outcome<_>>()?;
-        Ok(Self { parameters, key: input.fingerprints().key, max, digits })
+        let key = input.fingerprints().key;
+        Ok(Self(Column { parameters, key, type_, len, noise, digits }, PhantomData))
     }
 }

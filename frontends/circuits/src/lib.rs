@@ -1,28 +1,35 @@
-//! Computation on encrypted integers, with keys, ranges and noise checked at every step.
+//! Computation on encrypted Booleans and integers, with keys, ranges and noise checked at every step.
 //!
-//! The client's side runs on the host. Evaluation is written against
-//! [`TfheBackend`](backend_default::TfheBackend), so every backend runs the same code.
+//! The client's side runs on the host. An operation on a [`value`] is an algorithm of [`arithmetic`]
+//! that draws a [`graph`] of lookups for one row, which the [`evaluator`] runs on all rows in batches.
+//! Only the evaluator sees a [`TfheBackend`](backend_default::TfheBackend).
 
 #![forbid(unsafe_code)]
+#![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
 
-mod client_key;
-mod column;
+mod arithmetic;
+mod bristol;
 mod encoding;
 mod encrypted;
 mod error;
-mod evaluation_key;
 mod evaluator;
-mod expression;
 mod files;
-mod identity;
+mod graph;
+mod keys;
+mod shrunk;
+#[cfg(test)]
+mod tests;
+mod types;
+mod value;
 
 /// What the `pozzolan` crate exports.
 pub mod prelude {
-    pub use crate::client_key::ClientKey;
-    pub use crate::column::Column;
-    pub use crate::encrypted::EncryptedColumn;
+    pub use crate::bristol::{BooleanCircuit, BristolError};
+    pub use crate::encrypted::Encrypted;
     pub use crate::error::CircuitError;
-    pub use crate::evaluation_key::EvaluationKey;
     pub use crate::evaluator::Evaluator;
+    pub use crate::keys::{ClientKey, EvaluationKey, PublicKey};
+    pub use crate::types::{Bounded, Integer, Plain, Primitive};
+    pub use crate::value::{Amount, Fhe, Operand};
     pub use commons::parameters::{ParameterError, TfheParameters, TfheSettings};
 }

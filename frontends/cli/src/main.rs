@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod circuit;
 mod devices;
 
 use clap::{Parser, Subcommand};
@@ -22,6 +23,8 @@ struct Arguments {
 enum Command {
     /// Time workloads, checking each result by decryption
     Bench(bench::Options),
+    /// Run a Boolean circuit in Bristol Fashion under encryption
+    Circuit(circuit::Options),
     /// List the devices that --device can name
     Devices,
 }
@@ -40,17 +43,22 @@ enum Error {
     Circuit(#[from] CircuitError),
     #[error(transparent)]
     Device(#[from] DeviceError),
+    #[error("{}: {source}", file.display())]
+    Bristol { file: std::path::PathBuf, source: BristolError },
+    #[error(transparent)]
+    Value(#[from] circuit::ValueError),
     #[error("cannot start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write the results: {0}")]
     Output(#[from] std::io::Error),
-    #[error("a result decrypted to {found:?}, not {expected:?}; this is a bug in pozzolan")]
-    WrongResult { expected: Vec<u64>, found: Vec<u64> },
+    #[error("a result decrypted to {found}, not {expected}; this is a bug in pozzolan")]
+    WrongResult { expected: String, found: String },
 }
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Bench(options) => bench::run(&options),
+        Command::Circuit(options) => circuit::run(&options),
         Command::Devices => devices::run(),
     };
     match result {

@@ -76,8 +76,8 @@ engines! {
         CiphertextCountMismatch: equal(output.lwe_ciphertext_count(), input.lwe_ciphertext_count());
     }
 
-    /// A keyswitch and then a bootstrap of each input `i`, with the accumulator
-    /// `acc[acc_indices[i]]`.
+    /// A keyswitch and then a bootstrap of each input, as its own [`LweLookup`] says. The outputs
+    /// of the first input come first.
     trait LweCiphertextVectorLookupEngine<
         KeyswitchKey: LweKeyswitchKeyEntity,
         BootstrapKey: LweBootstrapKeyEntity,
@@ -87,7 +87,7 @@ engines! {
     fn lookup_lwe_ciphertext_vector(
         input: &Vector,
         acc: &Accumulators,
-        acc_indices: &[usize],
+        lookups: &[LweLookup],
         ksk: &KeyswitchKey,
         bsk: &BootstrapKey,
     ) -> Vector;
@@ -96,8 +96,10 @@ engines! {
         KeyDimensionMismatch: equal(ksk.output_lwe_dimension(), bsk.input_lwe_dimension());
         AccumulatorGlweDimensionMismatch: equal(acc.glwe_dimension(), bsk.glwe_dimension());
         AccumulatorPolynomialSizeMismatch: equal(acc.polynomial_size(), bsk.polynomial_size());
-        IndexCountMismatch: equal(acc_indices.len(), input.lwe_ciphertext_count());
-        IndexTooLarge: {for &acc_index in acc_indices}
-            below(acc_index, acc.glwe_ciphertext_count());
+        IndexCountMismatch: equal(lookups.len(), input.lwe_ciphertext_count());
+        IndexTooLarge: {for lookup in lookups} below(lookup.table, acc.glwe_ciphertext_count());
+        InvalidOutputs: {for lookup in lookups}
+            at_least(product([lookup.outputs, lookup.stride]), 1),
+            at_most(product([lookup.outputs, lookup.stride]), acc.polynomial_size());
     }
 }

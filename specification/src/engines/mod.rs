@@ -6,7 +6,7 @@
 #![allow(clippy::too_many_arguments, reason = "the signatures are concrete-core's")]
 
 use crate::backend::{EngineSeal, RawContainer};
-use crate::combination::LweCombination;
+use crate::combination::{LweCombination, LweLookup};
 use crate::declare::engines;
 use crate::entities::*;
 use crate::noise::Noise;

@@ -55,4 +55,22 @@ engines! {
         CiphertextCountMismatch: equal(zeros.glwe_ciphertext_count(), zeros.glwe_dimension());
         InvalidNoise: samplable(noise, Ciphertexts::word_bits());
     }
+
+    /// [`LweCiphertextVectorFusingRerandomizationEngine`] on GLWE ciphertexts. On trivial ones, it
+    /// is public-key encryption with one mask for `N` plaintexts.
+    trait GlweCiphertextVectorFusingRerandomizationEngine<
+        PublicKey: GlweCiphertextVectorEntity,
+        Ciphertexts: GlweCiphertextVectorEntity,
+    >;
+    fn fuse_rerandomize_glwe_ciphertext_vector(
+        output: &mut Ciphertexts,
+        zeros: &PublicKey,
+        noise: impl Into<Noise> => Noise,
+    ) -> ();
+    requires {
+        GlweDimensionMismatch: equal(output.glwe_dimension(), zeros.glwe_dimension());
+        PolynomialSizeMismatch: equal(output.polynomial_size(), zeros.polynomial_size());
+        CiphertextCountMismatch: equal(zeros.glwe_ciphertext_count(), zeros.glwe_dimension());
+        InvalidNoise: samplable(noise, Ciphertexts::word_bits());
+    }
 }

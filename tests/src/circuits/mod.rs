@@ -1,9 +1,10 @@
 //! The circuits, which every backend runs unchanged. Each test takes a maker of engines.
 
+mod bounded;
+mod integers;
 mod safety;
-mod values;
 
-pub use {safety::*, values::*};
+pub use {bounded::*, integers::*, safety::*};
 
 use crate::support::{assert_refused, gadget};
 use backend_default::TfheBackend;
@@ -34,18 +35,20 @@ impl Session {
         Self { server: Evaluator::new(engine, &key).unwrap(), client, key }
     }
 
-    fn column(&self, values: &[u64], max: u64) -> Column {
-        self.server.upload(&self.client.encrypt(values, max).unwrap()).unwrap()
+    fn column(&self, values: &[u64], max: u64) -> Fhe<Bounded> {
+        self.server.upload(&self.client.encrypt_bounded(values, max).unwrap()).unwrap()
+    }
+
+    fn fhe<T: Primitive>(&self, values: &[T]) -> Fhe<T> {
+        self.server.upload(&self.client.encrypt(values).unwrap()).unwrap()
     }
 
     #[track_caller]
-    fn read(&self, column: &Column) -> Vec<u64> {
-        let values = self.client.decrypt(&column.download().unwrap()).unwrap();
-        assert!(values.iter().all(|&value| value <= column.max_value()), "{values:?}: {column:?}");
-        values
+    fn read<T: Plain>(&self, column: &Fhe<T>) -> Vec<T::Value> {
+        self.client.decrypt(&column.download().unwrap()).unwrap()
     }
 }
 
-fn zip(left: &[u64], right: &[u64], function: impl Fn(u64, u64) -> u64) -> Vec<u64> {
+fn zip<A: Copy, B>(left: &[A], right: &[A], function: impl Fn(A, A) -> B) -> Vec<B> {
     left.iter().zip(right.iter().cycle()).map(|(&a, &b)| function(a, b)).collect()
 }

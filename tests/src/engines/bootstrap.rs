@@ -108,14 +108,31 @@ pub fn lookups_use_the_table_of_their_index<W: Word, E: Backend<W>>(mut rig: Rig
     let bsk = rig.engine.convert_lwe_bootstrap_key(&bsk).unwrap();
     let tables = rig.tables(&accumulators::<W>(&[0, 1, 2], 1, 512), 1, 512);
     let messages: Vec<_> = (0..21).map(|index| (index + 2) % 16).collect();
-    let (host_input, indices) = (rig.encrypt(&large, &messages), [2, 0, 1].repeat(7));
+    let (host_input, indices) =
+        (rig.encrypt(&large, &messages), std::array::from_fn::<_, 21, _>(|i| (i + 2) % 3));
     let [one, all] = [1, 21].map(|count| {
         let input = rig.vector(&host_input.as_words()[..count * 513], 512);
-        let output =
-            rig.engine.lookup_lwe_ciphertext_vector(&input, &tables, &indices[..count], &ksk, &bsk);
+        let output = rig.engine.lookup_lwe_ciphertext_vector(
+            &input,
+            &tables,
+            &indices.map(LweLookup::of)[..count],
+            &ksk,
+            &bsk,
+        );
         rig.vector_words(&output.unwrap())
     });
     let expected = indices.iter().zip(&messages).map(|(&table, &m)| function(table as u64, m));
     assert_eq!(decode(&rig.phases(&large, &all)), expected.collect::<Vec<_>>());
     assert!(one == all[..513], "a lookup depends on the size of its batch");
+
+    // A stride of 64 coefficients is one message.
+    let lookups = (0..21).map(|i| LweLookup { table: indices[i], outputs: 1 + i % 4, stride: 128 });
+    let (lookups, input) = (Vec::from_iter(lookups), rig.vector(host_input.as_words(), 512));
+    let output = rig.engine.lookup_lwe_ciphertext_vector(&input, &tables, &lookups, &ksk, &bsk);
+    let words = rig.vector_words(&output.unwrap());
+    let expected = lookups.iter().zip(&messages).flat_map(|(lookup, m)| {
+        (0..lookup.outputs as u64)
+            .map(move |step| function(lookup.table as u64, (m + 2 * step) % 16))
+    });
+    assert_eq!(decode(&rig.phases(&large, &words)), expected.collect::<Vec<_>>());
 }

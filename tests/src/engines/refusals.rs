@@ -59,9 +59,12 @@ pub fn mismatched_shapes_are_refused_and_change_nothing<W: Word, E: Backend<W>>(
             => AccumulatorPolynomialSizeMismatch(64, 32);
         discard_bootstrap_lwe_ciphertext_vector(&mut vector, &v4, &one_table, &bsk)
             => AccumulatorCountMismatch(1, 2);
-        lookup_lwe_ciphertext_vector(&v4, &tables, &[0, 0], &backwards, &bsk) => KeyDimensionMismatch(64, 4);
-        lookup_lwe_ciphertext_vector(&v64, &tables, &[0], &ksk, &bsk) => IndexCountMismatch(1, 2);
-        lookup_lwe_ciphertext_vector(&v64, &tables, &[0, 2], &ksk, &bsk) => IndexTooLarge(2, 2);
+        lookup_lwe_ciphertext_vector(&v4, &tables, &[0, 0].map(LweLookup::of), &backwards, &bsk) => KeyDimensionMismatch(64, 4);
+        lookup_lwe_ciphertext_vector(&v64, &tables, &[LweLookup::of(0)], &ksk, &bsk) => IndexCountMismatch(1, 2);
+        lookup_lwe_ciphertext_vector(&v64, &tables, &[0, 2].map(LweLookup::of), &ksk, &bsk)
+            => IndexTooLarge(2, 2);
+        lookup_lwe_ciphertext_vector(&v64, &tables, &[LweLookup { table: 0, outputs: 3, stride: 11 }; 2], &ksk, &bsk)
+            => InvalidOutputs(33, 32);
     }
     assert_eq!(rig.lwe_words(&out), words[..65]);
     assert_eq!(rig.vector_words(&vector), words[..130]);

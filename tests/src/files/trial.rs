@@ -5,6 +5,7 @@ use backend_default::*;
 use commons::word::Word;
 use pozzolan::prelude::*;
 use std::fmt::Debug;
+use std::sync::LazyLock;
 
 /// Loads bytes as each type in turn, and computes on whatever loads. It gives the error of the type
 /// that the header names. Engines may refuse, but nothing may panic.
@@ -78,21 +79,29 @@ impl Trial<'_> {
 
     fn circuits(&mut self) {
         if let Some(client) = self.load::<ClientKey>() {
-            assert_eq!(client.decrypt(&client.encrypt(&[3], 3).unwrap()).unwrap().len(), 1);
+            assert_eq!(client.decrypt(&client.encrypt_bounded(&[3], 3).unwrap()).unwrap().len(), 1);
         }
-        let key = self.canonical::<EvaluationKey>();
-        let column = self.canonical::<EncryptedColumn>();
-        if key.is_some() || column.is_some() {
-            let (key, column): (EvaluationKey, EncryptedColumn) = (
-                key.unwrap_or_else(|| golden("EvaluationKey")),
-                column.unwrap_or_else(|| golden("EncryptedColumn-fresh")),
-            );
-            let client: ClientKey = golden("ClientKey");
-            let _ = (client.decrypt(&column), key.rerandomize(&column));
-            if let Ok(column) = Device::Cpu.evaluator(&key).unwrap().upload(&column) {
-                let _ =
-                    (column.greater_than(&column), column.wrapping_add(&column), column.download());
-            }
+        if let Some(public) = self.canonical::<PublicKey>() {
+            public.rerandomize(&public.encrypt(&[true]).unwrap()).unwrap();
+        }
+        if let Some(key) = self.canonical::<EvaluationKey>() {
+            let server = Device::Cpu.evaluator(&key).unwrap();
+            let column = server.upload(&key.public_key().encrypt(&[3_u8]).unwrap()).unwrap();
+            column.gt(1).shrink().unwrap();
+        }
+        self.column::<Bounded>(|column| drop((column.gt(column), column.wrapping_add(column))));
+        self.column::<bool>(|column| drop(column.count()));
+        self.column::<i16>(|column| drop(column.abs()));
+    }
+
+    fn column<T: Plain + Debug>(&mut self, compute: impl Fn(&Fhe<T>)) {
+        static KEYS: LazyLock<(ClientKey, Evaluator)> = LazyLock::new(|| {
+            (golden("ClientKey"), Device::Cpu.evaluator(&golden("EvaluationKey")).unwrap())
+        });
+        if let Some(column) = self.canonical::<Encrypted<T>>() {
+            let (client, server) = &*KEYS;
+            let _ = (client.decrypt(&column), client.public_key().rerandomize(&column));
+            let _ = server.upload(&column).inspect(compute).map(|column| column.shrink());
         }
     }
 

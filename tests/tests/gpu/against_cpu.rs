@@ -11,7 +11,7 @@ fn every_named_set_gives_equal_results() {
         let (client, max) =
             (ClientKey::generate(parameters).unwrap(), (1 << parameters.message_bits()) - 1);
         let (key, input) =
-            (client.evaluation_key().unwrap(), client.encrypt(&[0, 2, max], max).unwrap());
+            (client.evaluation_key().unwrap(), client.encrypt_bounded(&[0, 2, max], max).unwrap());
         let [on_cpu, on_gpu] = [Device::Cpu, Device::Gpu(0)].map(|device| {
             let input = device.evaluator(&key).unwrap().upload(&input).unwrap();
             let output = input.lookup(|x| max - x).unwrap().download().unwrap();

@@ -69,8 +69,13 @@ impl Lookup {
         let input = rig.encrypt(&self.large, &messages);
         let input = rig.engine.convert_lwe_ciphertext_vector(&input).unwrap();
         let (tables, indices) = (&self.tables, &vec![0; count]);
-        let output =
-            rig.engine.lookup_lwe_ciphertext_vector(&input, tables, indices, &self.ksk, &self.bsk);
+        let output = rig.engine.lookup_lwe_ciphertext_vector(
+            &input,
+            tables,
+            &Vec::from_iter(indices.iter().copied().map(LweLookup::of)),
+            &self.ksk,
+            &self.bsk,
+        );
         let words = rig.vector_words::<u64>(&output.unwrap());
         let expected: Vec<_> = [1, 15, 15].into_iter().cycle().take(count).collect();
         assert!(decode(&rig.phases(&self.large, &words)) == expected);

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::kernels::batch_size;
+use crate::kernels::bootstrap::Table;
 use crate::kernels::keyswitch::switch_exactly;
 
 /// Runs `work(index of the first ciphertext, outputs, inputs)` on each batch of rows.
@@ -90,7 +91,9 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
         acc: &GlweCiphertext<A>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome {
-        bsk.key.bootstrap(self.isa, output.words.as_mut(), input.as_words(), |_| acc.as_words());
+        bsk.key.bootstrap(self.isa, output.words.as_mut(), (1, input.as_words()), |_| {
+            acc.as_words().into()
+        });
         Ok(())
     }
 }
@@ -112,7 +115,8 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome {
         in_batches((output.words.as_mut(), output.shape.polys), input, |first, outputs, inputs| {
-            bsk.key.bootstrap(self.isa, outputs, inputs, |index| acc.row(first + index));
+            let inputs = (inputs.len() / input.shape.polys, inputs);
+            bsk.key.bootstrap(self.isa, outputs, inputs, |index| acc.row(first + index).into());
         })
     }
 }
@@ -130,16 +134,24 @@ impl<W: Word, A: Storage<Word = W>>
         _: Checked,
         input: &LweCiphertextVector<Vec<W>>,
         acc: &GlweCiphertextVector<A>,
-        acc_indices: &[usize],
+        lookups: &[LweLookup],
         ksk: &PreparedLweKeyswitchKey<W>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome<LweCiphertextVector<Vec<W>>> {
-        let width = bsk.output_lwe_dimension().0 + 1;
-        let mut words = zeroed(&[acc_indices.len(), width])?;
-        in_batches((&mut words, width), input, |first, outputs, inputs| {
-            let table = |index: usize| acc.row(acc_indices[first + index]);
-            ksk.key.lookup(self.isa, &bsk.key, (outputs, inputs), table);
-        })?;
-        Ok(Raw::new(words, Shape::row(width, 1).times(acc_indices.len())))
+        let (width, batch) = (bsk.shape.mask_words() + 1, batch_size(lookups.len()));
+        let count = |lookups: &[LweLookup]| lookups.iter().map(|lookup| lookup.outputs).sum();
+        let mut vector = Owned::zeroed(Shape::row(width, 1).times(count(lookups)))?;
+        let mut rest = vector.as_mut_words();
+        let outputs = lookups.chunks(batch).map(|batch| rest.split_off_mut(..count(batch) * width));
+        let outputs: Vec<_> = outputs.flatten().collect();
+        let inputs = input.as_words().par_chunks(batch * input.shape.polys);
+        let batches = outputs.into_par_iter().zip(inputs).zip(lookups.par_chunks(batch));
+        batches.with_max_len(1).for_each(|(words, lookups)| {
+            ksk.key.lookup(self.isa, &bsk.key, words, |index| {
+                let LweLookup { table, outputs, stride } = lookups[index];
+                Table { words: acc.row(table), outputs, stride }
+            });
+        });
+        Ok(vector)
     }
 }

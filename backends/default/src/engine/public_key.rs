@@ -29,20 +29,26 @@ impl<W: Word, S: StorageMut<Word = W>>
     }
 }
 
-impl<Z: Storage, S: StorageMut<Word = Z::Word>>
-    LweCiphertextVectorFusingRerandomizationImpl<GlweCiphertextVector<Z>, LweCiphertextVector<S>>
-    for DefaultEngine
-{
-    fn execute(
-        &mut self,
-        _: Checked,
-        output: &mut LweCiphertextVector<S>,
-        zeros: &GlweCiphertextVector<Z>,
-        noise: Noise,
-    ) -> Outcome {
-        let Shape { count, size, .. } = zeros.shape;
-        let ring = (SecretSpectra::fft(&mut self.ffts, count, size)?, size);
-        self.encryptor(noise)?.rerandomize(ring, zeros.as_words(), count, output.as_mut_words());
-        Ok(())
-    }
+macro_rules! rerandomization {
+    ($($entity:ident),*) => { pastey::paste! {$(
+        impl<Z: Storage, S: StorageMut<Word = Z::Word>>
+            [<$entity FusingRerandomizationImpl>]<GlweCiphertextVector<Z>, $entity<S>> for DefaultEngine
+        {
+            fn execute(
+                &mut self,
+                _: Checked,
+                output: &mut $entity<S>,
+                zeros: &GlweCiphertextVector<Z>,
+                noise: Noise,
+            ) -> Outcome {
+                let (Shape { count, size, .. }, width) = (zeros.shape, output.shape.width());
+                let ring = (SecretSpectra::fft(&mut self.ffts, count, size)?, size);
+                let rows = (output.as_mut_words(), width);
+                self.encryptor(noise)?.rerandomize(ring, zeros.as_words(), count, rows);
+                Ok(())
+            }
+        }
+    )*}};
 }
+
+rerandomization!(LweCiphertextVector, GlweCiphertextVector);

@@ -32,8 +32,8 @@ fn scaled_bits<W: Word>(
     }
     let mut outputs = zeroed(&[count, width])?;
     in_batches((&mut outputs, width), &shifted, |first, outputs, inputs| {
-        let table = |index| &tables[(first + index) % weights.len() * shape.width()..];
-        bsk.key.bootstrap(isa, outputs, inputs, table);
+        let table = |index| tables[(first + index) % weights.len() * shape.width()..][..].into();
+        bsk.key.bootstrap(isa, outputs, (inputs.len() / input_size, inputs), table);
         for (index, output) in (first..).zip(outputs.chunks_exact_mut(width)) {
             output[width - 1] = output[width - 1].plus(half(index));
         }

@@ -75,6 +75,19 @@ impl<'key, W> Inputs<'key, W> for &[W] {
     }
 }
 
+/// An accumulator, and which of its coefficients to extract, as in `LweLookup`.
+pub(crate) struct Table<'a, W> {
+    pub words: &'a [W],
+    pub outputs: usize,
+    pub stride: usize,
+}
+
+impl<'a, W> From<&'a [W]> for Table<'a, W> {
+    fn from(words: &'a [W]) -> Self {
+        Self { words, outputs: 1, stride: 1 }
+    }
+}
+
 #[derive(Clone)]
 pub(super) enum Kernel {
     Fused(Fused),
@@ -139,17 +152,21 @@ impl FourierKey {
         self.spectra.len() / self.shape.ggsw_words()
     }
 
-    /// Bootstraps a batch on this thread. `table(i)` is the accumulator of input `i`.
+    /// Bootstraps a batch of `count` on this thread. `table(i)` is the accumulator of input `i`.
     pub(crate) fn bootstrap<'a, 'key, W: Word>(
         &self,
         isa: Isa,
         outputs: &mut [W],
-        inputs: impl Inputs<'key, W>,
-        table: impl Fn(usize) -> &'a [W],
+        (count, inputs): (usize, impl Inputs<'key, W>),
+        table: impl Fn(usize) -> Table<'a, W>,
     ) {
         match &self.kernel {
-            Kernel::Fused(fused) => self.bootstrap_with(fused, isa, outputs, inputs, table),
-            Kernel::General(general) => self.bootstrap_with(general, isa, outputs, inputs, table),
+            Kernel::Fused(fused) => {
+                self.bootstrap_with(fused, isa, outputs, (count, inputs), table)
+            }
+            Kernel::General(general) => {
+                self.bootstrap_with(general, isa, outputs, (count, inputs), table)
+            }
         }
     }
 
@@ -158,18 +175,18 @@ impl FourierKey {
         rotation: &R,
         isa: Isa,
         outputs: &mut [W],
-        mut inputs: impl Inputs<'key, W>,
-        table: impl Fn(usize) -> &'a [W],
+        (count, mut inputs): (usize, impl Inputs<'key, W>),
+        table: impl Fn(usize) -> Table<'a, W>,
     ) {
         let (size, glwe_words) = (self.shape.size, self.shape.glwe_words());
-        let (dimension, outputs) =
+        let (dimension, mut outputs) =
             (self.input_dimension(), outputs.chunks_exact_mut(self.shape.mask_words() + 1));
         // Aligned, so that no vector of the accumulators straddles two cache lines.
-        let mut storage = vec![R::Word::default(); outputs.len() * glwe_words + 16];
+        let mut storage = vec![R::Word::default(); count * glwe_words + 16];
         let skip = storage.as_ptr().align_offset(64).min(16);
-        let batch = &mut storage[skip..][..outputs.len() * glwe_words];
+        let batch = &mut storage[skip..][..count * glwe_words];
         for (index, acc) in batch.chunks_exact_mut(glwe_words).enumerate() {
-            for (word, source) in acc.iter_mut().zip(table(index)) {
+            for (word, source) in acc.iter_mut().zip(table(index).words) {
                 *word = R::Word::from_torus(source.to_torus());
             }
         }
@@ -182,8 +199,11 @@ impl FourierKey {
         });
         // The body comes last, so that nothing had to wait for the whole input.
         let inputs = inputs.up_to(dimension).0.chunks_exact(dimension + 1);
-        for ((output, acc), input) in outputs.zip(batch.chunks_exact(glwe_words)).zip(inputs) {
-            polynomial::extract(output, acc, size, switch_body(input, size));
+        for (index, (acc, input)) in batch.chunks_exact(glwe_words).zip(inputs).enumerate() {
+            let (body, table) = (switch_body(input, size), table(index));
+            for (step, output) in outputs.by_ref().take(table.outputs).enumerate() {
+                polynomial::extract(output, acc, size, (body + step * table.stride) % (2 * size));
+            }
         }
     }
 }

@@ -88,20 +88,22 @@ impl Encryptor {
         seed
     }
 
-    /// Adds to each LWE row the constant term of `±(Σ u[r] * zeros[r] + noise)`, for fresh secret
-    /// binary polynomials `u`. `zeros` holds `k` GLWE ciphertexts of dimension `k`. The sign is fresh
+    /// Adds `±(Σ u[r] * zeros[r] + noise)` to each GLWE row, or its constant term to each LWE row, for
+    /// fresh secret binary polynomials `u`.
+    ///
+    /// `zeros` holds `k` GLWE ciphertexts of dimension `k`. The sign is fresh
     /// too: `u` has a mean, so without it every call would add the same part of `zeros`' noise.
     pub(crate) fn rerandomize<W: Word>(
         self,
         (fft, size): (Arc<fft::Fft>, usize),
         zeros: &[W],
         dimension: usize,
-        words: &mut [W],
+        (words, width): (&mut [W], usize),
     ) {
         let column = |poly| zeros.chunks_exact(size).skip(poly).step_by(dimension + 1).flatten();
         let columns: Vec<W> = (0..=dimension).flat_map(column).copied().collect();
         let flat = dimension * size;
-        words.par_chunks_exact_mut(flat + 1).enumerate().for_each(|(index, row)| {
+        words.par_chunks_exact_mut(width).enumerate().for_each(|(index, row)| {
             let mut secret = self.seed.child(Label::Row, index as u64).into_generator();
             let [mut bits, mut glwe, mut lwe] = [flat, flat + size, flat + 1]
                 .map(|words| Zeroizing::new(vec![W::default(); words]));
@@ -114,7 +116,8 @@ impl Encryptor {
             }
             polynomial::extract(&mut lwe, &glwe, size, 0);
             secret.fill_bits(&mut bits[..1]);
-            add_scaled(row, &lwe, bits[0].plus(bits[0]).minus(W::wrap(1)));
+            let zero = if width == lwe.len() { &lwe } else { &glwe };
+            add_scaled(row, zero, bits[0].plus(bits[0]).minus(W::wrap(1)));
         });
     }
 }

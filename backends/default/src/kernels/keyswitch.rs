@@ -1,6 +1,6 @@
 //! The keyswitch, `output = (0, body) - digits(mask) * key`, and its prepared keys.
 
-use super::bootstrap::{FourierKey, Inputs};
+use super::bootstrap::{FourierKey, Inputs, Table};
 use super::panels::{Panels, Switch};
 use commons::gadget::Gadget;
 use commons::memory::{MemoryError, Pages};
@@ -125,17 +125,22 @@ impl<W: Word> PreparedKey<W> {
         isa: Isa,
         bsk: &FourierKey,
         (outputs, inputs): (&mut [W], &[W]),
-        table: impl Fn(usize) -> &'a [W],
+        table: impl Fn(usize) -> Table<'a, W>,
     ) {
         let (shape, count) = (self.shape, inputs.len() / self.shape.input_size());
         match &self.matrix {
             Matrix::Narrow(key) if count == 1 => {
-                bsk.bootstrap(isa, outputs, Switch::<W, 1>::new(isa, shape, key, inputs), table);
+                bsk.bootstrap(
+                    isa,
+                    outputs,
+                    (1, Switch::<W, 1>::new(isa, shape, key, inputs)),
+                    table,
+                );
             }
             _ => {
                 let mut switched = vec![W::default(); count * shape.output_size()];
                 self.switch(isa, &mut switched, inputs);
-                bsk.bootstrap(isa, outputs, &switched[..], table);
+                bsk.bootstrap(isa, outputs, (count, &switched[..]), table);
             }
         }
     }

@@ -40,7 +40,7 @@ macro_rules! evaluation {
                 bsk.words.read(stream)?;
                 let (input, tables) = (input.words.read(stream)?, acc.words.read(stream)?);
                 output.words.write(stream, |output| {
-                    let batch = Batch { output, rows, input, tables, table_indices: None };
+                    let batch = Batch { output, rows, input, tables, jobs: None };
                     self.kernels.bootstrap(stream, batch, &bsk.fourier)
                 })
             }
@@ -66,23 +66,26 @@ impl<W: Word>
         _: Checked,
         input: &GpuLweCiphertextVector<W>,
         acc: &GpuGlweCiphertextVector<W>,
-        acc_indices: &[usize],
+        lookups: &[LweLookup],
         ksk: &GpuLweKeyswitchKey<W>,
         bsk: &GpuFourierLweBootstrapKey<W>,
     ) -> Outcome<GpuLweCiphertextVector<W>> {
         bsk.words.read(&self.stream)?;
         let (input, tables) = (input.words.read(&self.stream)?, acc.words.read(&self.stream)?);
-        let (count, width) = (acc_indices.len(), bsk.output_lwe_dimension().0 + 1);
-        let mut words = self.allocate(&[count, width])?;
-        let indices =
-            self.buffer(&acc_indices.iter().map(|&index| index as u64).collect::<Vec<_>>())?;
+        let (count, width) = (lookups.len(), bsk.output_lwe_dimension().0 + 1);
+        let mut total = 0;
+        let job = |&LweLookup { table, outputs, stride }| {
+            total += outputs;
+            [table, total - outputs, outputs, stride].map(|field| field as u64)
+        };
+        let jobs = self.buffer(&lookups.iter().map(job).collect::<Vec<_>>())?;
+        let mut words = self.allocate(&[total, width])?;
         let run = |output: &mut DeviceBuffer<W>, chunk: usize| {
             let mut switched = DeviceBuffer::new(&self.kernels.device, chunk * ksk.width)?;
             (0..count).step_by(chunk).try_for_each(|first| {
                 let rows = first..count.min(first + chunk);
                 self.kernels.keyswitch(&self.stream, &mut switched, (input, rows.clone()), ksk)?;
-                let batch =
-                    Batch { output, rows, input: &switched, tables, table_indices: Some(&indices) };
+                let batch = Batch { output, rows, input: &switched, tables, jobs: Some(&jobs) };
                 self.kernels.bootstrap(&self.stream, batch, &bsk.fourier)
             })
         };

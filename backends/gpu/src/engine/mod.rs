@@ -110,6 +110,10 @@ impl<W: Word> TfheBackend<W> for GpuEngine {
     type Tables = GpuGlweCiphertextVector<W>;
     type KeyswitchKey = GpuLweKeyswitchKey<W>;
     type BootstrapKey = GpuFourierLweBootstrapKey<W>;
+
+    fn lanes(&self) -> usize {
+        self.properties().multiprocessors
+    }
 }
 
 impl std::fmt::Debug for GpuEngine {

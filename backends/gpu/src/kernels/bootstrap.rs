@@ -24,14 +24,15 @@ pub(crate) fn twiddles(polynomial_size: usize) -> Vec<[f64; 2]> {
     angles.into_iter().map(root_of_unity).collect()
 }
 
-/// Bootstraps to do: one for each of the output's `rows`, from the start of the input.
+/// Bootstraps to do: one for each of `rows`, from the start of the input.
 pub(crate) struct Batch<'a, W> {
     pub output: &'a mut DeviceBuffer<W>,
     pub rows: Range<usize>,
     pub input: &'a DeviceBuffer<W>,
     pub tables: &'a DeviceBuffer<W>,
-    /// The table of each row. With none, row `i` has table `i`.
-    pub table_indices: Option<&'a DeviceBuffer<u64>>,
+    /// The table, first output, output count and stride of each row. With none, row `i` has table
+    /// `i` and output `i`.
+    pub jobs: Option<&'a DeviceBuffer<[u64; 4]>>,
 }
 
 impl Kernels {
@@ -105,15 +106,15 @@ impl Kernels {
         let (log_size, base_log) = (size.ilog2() as usize, gadget.base_log as usize);
         (0..count).step_by(blocks).try_for_each(|done| {
             let (row, count) = (batch.rows.start + done, blocks.min(count - done));
-            let (first_table, indices) = match batch.table_indices {
-                Some(indices) => (0, Argument::read(indices, row)),
+            let (first, jobs) = match batch.jobs {
+                Some(jobs) => (0, Argument::read(jobs, row)),
                 None => (row, Argument::value(0)),
             };
             let mut arguments = vec![
-                Argument::write(batch.output, row * ((polys - 1) * size + 1)),
+                Argument::write(batch.output, first * ((polys - 1) * size + 1)),
                 Argument::read(batch.input, done * (dimension + 1)),
-                Argument::read(batch.tables, first_table * polys * size),
-                indices,
+                Argument::read(batch.tables, first * polys * size),
+                jobs,
                 Argument::read(&key.spectra, 0),
                 Argument::read(&key.twiddles, 0),
                 Argument::value(accumulators),
@@ -128,7 +129,8 @@ impl Kernels {
                 W::BITS as usize,
             ]));
             // SAFETY: these are the kernel's parameters; the buffers have `count` more ciphertexts
-            // of the key's shapes; and each block has its accumulator and spectra, in shared memory
+            // of the key's shapes, or all that the jobs name; and each block
+            // has its accumulator and spectra, in shared memory
             // or in the workspace. The named kernels need 48 KiB of the former, which every GPU has.
             unsafe { kernel.launch(stream, Launch { blocks: count as u32, ..shape }, &arguments) }
         })

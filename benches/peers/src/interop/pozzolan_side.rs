@@ -57,8 +57,13 @@ pub fn serve(shape: Shape, request: &Request, table: &[u64]) -> Outcome<Response
     let (ksk, bsk) =
         (engine.convert_lwe_keyswitch_key(&ksk)?, engine.convert_lwe_bootstrap_key(&bsk)?);
     let table = engine.create_glwe_ciphertext_vector_from(table, k, size)?;
-    let outputs =
-        engine.lookup_lwe_ciphertext_vector(&inputs, &table, &vec![0; count], &ksk, &bsk)?;
+    let outputs = engine.lookup_lwe_ciphertext_vector(
+        &inputs,
+        &table,
+        &vec![LweLookup::of(0); count],
+        &ksk,
+        &bsk,
+    )?;
     Ok(Response {
         keyswitched,
         bootstrapped: engine.consume_retrieve_lwe_ciphertext_vector(outputs)?,

@@ -22,9 +22,12 @@ pub(super) const WORKLOADS: &[Workload] = &[
 ];
 
 /// 6,100 ciphertexts of the default set: 99,991,200 bytes.
-fn unseeded() -> Result<EncryptedColumn, Error> {
+fn unseeded() -> Result<Encrypted<Bounded>, Error> {
     let client = ClientKey::generate(TfheParameters::BITS_4)?;
-    Ok(client.evaluation_key()?.rerandomize(&client.encrypt(&[9; 6100], 15)?)?)
+    Ok(client
+        .evaluation_key()?
+        .public_key()
+        .rerandomize(&client.encrypt_bounded(&[9; 6100], 15)?)?)
 }
 
 fn serialize(value: &impl Save) -> Result<Vec<u8>, Error> {
@@ -32,7 +35,7 @@ fn serialize(value: &impl Save) -> Result<Vec<u8>, Error> {
     Ok(engine.serialize(value)?)
 }
 
-fn same(found: &EncryptedColumn, expected: &EncryptedColumn) -> Result<(), Error> {
+fn same(found: &Encrypted<Bounded>, expected: &Encrypted<Bounded>) -> Result<(), Error> {
     if found == expected { Ok(()) } else { Err(Error::NotTheSame) }
 }
 

@@ -1,11 +1,12 @@
 //! `pozzolan bench`: choosing, timing and reporting workloads.
 
 mod files;
+mod integer;
 mod tfhe;
 
 use crate::Error;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use pozzolan::prelude::Device;
+use pozzolan::prelude::*;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -34,7 +35,7 @@ struct Workload {
 }
 
 fn workloads() -> impl Iterator<Item = &'static Workload> {
-    [tfhe::WORKLOADS, files::WORKLOADS].into_iter().flatten()
+    [tfhe::WORKLOADS, integer::WORKLOADS, files::WORKLOADS].into_iter().flatten()
 }
 
 fn names() -> PossibleValuesParser {
@@ -65,13 +66,14 @@ pub(crate) fn run(options: &Options) -> Result<(), Error> {
     Ok(())
 }
 
-/// The shortest of at least five runs, over at least a second. `check` sees each result, untimed.
+/// The shortest run in at least a second, and in at least five runs unless they take over ten seconds.
+/// `check` sees each result, untimed.
 fn minimum_time<T>(
     mut work: impl FnMut() -> Result<T, Error>,
     mut check: impl FnMut(T) -> Result<(), Error>,
 ) -> Result<Duration, Error> {
     let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
-    while runs < 5 || start.elapsed() < Duration::from_secs(1) {
+    while start.elapsed() < Duration::from_secs(if runs < 5 { 10 } else { 1 }) {
         let before = Instant::now();
         let result = work()?;
         best = best.min(before.elapsed());
@@ -79,4 +81,18 @@ fn minimum_time<T>(
         runs += 1;
     }
     Ok(best)
+}
+
+fn expect<T: Plain>(
+    client: &ClientKey,
+    output: &Fhe<T>,
+    expected: &[T::Value],
+) -> Result<(), Error> {
+    match client.decrypt(&output.download()?)? {
+        found if found == expected => Ok(()),
+        found => Err(Error::WrongResult {
+            expected: format!("{expected:?}"),
+            found: format!("{found:?}"),
+        }),
+    }
 }

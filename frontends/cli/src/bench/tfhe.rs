@@ -1,6 +1,6 @@
 //! The TFHE workloads, at the default 4-bit parameters.
 
-use super::{Workload, minimum_time};
+use super::{Workload, expect, minimum_time};
 use crate::Error;
 use pozzolan::prelude::*;
 use std::time::Duration;
@@ -47,18 +47,14 @@ fn values(count: u64) -> Vec<u64> {
     (0..count).map(|index| (index + 5) % 16).collect()
 }
 
-fn check(client: &ClientKey, output: &Column) -> Result<(), Error> {
+fn check(client: &ClientKey, output: &Fhe<Bounded>) -> Result<(), Error> {
     let expected: Vec<_> = values(output.len() as u64).into_iter().map(function).collect();
-    let found = client.decrypt(&output.download()?)?;
-    if found != expected {
-        return Err(Error::WrongResult { expected, found });
-    }
-    Ok(())
+    expect(client, output, &expected)
 }
 
 fn lookups<const COUNT: u64>(device: Device) -> Result<Duration, Error> {
     let (client, evaluator) = keys(device)?;
-    let input = evaluator.upload(&client.encrypt(&values(COUNT), 15)?)?;
+    let input = evaluator.upload(&client.encrypt_bounded(&values(COUNT), 15)?)?;
     minimum_time(|| Ok(input.lookup(function)?), |output| check(&client, &output))
 }
 
@@ -69,5 +65,5 @@ fn keygen(device: Device) -> Result<Duration, Error> {
 }
 
 pub(super) fn check_keys(client: &ClientKey, evaluator: &Evaluator) -> Result<(), Error> {
-    check(client, &evaluator.upload(&client.encrypt(&values(2), 15)?)?.lookup(function)?)
+    check(client, &evaluator.upload(&client.encrypt_bounded(&values(2), 15)?)?.lookup(function)?)
 }

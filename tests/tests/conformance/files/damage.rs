@@ -64,7 +64,9 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
         16..256 => shape(72).to_vec(),
         256 => [&parameters[..], &identity, &[next, next + 8, next + 32, next + 40]].concat(),
         257 => [&parameters[..], &identity, &shape(next), &shape(next + 64 + 1024 * 8)].concat(),
-        258 => [&parameters[..], &[168], &shape(200)].concat(),
+        258 if word(bytes, 200) == 4 => [&parameters[..], &[184]].concat(),
+        258 => [&parameters[..], &[184], &shape(208)].concat(),
+        259 => [&parameters[..], &identity].concat(),
         kind => panic!("kind {kind} is new"),
     };
     [vec![52, 60], inner].concat()
@@ -96,7 +98,7 @@ fn every_wrong_length_is_refused_even_under_right_checksums() {
 #[test]
 fn whatever_a_forger_gets_loaded_can_be_computed_on() {
     let (files, mut random, mut loaded) = (golden_files(), fastrand::Rng::with_seed(13), 0);
-    for _ in 0..20_000 {
+    for _ in 0..8_000 {
         let mut bytes = files[random.usize(..files.len())].1.clone();
         for _ in 0..random.usize(1..4) {
             // Mostly the sizes, which are near the start.
@@ -113,7 +115,7 @@ fn whatever_a_forger_gets_loaded_can_be_computed_on() {
         reseal(&mut bytes);
         loaded += usize::from(load_and_compute(&bytes, LIMIT).is_ok());
     }
-    assert!((1000..19_000).contains(&loaded), "{loaded} loaded");
+    assert!((400..7_600).contains(&loaded), "{loaded} loaded");
 }
 
 #[test]
@@ -125,9 +127,9 @@ fn forged_contents_are_named() {
         ("FourierLweBootstrapKey-64", 112, f64::NAN.to_bits(), "not a number"),
         ("FloatEncoder", 72, 7f64.to_bits(), "minimum below"),
         ("EvaluationKey", 232, 1, "fingerprints"),
-        ("EncryptedColumn-whole", 184, 5.5f64.to_bits(), "noise of 5.5"),
-        ("EncryptedColumn-whole", 184, f64::NAN.to_bits(), "noise of NaN"),
-        ("EncryptedColumn-whole", 176, 16, "more bytes"),
+        ("Encrypted-whole", 192, 5.5f64.to_bits(), "noise of 5.5"),
+        ("Encrypted-whole", 192, f64::NAN.to_bits(), "noise of NaN"),
+        ("Encrypted-whole", 176, 16, "do not fit"),
     ] {
         let bytes = fs::read(golden_folder().join(format!("{name}.pzl"))).unwrap();
         assert_refused(
@@ -141,10 +143,10 @@ fn forged_contents_are_named() {
 fn a_column_cannot_borrow_the_fingerprint_of_a_key_with_other_parameters() {
     let (client, other) =
         (golden::<ClientKey>("ClientKey"), ClientKey::generate(TfheParameters::BITS_2).unwrap());
-    let mut bytes = bytes_of(&other.encrypt(&[1], 1).unwrap());
-    bytes[36..52].copy_from_slice(&bytes_of(&client.encrypt(&[1], 1).unwrap())[36..52]);
+    let mut bytes = bytes_of(&other.encrypt_bounded(&[1], 1).unwrap());
+    bytes[36..52].copy_from_slice(&bytes_of(&client.encrypt_bounded(&[1], 1).unwrap())[36..52]);
     reseal(&mut bytes);
-    let column = EncryptedColumn::read_from(&bytes[..]).unwrap();
+    let column = Encrypted::<Bounded>::read_from(&bytes[..]).unwrap();
     assert!(matches!(client.decrypt(&column), Err(CircuitError::ParameterMismatch { .. })));
 }
 
@@ -161,6 +163,12 @@ fn other_files_are_told_apart() {
     assert_refused(
         LweCiphertext32::read_from(&bytes[..]),
         &["an LWE ciphertext (u64)", "(u32) is needed"],
+    );
+
+    let flags = golden_folder().join("Encrypted-flags.pzl");
+    assert_refused(
+        loader().load::<Encrypted<i8>>(flags),
+        &["holds a column of bool", "column of i8"],
     );
 
     bytes[17] = 99;

@@ -11,18 +11,28 @@ fn the_default_keys_are_small_and_load_twice() {
         ["secret", "public", "values"].map(|name| folder.path().join(name));
     client.save_secret(&secret).unwrap();
     client.evaluation_key().unwrap().save(&public).unwrap();
-    client.encrypt(&[11; 1000], 15).unwrap().save(&values).unwrap();
+    client.encrypt_bounded(&[11; 1000], 15).unwrap().save(&values).unwrap();
     assert!(fs::metadata(&public).unwrap().len() <= 31_000_000);
     assert!(fs::metadata(&values).unwrap().len() < 9_000);
 
-    client.encrypt(&[11], 15).unwrap().save(&values).unwrap();
+    client.encrypt_bounded(&[11], 15).unwrap().save(&values).unwrap();
     for _ in 0..2 {
         let server = Device::Cpu.evaluator(&EvaluationKey::load(&public).unwrap()).unwrap();
-        let column = server.upload(&EncryptedColumn::load(&values).unwrap()).unwrap();
+        let column = server.upload(&Encrypted::<Bounded>::load(&values).unwrap()).unwrap();
         let sent = bytes_of(&column.lookup(|x| x + 4).unwrap().download().unwrap());
-        let result = EncryptedColumn::read_from(&sent[..]).unwrap();
+        let result = Encrypted::<Bounded>::read_from(&sent[..]).unwrap();
         assert_eq!(ClientKey::load(&secret).unwrap().decrypt(&result).unwrap(), [15]);
     }
+    assert!(bytes_of(client.public_key()).len() < 17_000);
+    assert!(bytes_of(&client.public_key().encrypt(&[7_u32; 128]).unwrap()).len() < 33_100);
+    let server = Device::Cpu.evaluator(&EvaluationKey::load(&public).unwrap()).unwrap();
+    let column = server.upload(&client.encrypt(&[7_u32; 10]).unwrap()).unwrap();
+    let [whole, shrunk] = [column.download(), column.shrink()].map(|sent| bytes_of(&sent.unwrap()));
+    assert!(whole.len() > 23 * shrunk.len());
+    assert_eq!(
+        client.decrypt(&Encrypted::<u32>::read_from(&shrunk[..]).unwrap()).unwrap(),
+        [7; 10]
+    );
     assert_refused(
         EvaluationKey::load(&secret),
         &["secret key, which must stay private", "an evaluation key"],
@@ -54,7 +64,7 @@ fn secret_keys_are_private_and_never_replaced() {
     client.save_secret(&secret).unwrap();
     Rig::new(()).lwe_key::<u64>(8).save(&raw).unwrap();
     symlink(&public, &link).unwrap();
-    let column = client.encrypt(&[1], 1).unwrap();
+    let column = client.encrypt_bounded(&[1], 1).unwrap();
     column.save(&link).unwrap();
     assert_eq!([&secret, &raw, &public].map(mode), [0o600, 0o600, 0o664]);
     assert!(link.is_symlink() && fs::read(&public).unwrap() == bytes_of(&column));
@@ -112,10 +122,10 @@ fn a_save_that_fails_halfway_leaves_the_old_file() {
         (b"old".into(), 1)
     );
 
-    let column = golden::<EncryptedColumn>("EncryptedColumn-whole");
+    let column = golden::<Encrypted<Bounded>>("Encrypted-whole");
     assert_refused(column.save(folder.path()), &["not a regular file"]);
     assert_refused(column.save(folder.path().join("no/such")), &["no/such"]);
-    assert_refused(EncryptedColumn::load(folder.path().join("absent")), &["absent"]);
+    assert_refused(Encrypted::<Bounded>::load(folder.path().join("absent")), &["absent"]);
     assert!(matches!(column.write_to(&mut [0; 100][..]), Err(FileError::Io { .. })));
 }
 
@@ -133,10 +143,8 @@ fn a_slow_stream_holds_one_value_after_another() {
             }
         }
     }
-    let (key, column) = (
-        golden::<EvaluationKey>("EvaluationKey"),
-        golden::<EncryptedColumn>("EncryptedColumn-fresh"),
-    );
+    let (key, column) =
+        (golden::<EvaluationKey>("EvaluationKey"), golden::<Encrypted<Bounded>>("Encrypted-fresh"));
     let bytes = [bytes_of(&key), bytes_of(&column)].concat();
     let mut stream = Trickle(&bytes, false);
     assert_eq!(

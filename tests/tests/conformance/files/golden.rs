@@ -212,14 +212,23 @@ fn circuits_keep_their_meaning() {
     let client: ClientKey = loader().load(path).unwrap();
     let key = kept("EvaluationKey", || client.evaluation_key().unwrap());
     let server = Device::Cpu.evaluator(&key).unwrap();
-    let fresh = kept("EncryptedColumn-fresh", || client.encrypt(&[200, 7], 255).unwrap());
-    let whole = kept("EncryptedColumn-whole", || {
-        key.rerandomize(&client.encrypt(&[9], 15).unwrap()).unwrap()
+    let public: PublicKey = kept("PublicKey", || client.public_key().clone());
+    let fresh = kept("Encrypted-fresh", || client.encrypt_bounded(&[200, 7], 255).unwrap());
+    let whole = kept("Encrypted-whole", || {
+        public.rerandomize(&client.encrypt_bounded(&[9], 15).unwrap()).unwrap()
     });
-    assert_eq!(client.decrypt(&fresh).unwrap(), [200, 7]);
-    let above =
-        server.upload(&fresh).unwrap().greater_than(&server.upload(&whole).unwrap()).unwrap();
-    assert_eq!(client.decrypt(&above.download().unwrap()).unwrap(), [1, 0]);
+    let packed = kept("Encrypted-packed", || public.encrypt(&[-300_i16]).unwrap());
+    let flags = kept("Encrypted-flags", || client.encrypt(&[true, false]).unwrap());
+    let negative = server.upload(&packed).unwrap();
+    let shrunk = kept("Encrypted-shrunk", || (&negative + 1).shrink().unwrap());
+    assert_eq!(
+        (client.decrypt(&fresh).unwrap(), client.decrypt(&shrunk).unwrap()),
+        (vec![200, 7], vec![-299])
+    );
+    let above = server.upload(&fresh).unwrap().gt(&server.upload(&whole).unwrap());
+    let chosen = (above & server.upload(&flags).unwrap()).select(negative, 1);
+    assert_eq!(client.decrypt(&chosen.download().unwrap()).unwrap(), [-300, 1]);
+    assert_eq!(client.decrypt(&public.encrypt(&[5_u64]).unwrap()).unwrap(), [5]);
 }
 
 #[test]

@@ -58,7 +58,9 @@ fn every_form_comes_back<W: Word>(mut rig: Rig<()>) {
 fn every_form_comes_back_by_every_way() {
     every_form_comes_back::<u32>(Rig::new(()));
     every_form_comes_back::<u64>(Rig::new(()));
-    round_trip(&ClientKey::generate(TfheParameters::BITS_2).unwrap().encrypt(&[5, 6], 9).unwrap());
+    round_trip(
+        &ClientKey::generate(TfheParameters::BITS_2).unwrap().encrypt_bounded(&[5, 6], 9).unwrap(),
+    );
     assert_eq!(serde_json::to_string(&(LweDimension(3), Variance(0.5))).unwrap(), "[3,0.5]");
     assert_refused(serde_json::from_str::<Plaintext64>("[137, 80]"), &["truncated"]);
     assert_refused(serde_json::from_str::<Plaintext64>("[137, 256]"), &["256"]);

@@ -191,7 +191,7 @@ fn public_keys_encrypt_with_half_their_noise<W: Word>(mut rig: Rig<()>) {
 
 fn rerandomizing_changes_the_mask_and_adds_the_predicted_noise<W: Word>(mut rig: Rig<()>) {
     // Half of a key's share depends on the mean of its noise, so the formula holds over many keys.
-    let (law, mut errors) = (Noise::TUniform(5), Vec::new());
+    let (law, mut errors, mut ring_errors) = (Noise::TUniform(5), Vec::new(), Vec::new());
     for _ in 0..400 {
         let ((glwe, lwe), zeros) = (rig.glwe_key::<W>(2, 32), rig.plaintexts(&[0; 64]));
         let public = rig.host.encrypt_glwe_ciphertext_vector(&glwe, &zeros, law).unwrap();
@@ -201,7 +201,20 @@ fn rerandomizing_changes_the_mask_and_adds_the_predicted_noise<W: Word>(mut rig:
         let masks = vector.as_words().chunks(65).flat_map(|row| &row[..64]);
         assert_variance(&masks.copied().collect::<Vec<_>>(), 1.0 / 12.0, [0.9, 1.1]);
         errors.extend(rig.phases(&lwe, vector.as_words()));
+
+        let mut rings = rig
+            .host
+            .trivially_encrypt_glwe_ciphertext_vector(GlweSize(3), GlweCiphertextCount(2), &zeros)
+            .unwrap();
+        rig.host.fuse_rerandomize_glwe_ciphertext_vector(&mut rings, &public, law).unwrap();
+        assert!(rings.as_words().chunks(96).all(|row| !row[..64].contains(&W::default())));
+        ring_errors.extend(rig.glwe_phases(&glwe, rings.as_words()));
     }
+    assert_variance(
+        &ring_errors,
+        noise::rerandomization(64, noise::fresh(law, W::BITS)),
+        [0.88, 1.12],
+    );
     assert_variance(&errors, noise::rerandomization(64, noise::fresh(law, W::BITS)), [0.88, 1.12]);
 }
 
@@ -209,8 +222,10 @@ fn rerandomizing_changes_the_mask_and_adds_the_predicted_noise<W: Word>(mut rig:
 fn repeated_rerandomization_adds_variances() {
     let client = ClientKey::generate(pozzolan_tests::circuits::toy(4)).unwrap();
     let key = client.evaluation_key().unwrap();
-    let once = key.rerandomize(&client.encrypt(&[0; 400], 0).unwrap()).unwrap();
-    let often = (1..25).fold(once.clone(), |column, _| key.rerandomize(&column).unwrap());
+    let once =
+        key.public_key().rerandomize(&client.encrypt_bounded(&[0; 400], 0).unwrap()).unwrap();
+    let often =
+        (1..25).fold(once.clone(), |column, _| key.public_key().rerandomize(&column).unwrap());
     let [once, often] = [once, often].map(|column| client.expose_secret_noise(&column).unwrap());
     let energy = |noise: &[f64]| noise.iter().map(|noise| noise * noise).sum::<f64>();
     assert!((15.0..40.0).contains(&(energy(&often) / energy(&once))));
@@ -222,7 +237,7 @@ fn repeated_rerandomization_adds_variances() {
 fn lookups_at_the_default_set_have_the_predicted_noise() {
     let client = ClientKey::generate(TfheParameters::BITS_4).unwrap();
     let server = Device::Cpu.evaluator(&client.evaluation_key().unwrap()).unwrap();
-    let inputs = server.upload(&client.encrypt(&[5; 800], 15).unwrap()).unwrap();
+    let inputs = server.upload(&client.encrypt_bounded(&[5; 800], 15).unwrap()).unwrap();
     let outputs = inputs.lookup(|x| x).unwrap().download().unwrap();
     let noise = client.expose_secret_noise(&outputs).unwrap();
     let errors: Vec<_> = noise.into_iter().map(u64::from_real).collect();

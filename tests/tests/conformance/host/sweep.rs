@@ -72,8 +72,11 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
     let (position, index, nth) =
         ([0, 2], [1, 2].map(LweCiphertextIndex), [31, 32].map(MonomialIndex));
     let range = [(1, 1), (0, 1), (0, 2), (2, 4)].map(|(from, to)| LweCiphertextRange(from, to));
-    let (delta_log, indices) =
-        ([0, W::BITS as usize, usize::MAX].map(DeltaLog), [vec![0], vec![0, 0], vec![0, 9]]);
+    let (delta_log, lookups) = (
+        [0, W::BITS as usize, usize::MAX].map(DeltaLog),
+        [(1, 0, 1), (2, 0, 32), (2, 9, 1), (2, 0, 0)]
+            .map(|(count, table, outputs)| vec![LweLookup { table, outputs, stride: 1 }; count]),
+    );
     let config =
         [FloatEncoderMinMaxConfig { min: 0.0, max: 1.0, nb_bit_precision: 4, nb_bit_padding: 0 }];
     let (configs, function) = ([vec![], vec![config[0]; 2]], [&W::opposite as &dyn Fn(W) -> W]);
@@ -182,7 +185,7 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
         discard_keyswitch_lwe_ciphertext_vector(mut lwes ref lwes ref ksk);
         discard_bootstrap_lwe_ciphertext(mut lwe ref lwe ref glwe ref fourier);
         discard_bootstrap_lwe_ciphertext_vector(mut lwes ref lwes ref glwes ref fourier);
-        lookup_lwe_ciphertext_vector(ref lwes ref glwes ref indices ref prepared ref fourier);
+        lookup_lwe_ciphertext_vector(ref lwes ref glwes ref lookups ref prepared ref fourier);
 
         compute_external_product_glwe_ciphertext_ggsw_ciphertext(ref glwe ref fourier_ggsw);
         discard_compute_external_product_glwe_ciphertext_ggsw_ciphertext(
@@ -320,6 +323,7 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
 
         generate_new_lwe_public_key(ref lwe_key noise zero_count);
         discard_encrypt_lwe_ciphertext_with_public_key(ref public mut lwe ref plain);
+        fuse_rerandomize_glwe_ciphertext_vector(mut glwes ref glwes noise);
         fuse_rerandomize_lwe_ciphertext_vector(mut lwes ref glwes noise);
 
         generate_new_lwe_secret_key(n) -> LweSecretKey<W>;

@@ -28,7 +28,7 @@ fn job(
     let mut input = other.combine_lwe_ciphertext_vectors(&[kept], &sums).map_err(engine_failure)?;
     engine.fuse_add_lwe_ciphertext_vector(&mut input, kept).map_err(engine_failure)?;
     let output = engine
-        .lookup_lwe_ciphertext_vector(&input, &tables, &[0, 0], &ksk, &bsk)
+        .lookup_lwe_ciphertext_vector(&input, &tables, &[LweLookup::of(0); 2], &ksk, &bsk)
         .map_err(engine_failure)?;
     engine.discard_convert_lwe_ciphertext_vector(&mut input, &output).map_err(engine_failure)?;
     engine.convert_lwe_ciphertext_vector(&input).map_err(engine_failure)

@@ -1,4 +1,4 @@
-//! Results against clear arithmetic.
+//! Bounded columns against clear arithmetic.
 
 use super::*;
 
@@ -20,7 +20,7 @@ pub fn every_table_is_right_at_every_input<E: TfheBackend>(engine: impl Fn() -> 
 
 pub fn a_column_longer_than_a_batch_is_right<E: TfheBackend>(engine: impl Fn() -> E) {
     let (session, values) = (Session::new(engine(), toy(4)), [3, 15, 8].repeat(1400));
-    // Two digits of 4,200 results cross the end of the first batch.
+    // Two digits of 4,200 results are more than one batch, so the rows run in chunks.
     let squares = session.column(&values, 15).lookup(|x| x * x).unwrap();
     assert_eq!(session.read(&squares), [9, 225, 64].repeat(1400));
 }
@@ -48,12 +48,15 @@ pub fn random_chains_equal_clear_arithmetic<E: TfheBackend>(engine: impl Fn() ->
         for _ in 0..300 {
             // Recent results are the noisiest, and a quarter of the pairs are one value twice.
             let [(a, x), (b, y)] = [(); 2].map(|()| &pool[pool.len() - 1 - random.usize(..4)]);
-            let (result, clear) = match random.u8(..6) {
+            let (result, clear) = match random.u8(..5) {
                 0 | 1 => (a.try_add(b), zip(x, y, |x, y| x + y)),
                 2 => (a.wrapping_add(b), zip(x, y, |x, y| (x + y) % modulus)),
                 3 => (a.lookup_pair(b, |x, y| (x << y) % 3), zip(x, y, |x, y| (x << y) % 3)),
-                4 => (a.equal(b), zip(x, y, |x, y| u64::from(x == y))),
-                _ => (a.greater_than(b), zip(x, y, |x, y| u64::from(x > y))),
+                _ => {
+                    assert_eq!(session.read(&a.eq(b)), zip(x, y, |x, y| x == y));
+                    assert_eq!(session.read(&a.gt(b)), zip(x, y, |x, y| x > y));
+                    (a.lookup(|x| x / 2), zip(x, y, |x, _| x / 2))
+                }
             };
             match result {
                 Ok(column) => {
@@ -76,34 +79,19 @@ pub fn comparisons_equal_rusts<E: TfheBackend>(engine: impl Fn() -> E) {
         // A column as wide, one narrower value, and the column itself.
         let others = [(session.column(&right, max), &right[..]), (session.column(&[1], 1), &[1])];
         for (b, right) in others.into_iter().chain([(a.clone(), &left[..])]) {
-            let expect = |column: Result<Column, _>, relation: fn(&u64, &u64) -> bool| {
-                let expected = zip(&left, right, |x, y| relation(&x, &y).into());
-                assert_eq!(session.read(&column.unwrap()), expected, "{bits} bits, up to {max}");
+            let expect = |column: Fhe<bool>, relation: fn(&u64, &u64) -> bool| {
+                let expected = zip(&left, right, |x, y| relation(&x, &y));
+                assert_eq!(session.read(&column), expected, "{bits} bits, up to {max}");
             };
-            expect(a.equal(&b), u64::eq);
-            expect(a.greater_than(&b), u64::gt);
-            expect(b.greater_than(&a), u64::lt);
+            expect(a.eq(&b), u64::eq);
+            expect(a.gt(&b), u64::gt);
+            expect(b.gt(&a), u64::lt);
         }
         // One wide value against a narrow column.
         let (wide, narrow) = (session.column(&[1], max), session.column(&[0, 1, 2], 2));
-        assert_eq!(session.read(&wide.equal(&narrow).unwrap()), [0, 1, 0]);
-        assert_eq!(session.read(&wide.greater_than(&narrow).unwrap()), [1, 0, 0]);
-    }
-}
-
-pub fn counts_equal_the_clear_count<E: TfheBackend>(engine: impl Fn() -> E) {
-    let mut random = fastrand::Rng::with_seed(8);
-    for bits in [2, 4, 6] {
-        let session = Session::new(engine(), toy(bits));
-        for len in (1..=17).chain([63, 64, 65, 257]) {
-            for values in [vec![1; len], (0..len).map(|_| random.u64(..2)).collect()] {
-                let fresh = session.column(&values, 1);
-                for column in [fresh.lookup(|bit| bit).unwrap(), fresh] {
-                    let count = session.read(&column.count().unwrap());
-                    assert_eq!(count, [values.iter().sum::<u64>()], "{bits} bits, {len} values");
-                }
-            }
-        }
+        assert_eq!(session.read(&wide.eq(&narrow)), [false, true, false]);
+        assert_eq!(session.read(&wide.gt(&narrow)), [true, false, false]);
+        assert_eq!(session.read(&a.row(48).cast::<u16>()), [max as u16]);
     }
 }
 
@@ -111,11 +99,12 @@ fn answers_a_query(engine: impl TfheBackend, parameters: TfheParameters) {
     let (session, max) = (Session::new(engine, parameters), (1 << parameters.message_bits()) - 1);
     let small = session.column(&[0, 1, max], max).lookup(|x| max - x).unwrap();
     assert_eq!(session.read(&small), [max, max - 1, 0]);
-    let heavy = session.column(&[63, 40, 41], 63).greater_than(&session.column(&[40], 63)).unwrap();
-    let wanted = small.equal(&session.column(&[0], 0)).unwrap();
-    let both = heavy.lookup_pair(&wanted, |a, b| a & b).unwrap();
-    assert_eq!(session.read(&both), [0, 0, 1]);
-    assert_eq!(session.read(&heavy.count().unwrap()), [2]);
+    let both = session.fhe(&[63_u8, 40, 41]).gt(40) & small.eq(&session.column(&[0], 0)).ne(true);
+    assert_eq!(session.read(&both), [true, false, false]);
+    assert_eq!(
+        session.client.decrypt(&(!both).count().cast::<u8>().shrink().unwrap()).unwrap(),
+        [2]
+    );
 }
 
 pub fn the_2_bit_set_answers_a_query<E: TfheBackend>(engine: impl Fn() -> E) {

@@ -1,18 +1,13 @@
-//! The command as a user runs it.
+//! `bench` and `devices`.
 
-use std::process::Command;
-
-fn pozzolan(arguments: &[&str]) -> (bool, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_pozzolan")).args(arguments).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.success(), out, err)
-}
+use super::pozzolan;
 
 #[test]
 fn json_has_one_line_for_each_workload() {
     let (success, out, err) = pozzolan(&["bench", "--json"]);
     assert!(success, "{err}");
-    let names = "tfhe.lookup tfhe.lookup_batch tfhe.keygen files.save files.load files.load_key";
+    let names = "tfhe.lookup tfhe.lookup_batch tfhe.keygen integer.u8_add integer.u8_mul \
+                 integer.u8_gt integer.u32_add integer.u32_mul integer.u32_gt files.save files.load files.load_key";
     assert_eq!(out.lines().count(), names.split(' ').count());
     for (line, name) in out.lines().zip(names.split(' ')) {
         let ms = line.strip_prefix(&format!(r#"{{"workload": "{name}", "ms": "#)).unwrap();

@@ -1,0 +1,93 @@
+//! What can stand beside an encrypted value in an operation.
+
+use super::*;
+use crate::encoding::Encoding;
+use crate::encrypted::{encode, lwe_shape};
+use crate::error::OrEngineError;
+use crate::keys::host;
+use specification::prelude::*;
+
+/// An encrypted column of `T`, a clear `T`, or a clear column `&[T]`. Sealed.
+pub trait Operand<T>: IntoValue<T> {}
+
+impl<T, O: IntoValue<T>> Operand<T> for O {}
+
+/// How far to shift or rotate: a `u32`, or an encrypted integer of any type. It counts modulo the
+/// width of what moves. Sealed.
+pub trait Amount: IntoAmount {}
+
+impl<A: IntoAmount> Amount for A {}
+
+pub trait IntoValue<T> {
+    fn into_value(self, evaluator: &Evaluator) -> Value;
+}
+
+pub trait IntoAmount {
+    fn into_amount(self, evaluator: &Evaluator) -> Value;
+}
+
+impl<T: Primitive> IntoValue<T> for Fhe<T> {
+    fn into_value(self, _: &Evaluator) -> Value {
+        self.0
+    }
+}
+
+impl<T: Primitive> IntoValue<T> for &Fhe<T> {
+    fn into_value(self, _: &Evaluator) -> Value {
+        self.0.clone()
+    }
+}
+
+impl<T: Primitive> IntoValue<T> for T {
+    fn into_value(self, evaluator: &Evaluator) -> Value {
+        let (layout, encoding) =
+            (T::TYPE.layout(&evaluator.parameters()), Encoding::of(&evaluator.parameters()));
+        let digit =
+            |position| Digit::constant(encoding, layout.digit(self.to_bits(), position) as i64);
+        Value::new(evaluator, 1, T::TYPE, Ok((0..layout.count).map(digit).collect()))
+    }
+}
+
+impl<T: Primitive> IntoValue<T> for &[T] {
+    fn into_value(self, evaluator: &Evaluator) -> Value {
+        let upload = || {
+            let (mut engine, parameters) = (host()?, evaluator.parameters());
+            let plaintexts = encode(&mut engine, &parameters, (T::TYPE, self), 1)?;
+            let size = LweSize(lwe_shape(&parameters, 1).polys);
+            let trivial = engine.trivially_encrypt_lwe_ciphertext_vector(size, &plaintexts);
+            evaluator.store(&trivial.or_engine_error()?, T::TYPE, 0.0)
+        };
+        Value::new(evaluator, self.len().max(1), T::TYPE, upload())
+    }
+}
+
+impl IntoAmount for u32 {
+    fn into_amount(self, evaluator: &Evaluator) -> Value {
+        self.into_value(evaluator)
+    }
+}
+
+impl<T: Integer> IntoAmount for Fhe<T> {
+    fn into_amount(self, _: &Evaluator) -> Value {
+        self.0
+    }
+}
+
+impl<T: Integer> IntoAmount for &Fhe<T> {
+    fn into_amount(self, _: &Evaluator) -> Value {
+        self.0.clone()
+    }
+}
+
+impl Evaluator {
+    /// A clear value or column as an [`Fhe`], where an operation needs one. It hides nothing.
+    pub fn constant<T: Primitive>(&self, value: impl Operand<T>) -> Fhe<T> {
+        Fhe::new(value.into_value(self))
+    }
+}
+
+impl<T: Primitive> Fhe<T> {
+    pub(super) fn beside<U>(&self, other: impl Operand<U>) -> Value {
+        other.into_value(&self.0.evaluator)
+    }
+}

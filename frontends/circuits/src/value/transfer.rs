@@ -1,0 +1,97 @@
+//! Between the host and an evaluator.
+
+use super::*;
+use crate::encoding::Encoding;
+use crate::encrypted::{self, Encrypted};
+use crate::graph::{Expression, Row, Source, Stored, Wire, sums_of};
+use crate::shrunk::Shrunk;
+use backend_default::prelude::LweCiphertextVector64;
+use specification::prelude::*;
+
+impl Evaluator {
+    /// Copies a column to where the backend computes.
+    ///
+    /// # Errors
+    ///
+    /// If it is under another key, or is shrunk.
+    pub fn upload<T: Plain>(&self, values: &Encrypted<T>) -> Result<Fhe<T>, CircuitError> {
+        let column = &values.0;
+        self.public_key().check(column.parameters, column.key)?;
+        let digits = self.store(&*column.expanded()?, column.type_, column.noise)?;
+        Ok(Fhe::new(Value::new(self, column.len, column.type_, Ok(digits))))
+    }
+
+    /// Uploads clean digits, in the order of [`encrypted::Digits`].
+    pub(super) fn store(
+        &self,
+        ciphertexts: &LweCiphertextVector64,
+        type_: Type,
+        noise: f64,
+    ) -> Outcome<Vec<Digit>> {
+        let (layout, encoding) =
+            (type_.layout(&self.parameters()), Encoding::of(&self.parameters()));
+        let (rows, origin) =
+            (ciphertexts.lwe_ciphertext_count().0 / layout.count, self.new_origin());
+        let stored = Arc::new(Stored {
+            chunks: vec![self.backend().upload(ciphertexts)?],
+            chunk_rows: rows,
+            rows,
+        });
+        let digit = |output| {
+            let (source, zero_bits) =
+                (Source::Upload { noise }, encoding.encode(1).trailing_zeros());
+            let wire =
+                Wire { origin, output, source, zero_bits, home: (stored.clone(), output).into() };
+            let sum =
+                Expression::of(Arc::new(wire), if rows == 1 { Row::Only(0) } else { Row::From(0) });
+            Digit::new(encoding, sum, 0, layout.largest(type_.max(), output) as i64)
+        };
+        Ok((0..layout.count).map(digit).collect())
+    }
+}
+
+impl<T: Plain> Fhe<T> {
+    /// Copies the values to host memory, with no carries and under fresh masks. They can be
+    /// decrypted, saved, or uploaded again.
+    pub fn download(&self) -> Result<Encrypted<T>, CircuitError> {
+        let (ciphertexts, noise) = self.0.export(self.0.layout().bits)?;
+        Ok(self.encrypted(noise, encrypted::Digits::Whole(ciphertexts)))
+    }
+
+    /// Like [`Self::download`], for results that will only be decrypted. At the default parameters
+    /// an integer is 24 times smaller.
+    pub fn shrink(&self) -> Result<Encrypted<T>, CircuitError> {
+        let (evaluator, parameters) = (&self.0.evaluator, self.0.evaluator.parameters());
+        let (ciphertexts, noise) = self.0.export(parameters.message_bits())?;
+        let shrunk = Shrunk::new(&parameters, &evaluator.backend().keyswitch(&ciphertexts)?);
+        Ok(self.encrypted(noise, encrypted::Digits::Shrunk(shrunk)))
+    }
+
+    fn encrypted(&self, noise: f64, digits: encrypted::Digits) -> Encrypted<T> {
+        Encrypted(
+            self.0.evaluator.public_key().column(self.0.type_, self.0.len, noise, digits),
+            PhantomData,
+        )
+    }
+}
+
+impl Value {
+    /// Its digits of the given width, re-randomised, and their noise.
+    fn export(&self, bits: u32) -> Outcome<(LweCiphertextVector64, f64)> {
+        let (public, mut operation) =
+            (self.evaluator.public_key(), Operation::new(&self.evaluator, [self])?);
+        let (digits, c) = (operation.clean(self), &mut operation.circuit);
+        let mut digits = arithmetic::repack(c, self.layout().bits, &digits, bits);
+        for digit in &mut digits {
+            if digit.variance() + 2.0 * public.rerandomization_variance() >= c.max_variance {
+                *digit = c.table(digit, |value| value);
+            }
+        }
+        operation.finish(&digits)?;
+        let sums = sums_of(digits.iter().map(|digit| &digit.sum), self.len);
+        let mut ciphertexts = self.evaluator.backend().download(sums)?;
+        let noise = digits.iter().map(Digit::variance).fold(0.0, f64::max).sqrt();
+        let noise = public.add_zeros(&mut ciphertexts, noise)?;
+        Ok((ciphertexts, noise))
+    }
+}
