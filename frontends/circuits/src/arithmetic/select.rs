@@ -15,7 +15,8 @@ fn select_digit(c: &mut Circuit, flag: &Digit, yes: &Digit, no: &Digit) -> Digit
         _ if c.can_pair(flag, &c.linear([(1, yes), (-1, no)], 0)) => {
             // The result keeps the terms of `no`. Once they would make every later selection
             // refresh its difference, one refresh here is cheaper, and lets them be freed.
-            let stale = 4.0 * (no.variance() + 1.0) + 1.0 > c.max_variance;
+            let cancels = c.linear([(1, yes), (-1, no)], 0).as_constant().is_some();
+            let stale = !cancels && 4.0 * (no.variance() + 1.0) + 1.0 > c.max_variance;
             let no = &if stale { c.table(no, |value| value) } else { no.clone() };
             let difference = c.sum([(1, yes), (-1, no)], 0);
             let change = c.map_pair(flag, &difference, |flag, difference| flag * difference);
