@@ -56,7 +56,7 @@ pub fn root_of_unity(angle: f64) -> [f64; 2] {
 }
 
 impl Fft {
-    fn new(size: usize) -> Self {
+    pub(crate) fn new(size: usize) -> Self {
         // Timing the candidate plans would make results differ from run to run.
         let method = Method::UserProvided { base_algo: FftAlgo::Dif4, base_n: (size / 2).min(512) };
         let twist = (0..size / 2).map(|j| bytemuck::cast(root_of_unity(j as f64 / size as f64)));

@@ -11,6 +11,8 @@ pub mod noise;
 pub mod parameters;
 pub mod polynomial;
 pub mod random;
+pub mod rlwe;
+pub mod rns;
 pub mod secret_product;
 pub mod security;
 pub mod simd;

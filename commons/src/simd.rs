@@ -73,6 +73,14 @@ pub trait Simd: Copy {
     fn add_product(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `sum - a * b`, fused or not.
     fn sub_product(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a * b - c`, always rounded once.
+    fn fused_product_minus(self, a: Self::Vector, b: Self::Vector, c: Self::Vector)
+    -> Self::Vector;
+    /// `c - a * b`, always rounded once.
+    fn fused_minus_product(self, c: Self::Vector, a: Self::Vector, b: Self::Vector)
+    -> Self::Vector;
+    /// The nearest integers, with ties to even.
+    fn round(self, a: Self::Vector) -> Self::Vector;
     /// Transposes a 4 by 4 matrix.
     fn transpose(self, rows: [Self::Vector; 4]) -> [Self::Vector; 4];
     /// The same numbers as reals.
@@ -141,6 +149,13 @@ impl Simd for Portable {
         fn sub_product(self, sum: [f64; 4], a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
             self.sub(sum, self.mul(a, b))
         }
+        fn fused_product_minus(self, a: [f64; 4], b: [f64; 4], c: [f64; 4]) -> [f64; 4] {
+            lanes!(i => a[i].mul_add(b[i], -c[i]))
+        }
+        fn fused_minus_product(self, c: [f64; 4], a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
+            lanes!(i => (-a[i]).mul_add(b[i], c[i]))
+        }
+        fn round(self, a: [f64; 4]) -> [f64; 4] { lanes!(i => a[i].round_ties_even()) }
         fn transpose(self, rows: [[f64; 4]; 4]) -> [[f64; 4]; 4] {
             lanes!(i => lanes!(j => rows[j][i]))
         }
@@ -157,7 +172,7 @@ impl Simd for Portable {
 mod avx2 {
     use super::Words;
     use bytemuck::cast;
-    use std::arch::x86_64::{__m256d, _MM_HINT_T1};
+    use std::arch::x86_64::{__m256d, _MM_FROUND_NO_EXC, _MM_HINT_T1};
 
     impl super::Simd for pulp::x86::V3 {
         type Vector = __m256d;
@@ -178,6 +193,15 @@ mod avx2 {
             }
             fn sub_product(self, sum: __m256d, a: __m256d, b: __m256d) -> __m256d {
                 self.fma._mm256_fnmadd_pd(a, b, sum)
+            }
+            fn fused_product_minus(self, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
+                self.fma._mm256_fmsub_pd(a, b, c)
+            }
+            fn fused_minus_product(self, c: __m256d, a: __m256d, b: __m256d) -> __m256d {
+                self.fma._mm256_fnmadd_pd(a, b, c)
+            }
+            fn round(self, a: __m256d) -> __m256d {
+                self.avx._mm256_round_pd::<_MM_FROUND_NO_EXC>(a)
             }
             fn transpose(self, [a, b, c, d]: [__m256d; 4]) -> [__m256d; 4] {
                 let avx = self.avx;

@@ -14,11 +14,15 @@
 ///
 /// Rules come from [`crate::violation::rules`]. They run in order, so each may rely on those
 /// before it, and their arguments' source text appears in the error message.
+///
+/// `refuses Reason;` in place of `requires` is for an operation whose checks are also how it finds
+/// its result's level, scale and bounds. They then run inside `execute`, and cannot be skipped.
 macro_rules! engines {
     ($(
         $(#[$doc:meta])*
         trait $name:ident<$($param:ident $(: $bound:path)?),+ $(,)?>;
         fn $method:ident($($arg:ident: $type:ty $(=> $into:ty)?),* $(,)?) -> $output:ty;
+        $(refuses $reason:ty;)?
         $(requires {$(
             $variant:ident: $({for $item:pat in $items:expr})?
                 $($rule:ident($found:expr, $other:expr $(,)?)),+;
@@ -50,13 +54,15 @@ macro_rules! engines {
                         &mut self,
                         checked: crate::backend::Checked,
                         $($arg: crate::declare::last!($type $(, $into)?)),*
-                    ) -> Result<$output, Self::EngineError>;
+                    ) -> Result<$output, crate::declare::last!(
+                        Self::EngineError $(, crate::backend::Failure<Self::EngineError, $reason>)?
+                    )>;
                 }
             )+
         }
         $(
             crate::declare::error! {
-                [<$name:replace("Engine", "Error")>], $name, $method;
+                [<$name:replace("Engine", "Error")>], $name, $method, [$($reason)?];
                 $($($variant: $($rule($found, $other)),+;)+)?
             }
 
@@ -82,7 +88,8 @@ macro_rules! engines {
                             .map_err(Error::$variant)?;
                         )+});
                     )+)?
-                    self.execute(crate::backend::Checked(()), $($arg),*).map_err(Error::Engine)
+                    self.execute(crate::backend::Checked(()), $($arg),*)
+                        .map_err(crate::declare::to_error!(Error $(, $reason)?))
                 }
 
                 /// Performs the operation without checking the arguments.
@@ -93,7 +100,7 @@ macro_rules! engines {
                 ///
                 /// # Panics
                 ///
-                /// If the engine itself fails.
+                /// If the engine itself fails, or refuses.
                 #[allow(unsafe_code, reason = "a backend may rely on the checks for memory safety")]
                 unsafe fn [<$method _unchecked>](&mut self, $($arg: $type),*) -> $output {
                     $($(let $arg: $into = $arg.into();)?)*
@@ -112,11 +119,11 @@ macro_rules! engines {
 
 macro_rules! error {
     (
-        $error:ident, $name:ident, $method:ident;
+        $error:ident, $name:ident, $method:ident, [$($reason:ty)?];
         $($variant:ident: $($rule:ident($found:expr, $other:expr)),+;)*
     ) => {
         #[doc = concat!("Why [`", stringify!($name), "`] refused or failed.")]
-        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
         pub enum $error<EngineError> {
             $(
@@ -124,6 +131,10 @@ macro_rules! error {
                 $(#[doc = concat!("`", stringify!($rule($found, $other)), "`.")])+
                 $variant(crate::violation::Violation),
             )*
+            $(
+                /// The arguments do not fit together, or the result could be wrong.
+                Refused($reason),
+            )?
             /// The engine itself failed.
             Engine(EngineError),
         }
@@ -132,6 +143,7 @@ macro_rules! error {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 let cause: &dyn std::fmt::Display = match self {
                     $(Self::$variant(violation) => violation,)*
+                    $(Self::Refused(reason) => reason as &$reason,)?
                     Self::Engine(error) => error,
                 };
                 write!(f, "{}: {cause}", stringify!($method))
@@ -139,6 +151,37 @@ macro_rules! error {
         }
 
         impl<EngineError: std::error::Error> std::error::Error for $error<EngineError> {}
+
+        crate::declare::conversions!($error $(, $reason)?);
+    };
+}
+
+macro_rules! conversions {
+    ($error:ident) => {
+        impl<EngineError: Eq> Eq for $error<EngineError> {}
+    };
+    ($error:ident, $reason:ty) => {
+        impl<E> From<$error<E>> for crate::backend::Failure<E, $reason> {
+            fn from(error: $error<E>) -> Self {
+                match error {
+                    $error::Refused(reason) => Self::Refused(reason),
+                    $error::Engine(error) => Self::Engine(error),
+                }
+            }
+        }
+    };
+}
+
+/// The function from what `execute` fails with to the engine's error.
+macro_rules! to_error {
+    ($error:ident) => {
+        $error::Engine
+    };
+    ($error:ident, $reason:ty) => {
+        |failure| match failure {
+            crate::backend::Failure::Refused(reason) => $error::Refused(reason),
+            crate::backend::Failure::Engine(error) => $error::Engine(error),
+        }
     };
 }
 
@@ -158,4 +201,4 @@ macro_rules! repeat {
     ($body:block) => { $body };
 }
 
-pub(crate) use {engines, error, last, repeat};
+pub(crate) use {conversions, engines, error, last, repeat, to_error};

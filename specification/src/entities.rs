@@ -4,7 +4,9 @@
 //! `X^N + 1`, constant coefficient first.
 
 use crate::backend::{EntitySeal, Modular};
+use crate::fingerprint::Fingerprint;
 use crate::parameters::*;
+use crate::rlwe::{RlweKeyUse, RlweRange, RlweScale, RlweScheme};
 use std::fmt::Debug;
 
 /// What all entities have in common. Sealed.
@@ -261,5 +263,67 @@ entities! {
         decomposition_base_log -> DecompositionBaseLog;
         /// The number of keys.
         key_count -> FunctionalPackingKeyswitchKeyCount;
+    }
+}
+
+/// What every CKKS, BGV or BFV entity knows. Sealed.
+pub trait RlweEntity: EntitySeal {
+    /// Its scheme.
+    fn scheme(&self) -> RlweScheme;
+    /// Names its parameters.
+    fn parameters_fingerprint(&self) -> Fingerprint;
+}
+
+/// What RLWE plaintexts and ciphertexts know of their contents. All of it is public. Sealed.
+///
+/// Each is a batch of one or more items, which share all of this.
+pub trait RlweValue: RlweEntity {
+    /// The number of items.
+    fn count(&self) -> usize;
+    /// How many rescalings are left.
+    fn level(&self) -> usize;
+    /// What its slots have been multiplied by.
+    fn scale(&self) -> RlweScale;
+    /// What its slots can hold, given what was declared of the inputs.
+    fn range(&self) -> RlweRange;
+    /// The base-2 logarithm of a bound on its noise, as integers, at any root of `X^N + 1`.
+    fn noise_log2(&self) -> f64;
+    /// How far any slot can be from its exact value. It is 0 for integers.
+    fn error_bound(&self) -> f64;
+}
+
+entities! {
+    /// Vectors of numbers, each encoded as a polynomial.
+    trait RlwePlaintextEntity: RlweValue {
+        /// The bytes that its residues take.
+        byte_count -> usize;
+    }
+
+    /// Lists of polynomials `c`, where `c[0] + c[1] s + c[2] s^2` is a plaintext plus noise.
+    trait RlweCiphertextEntity: RlweValue {
+        /// The length of each list: 2, or 3 for a product that has not been relinearized.
+        component_count -> usize;
+        /// Names the secret key `s`.
+        key_fingerprint -> Fingerprint;
+    }
+
+    /// A secret polynomial with coefficients -1, 0 and 1.
+    trait RlweSecretKeyEntity: RlweEntity {
+        /// A random name, which everything made from the key carries.
+        key_fingerprint -> Fingerprint;
+    }
+
+    /// An encryption of zero, from which anyone can make fresh ciphertexts.
+    trait RlwePublicKeyEntity: RlweEntity {
+        /// Names its secret key.
+        key_fingerprint -> Fingerprint;
+    }
+
+    /// Relinearization, rotation and keyswitch keys: one for each of its uses.
+    trait RlweEvaluationKeyEntity: RlweEntity {
+        /// Names the secret key of its results.
+        key_fingerprint -> Fingerprint;
+        /// What it can do. Each rotation is given as one to the left.
+        uses -> Vec<RlweKeyUse>;
     }
 }

@@ -7,9 +7,11 @@ mod combination;
 mod declare;
 mod engines;
 mod entities;
+mod fingerprint;
 mod key_kinds;
 mod noise;
 mod parameters;
+mod rlwe;
 mod violation;
 
 /// Everything needed to *call* an engine.
@@ -17,9 +19,11 @@ pub mod prelude {
     pub use crate::combination::{LweCombination, LweLookup, LweTerm};
     pub use crate::engines::*;
     pub use crate::entities::*;
+    pub use crate::fingerprint::Fingerprint;
     pub use crate::key_kinds::*;
     pub use crate::noise::*;
     pub use crate::parameters::*;
+    pub use crate::rlwe::*;
     pub use crate::violation::Violation;
 }
 
@@ -64,6 +68,23 @@ pub mod backend {
     /// Only this crate can make one, so safe code cannot reach `execute` around the checks.
     #[derive(Debug)]
     pub struct Checked(pub(crate) ());
+
+    /// How an operation that checks its own arguments ends without a result.
+    #[derive(Debug, thiserror::Error)]
+    pub enum Failure<EngineError, Reason = crate::rlwe::RlweError> {
+        /// It refused them.
+        #[error(transparent)]
+        Refused(Reason),
+        /// The engine itself failed.
+        #[error(transparent)]
+        Engine(EngineError),
+    }
+
+    impl<EngineError> From<crate::rlwe::RlweError> for Failure<EngineError> {
+        fn from(reason: crate::rlwe::RlweError) -> Self {
+            Self::Refused(reason)
+        }
+    }
 
     /// Raw words that an entity can be created from.
     pub trait RawContainer {

@@ -1,6 +1,6 @@
-//! The one bound that TFHE frontends put on an engine.
+//! The one bound that a frontend puts on an engine, for each family of schemes.
 
-use crate::prelude::DefaultEngine;
+use crate::prelude::{DefaultEngine, RlweCiphertext, RlweEvaluationKey, RlwePlaintext};
 use crate::{FftFourierLweBootstrapKey, LweSeededBootstrapKey, LweSeededKeyswitchKey};
 use crate::{GlweCiphertextVector, LweCiphertextVector, PreparedLweKeyswitchKey};
 use commons::word::Word;
@@ -44,4 +44,51 @@ impl<W: Word> TfheBackend<W> for DefaultEngine {
     fn lanes(&self) -> usize {
         rayon::current_num_threads()
     }
+}
+
+/// Names a backend's CKKS, BGV and BFV entities, and gathers the engines that move and evaluate them.
+pub trait RlweBackend:
+    RlweCiphertextConversionEngine<RlweCiphertext, Self::Ciphertext>
+    + RlweCiphertextConversionEngine<Self::Ciphertext, RlweCiphertext>
+    + RlwePlaintextConversionEngine<RlwePlaintext, Self::Plaintext>
+    + RlwePlaintextConversionEngine<Self::Plaintext, RlwePlaintext>
+    + RlweEvaluationKeyConversionEngine<RlweEvaluationKey, Self::Key>
+    + RlweEvaluationKeyConversionEngine<Self::Key, RlweEvaluationKey>
+    + RlweArithmetic<Self::Ciphertext, Self::Ciphertext>
+    + RlweArithmetic<Self::Ciphertext, Self::Plaintext>
+    + RlweArithmetic<Self::Ciphertext, f64>
+    + RlweArithmetic<Self::Ciphertext, i64>
+    + RlweCiphertextNegationEngine<Self::Ciphertext>
+    + RlweCiphertextFullMultiplicationEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextRelinearizationEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextRescalingEngine<Self::Ciphertext>
+    + RlweCiphertextModulusSwitchEngine<Self::Ciphertext>
+    + RlweCiphertextLevelDroppingEngine<Self::Ciphertext>
+    + RlweCiphertextLeftRotationEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextRightRotationEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextHoistedRotationEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextConjugationEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextRowSwapEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextKeyswitchEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextRangeDeclarationEngine<Self::Ciphertext>
+    + RlweCiphertextConcatenationEngine<Self::Ciphertext>
+    + RlweCiphertextSelectionEngine<Self::Ciphertext>
+    + 'static
+{
+    /// A batch of ciphertexts, where the backend computes on them. Clones share their memory.
+    type Ciphertext: RlweCiphertextEntity + Clone + 'static;
+    /// A batch of plaintexts, likewise.
+    type Plaintext: RlwePlaintextEntity + 'static;
+    /// An evaluation key, likewise.
+    type Key: RlweEvaluationKeyEntity + 'static;
+}
+
+/// The engines that take a ciphertext and one kind of operand.
+pub trait RlweArithmetic<C: RlweCiphertextEntity, Operand>:
+    RlweCiphertextAdditionEngine<C, Operand>
+    + RlweCiphertextFusingAdditionEngine<C, Operand>
+    + RlweCiphertextSubtractionEngine<C, Operand>
+    + RlweCiphertextMultiplicationEngine<C, Operand>
+    + RlweCiphertextSumOfProductsEngine<C, Operand>
+{
 }

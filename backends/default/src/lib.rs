@@ -7,8 +7,9 @@ mod engine;
 mod entities;
 mod files;
 mod kernels;
+pub mod rlwe;
 
-pub use bundle::TfheBackend;
+pub use bundle::{RlweArithmetic, RlweBackend, TfheBackend};
 pub use engine::portable_engine;
 pub use entities::clear::{Cleartext, CleartextVector, Plaintext, PlaintextVector};
 pub use entities::forms::{Expand, Fourier, PreparedLweKeyswitchKey, Raw, Seeded, expand, wrap};
@@ -23,8 +24,15 @@ pub mod prelude {
     pub use crate::entities::aliases::*;
     pub use crate::entities::encoder::{FloatEncoder, FloatEncoderVector};
     pub use crate::entities::encoder::{FloatEncoderCenterRadiusConfig, FloatEncoderMinMaxConfig};
+    pub use crate::rlwe::{
+        Approximate, Exact, RlweCiphertext, RlweEvaluationKey, RlwePlaintext, RlwePublicKey,
+        RlweSecretKey, Slot,
+    };
     pub use commons::file::{FileError, Load, Loader, Save};
-    pub use commons::fingerprint::Fingerprint;
     pub use commons::memory::MemoryError;
     pub use commons::random::EntropyError;
+    pub use commons::rlwe::{
+        RlweParameterError, RlweParameters, RlweRequest, RlweSettings, Security,
+    };
+    pub use num_complex::Complex64;
 }

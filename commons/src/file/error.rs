@@ -74,6 +74,9 @@ pub enum FileError {
     /// Its checksums hold, but no release would have written its contents.
     #[error("the file is invalid: {0}")]
     Invalid(String),
+    /// A ciphertext has no mask, as `x - x` has none, so its file would show its contents.
+    #[error("the ciphertext has no mask, so anyone could read it: re-randomize it first")]
+    Transparent,
     /// Saving would destroy a secret key, or a damaged or later file that may be one.
     #[error("{} may hold a secret key, so it is never replaced: move it or delete it", .0.display())]
     WouldReplaceSecret(PathBuf),

@@ -39,8 +39,8 @@ impl Header {
         let rest = [
             &self.kind.to_le_bytes()[..],
             &self.word.to_le_bytes(),
-            &self.fingerprints.parameters.0,
-            &self.fingerprints.key.0,
+            &self.fingerprints.parameters.to_bytes(),
+            &self.fingerprints.key.to_bytes(),
             &self.payload_bytes.to_le_bytes(),
             &self.mask_bytes.to_le_bytes(),
         ];
@@ -64,8 +64,8 @@ impl Header {
             kind: u16::from_le_bytes(field(&bytes, 16)),
             word: u16::from_le_bytes(field(&bytes, 18)),
             fingerprints: Fingerprints {
-                parameters: Fingerprint(field(&bytes, 20)),
-                key: Fingerprint(field(&bytes, 36)),
+                parameters: Fingerprint::from_bytes(field(&bytes, 20)),
+                key: Fingerprint::from_bytes(field(&bytes, 36)),
             },
             payload_bytes: u64::from_le_bytes(field(&bytes, 52)),
             mask_bytes: u64::from_le_bytes(field(&bytes, 60)),

@@ -62,6 +62,16 @@ kinds! {
     257 EvaluationKey "an evaluation key",
     258 Encrypted "encrypted values",
     259 PublicKey "a public key",
+    272 RlweParameters "RLWE parameters",
+    273 RlweSecretKey "an RLWE secret key",
+    274 RlwePublicKey "an RLWE public key",
+    275 RlweEvaluationKey "an RLWE evaluation key",
+    276 RlwePlaintext "an RLWE plaintext",
+    277 RlweCiphertext "an RLWE ciphertext",
+    288 VectorClientKey "a client key for vectors",
+    289 VectorEvaluationKey "an evaluation key for vectors",
+    290 EncryptedVector "an encrypted vector",
+    291 VectorPublicKey "a public key for vectors",
 }
 
 impl Kind {
@@ -76,7 +86,8 @@ impl Kind {
 
     /// Whether its holder can decrypt.
     pub fn is_secret(self) -> bool {
-        matches!(self, Self::LweSecretKey | Self::GlweSecretKey | Self::ClientKey)
+        use Kind::*;
+        matches!(self, LweSecretKey | GlweSecretKey | ClientKey | RlweSecretKey | VectorClientKey)
     }
 }
 

@@ -26,7 +26,7 @@ impl MaskStream {
         mask.iter_mut().for_each(|word| *word = word.little_endian());
     }
 
-    fn fill_bytes(&self, start: u128, mut output: &mut [u8]) {
+    pub(super) fn fill_bytes(&self, start: u128, mut output: &mut [u8]) {
         let (mut counter, mut skip) = (start / 16, (start % 16) as usize);
         let mut buffer = [[0; 16]; BATCH];
         while !output.is_empty() {

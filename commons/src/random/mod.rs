@@ -5,10 +5,12 @@
 //! of threads, and a forked process repeats nothing.
 
 mod mask;
+mod ring;
 mod sample;
 mod secret;
 #[cfg(test)]
 mod tests;
 
 pub use mask::MaskStream;
+pub use ring::{BINOMIAL_VARIANCE, FLOOD_CHUNK_BITS, FLOOD_SUMMANDS};
 pub use secret::{EntropyError, EntropySource, Label, SecretGenerator, SecretSeed, Seeder};

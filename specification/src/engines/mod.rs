@@ -11,6 +11,7 @@ use crate::declare::engines;
 use crate::entities::*;
 use crate::noise::Noise;
 use crate::parameters::*;
+use crate::rlwe::*;
 use crate::violation::{power_of_two, product};
 
 /// What all engines have in common. Sealed.
@@ -59,6 +60,8 @@ mod lwe_vector_linear;
 mod packing;
 mod plaintext;
 mod public_key;
+mod rlwe_client;
+mod rlwe_evaluation;
 mod secret_key;
 mod seeded;
 mod serialization;
@@ -83,6 +86,8 @@ families!(
     packing,
     plaintext,
     public_key,
+    rlwe_client,
+    rlwe_evaluation,
     secret_key,
     seeded,
     serialization,

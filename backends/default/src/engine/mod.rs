@@ -12,6 +12,7 @@ mod linear;
 mod loading;
 mod packing;
 mod public_key;
+mod rlwe;
 mod secret_key;
 mod serialization;
 mod storage;
@@ -23,6 +24,7 @@ use crate::entities::forms::Blank;
 use crate::entities::shape::FourierKind;
 use crate::kernels::bootstrap::FourierKey;
 use crate::kernels::encryption::{Encryptor, Rows};
+use crate::rlwe::Host;
 use crate::*;
 use commons::fft::{self, FftCache};
 use commons::file::{FileError, Loader};
@@ -43,6 +45,7 @@ pub struct DefaultEngine {
     seeder: Seeder,
     ffts: FftCache,
     loader: Loader,
+    rns: Host,
 }
 
 /// A failure of [`DefaultEngine`] itself. It leaves every borrowed argument as it was.
@@ -112,7 +115,8 @@ impl DefaultEngine {
     }
 
     fn with_seeder(seeder: Seeder) -> Self {
-        Self { isa: Isa::detect(), seeder, ffts: FftCache::default(), loader: Loader::default() }
+        let (isa, ffts) = (Isa::detect(), FftCache::default());
+        Self { isa, seeder, ffts, loader: Loader::default(), rns: Host::new(isa) }
     }
 
     fn encryptor(&mut self, noise: Noise) -> Outcome<Encryptor> {
@@ -141,7 +145,7 @@ impl DefaultEngine {
 
 /// An engine that keeps to the portable kernels, so that tests reach them on any CPU.
 pub fn portable_engine() -> Result<DefaultEngine, DefaultError> {
-    Ok(DefaultEngine { isa: Isa::Portable, ..DefaultEngine::new()? })
+    Ok(DefaultEngine { isa: Isa::Portable, rns: Host::new(Isa::Portable), ..DefaultEngine::new()? })
 }
 
 impl EngineSeal for DefaultEngine {}
@@ -150,7 +154,12 @@ impl AbstractEngine for DefaultEngine {
     type EngineError = DefaultError;
 
     fn fork(&mut self) -> Outcome<Self> {
-        Ok(Self { seeder: self.seeder.fork()?, ffts: self.ffts.clone(), ..*self })
+        Ok(Self {
+            seeder: self.seeder.fork()?,
+            ffts: self.ffts.clone(),
+            rns: self.rns.clone(),
+            ..*self
+        })
     }
 }
 

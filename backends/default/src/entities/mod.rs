@@ -23,4 +23,4 @@ macro_rules! entities {
     )*};
 }
 
-use entities;
+pub(crate) use entities;

@@ -1,6 +1,7 @@
 //! The payload of each entity's file, as `docs/files.md` specifies it.
 
 mod clear;
+mod rlwe;
 mod rows;
 mod secret_keys;
 

@@ -1,9 +1,8 @@
 //! Saving and loading, in memory and on the host.
 
-use super::{Workload, minimum_time};
+use super::{Measurement, Workload, minimum_time};
 use crate::Error;
 use pozzolan::prelude::*;
-use std::time::Duration;
 
 pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
@@ -39,7 +38,7 @@ fn same(found: &Encrypted<Bounded>, expected: &Encrypted<Bounded>) -> Result<(),
     if found == expected { Ok(()) } else { Err(Error::NotTheSame) }
 }
 
-fn save(_: Device) -> Result<Duration, Error> {
+fn save(_: Device) -> Result<Measurement, Error> {
     let column = unseeded()?;
     minimum_time(
         || serialize(&column),
@@ -47,13 +46,13 @@ fn save(_: Device) -> Result<Duration, Error> {
     )
 }
 
-fn load(_: Device) -> Result<Duration, Error> {
+fn load(_: Device) -> Result<Measurement, Error> {
     let column = unseeded()?;
     let bytes = serialize(&column)?;
     minimum_time(|| Ok(Loader::default().read_bytes(&bytes)?), |loaded| same(&loaded, &column))
 }
 
-fn load_key(device: Device) -> Result<Duration, Error> {
+fn load_key(device: Device) -> Result<Measurement, Error> {
     // The evaluator keeps a GPU open, so that starting it is not timed again and again.
     let (client, _open) = super::tfhe::keys(device)?;
     let bytes = serialize(&client.evaluation_key()?)?;

@@ -1,9 +1,8 @@
 //! Operations on one pair of integers, at the default parameters.
 
-use super::{Workload, expect, minimum_time};
+use super::{Measurement, Workload, expect, minimum_time};
 use crate::Error;
 use pozzolan::prelude::*;
-use std::time::Duration;
 
 const OPERANDS: [u64; 2] = [0xd1b5_4a32_d192_ed03, 0x9e37_79b9_7f4a_7c15];
 
@@ -37,7 +36,7 @@ fn time<T: Integer, U: Primitive>(
     [x, y]: [T; 2],
     work: fn(&Fhe<T>, &Fhe<T>) -> Fhe<U>,
     expected: fn(T, T) -> U,
-) -> Result<Duration, Error> {
+) -> Result<Measurement, Error> {
     let (client, evaluator) = super::tfhe::keys(device)?;
     // Fresh ciphertexts are so quiet that some operations take fewer lookups. These are not fresh.
     let fresh = |value| evaluator.upload(&client.encrypt(&[value])?);

@@ -2,6 +2,7 @@
 
 mod files;
 mod integer;
+mod rlwe;
 mod tfhe;
 
 use crate::Error;
@@ -31,11 +32,17 @@ struct Workload {
     about: &'static str,
     /// Whether it runs only when it is named.
     long: bool,
-    run: fn(Device) -> Result<Duration, Error>,
+    run: fn(Device) -> Result<Measurement, Error>,
+}
+
+/// A time, and the named figures that go with it.
+struct Measurement {
+    time: Duration,
+    figures: Vec<(&'static str, f64)>,
 }
 
 fn workloads() -> impl Iterator<Item = &'static Workload> {
-    [tfhe::WORKLOADS, integer::WORKLOADS, files::WORKLOADS].into_iter().flatten()
+    [tfhe::WORKLOADS, integer::WORKLOADS, files::WORKLOADS, rlwe::WORKLOADS].into_iter().flatten()
 }
 
 fn names() -> PossibleValuesParser {
@@ -53,14 +60,19 @@ pub(crate) fn run(options: &Options) -> Result<(), Error> {
     let (mut out, threads) = (std::io::stdout(), pool.current_num_threads());
     eprintln!("device: {}", options.device.describe()?);
     if !options.json {
-        writeln!(out, "{:<20}{:>8}{:>12}  what is timed", "workload", "threads", "minimum ms")?;
+        writeln!(out, "{:<22}{:>8}{:>12}  what is timed", "workload", "threads", "minimum ms")?;
     }
     for Workload { name, about, run, .. } in chosen {
-        let ms = pool.install(|| run(options.device))?.as_secs_f64() * 1e3;
+        let Measurement { time, figures } = pool.install(|| run(options.device))?;
+        let ms = time.as_secs_f64() * 1e3;
+        let figures = figures.iter().map(|(name, value)| (name, (value * 100.0).round() / 100.0));
         if options.json {
-            writeln!(out, r#"{{"workload": "{name}", "ms": {ms:.3}}}"#)?;
+            let more: String =
+                figures.map(|(name, value)| format!(r#", "{name}": {value}"#)).collect();
+            writeln!(out, r#"{{"workload": "{name}", "ms": {ms:.3}{more}}}"#)?;
         } else {
-            writeln!(out, "{name:<20}{threads:>8}{ms:>12.2}  {about}")?;
+            let more: String = figures.map(|(name, value)| format!("; {name} {value}")).collect();
+            writeln!(out, "{name:<22}{threads:>8}{ms:>12.2}  {about}{more}")?;
         }
     }
     Ok(())
@@ -71,7 +83,7 @@ pub(crate) fn run(options: &Options) -> Result<(), Error> {
 fn minimum_time<T>(
     mut work: impl FnMut() -> Result<T, Error>,
     mut check: impl FnMut(T) -> Result<(), Error>,
-) -> Result<Duration, Error> {
+) -> Result<Measurement, Error> {
     let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
     while start.elapsed() < Duration::from_secs(if runs < 5 { 10 } else { 1 }) {
         let before = Instant::now();
@@ -80,7 +92,7 @@ fn minimum_time<T>(
         check(result)?;
         runs += 1;
     }
-    Ok(best)
+    Ok(Measurement { time: best, figures: Vec::new() })
 }
 
 fn expect<T: Plain>(

@@ -1,9 +1,8 @@
 //! The TFHE workloads, at the default 4-bit parameters.
 
-use super::{Workload, expect, minimum_time};
+use super::{Measurement, Workload, expect, minimum_time};
 use crate::Error;
 use pozzolan::prelude::*;
-use std::time::Duration;
 
 pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
@@ -52,13 +51,13 @@ fn check(client: &ClientKey, output: &Fhe<Bounded>) -> Result<(), Error> {
     expect(client, output, &expected)
 }
 
-fn lookups<const COUNT: u64>(device: Device) -> Result<Duration, Error> {
+fn lookups<const COUNT: u64>(device: Device) -> Result<Measurement, Error> {
     let (client, evaluator) = keys(device)?;
     let input = evaluator.upload(&client.encrypt_bounded(&values(COUNT), 15)?)?;
     minimum_time(|| Ok(input.lookup(function)?), |output| check(&client, &output))
 }
 
-fn keygen(device: Device) -> Result<Duration, Error> {
+fn keygen(device: Device) -> Result<Measurement, Error> {
     // This keeps a GPU open, so that starting it is not timed again and again.
     let _open = keys(device)?;
     minimum_time(|| keys(device), |(client, evaluator)| check_keys(&client, &evaluator))

@@ -1,0 +1,340 @@
+//! The entities of CKKS, BGV and BFV.
+
+use crate::prelude::DefaultError;
+use crate::rlwe::client::{Client, masks};
+use crate::rlwe::*;
+use commons::file::*;
+use commons::rlwe::*;
+use commons::rns::{Buffer, Ring, Row, compact_index};
+use commons::simd::Isa;
+use specification::prelude::*;
+use std::sync::Arc;
+use zeroize::Zeroizing;
+
+/// Says that masks are stored whole, or names the way that a seed expands.
+const WHOLE: u64 = 0;
+const AES_STREAM: u64 = 1;
+
+macro_rules! stored {
+    ($($type:ident: |$it:ident| $owner:expr;)*) => {$(
+        impl Stored for $type {
+            const KIND: Kind = Kind::$type;
+            const WORD: WordType = WordType::U64;
+
+            fn fingerprints(&self) -> Fingerprints {
+                let $it = self;
+                Fingerprints { parameters: $owner.context.fingerprint, key: $owner.key }
+            }
+        }
+
+        commons::serde_as_file!([] $type);
+    )*};
+}
+
+stored! {
+    RlweSecretKey: |it| it;
+    RlwePublicKey: |it| it;
+    RlweEvaluationKey: |it| it;
+    RlwePlaintext: |it| it.state;
+    RlweCiphertext: |it| it.state;
+}
+
+fn failure(error: DefaultError) -> FileError {
+    match error {
+        DefaultError::Memory(error) => error.into(),
+        other => unreachable!("rows fail only for memory, not {other}"),
+    }
+}
+
+/// Where a row of `N >> shrink` residues has each of them, in the order of files.
+fn places(ring: &Ring, shrink: u32) -> impl Iterator<Item = usize> {
+    let positions = ring.natural_positions()[..ring.size() >> shrink].iter();
+    positions.map(move |&position| {
+        if shrink == 0 { position as usize } else { compact_index(position as usize, shrink) }
+    })
+}
+
+fn word_count(ring: &Ring, limb: usize, shrink: u32) -> usize {
+    ((ring.size() >> shrink) * ring.modulus(limb).bits() as usize).div_ceil(64)
+}
+
+fn write_rows(
+    output: &mut Writer,
+    ring: &Ring,
+    limbs: &[usize],
+    rows: &[Row],
+    shrink: u32,
+) -> Outcome {
+    limbs.iter().zip(rows).try_for_each(|(&limb, row)| {
+        output.pieces([1, word_count(ring, limb, shrink)], |_, words: &mut [u64]| {
+            let (p, mut words, mut pending, mut bits) =
+                (ring.modulus(limb), words.iter_mut(), 0u128, 0);
+            for place in places(ring, shrink) {
+                pending |= u128::from(p.uncentre(row[place])) << bits;
+                bits += p.bits();
+                if bits >= 64 {
+                    *words.next().expect("the words were counted") = pending as u64;
+                    (pending, bits) = (pending >> 64, bits - 64);
+                }
+            }
+            words.for_each(|last| *last = pending as u64);
+        })
+    })
+}
+
+fn read_rows(input: &mut Reader, ring: &Ring, limbs: &[usize], shrink: u32) -> Outcome<Vec<Row>> {
+    let read = |&limb: &usize| {
+        let words: Vec<u64> = input.items(&[word_count(ring, limb, shrink)])?;
+        let (p, mut row) = (ring.modulus(limb), ring.compact_buffer(ring.size() >> shrink)?);
+        let (mut words, mut pending, mut bits, mut largest) = (words.into_iter(), 0u128, 0, 0);
+        for place in places(ring, shrink) {
+            if bits < p.bits() {
+                pending |= u128::from(words.next().expect("the words were counted")) << bits;
+                bits += 64;
+            }
+            let residue = pending as u64 & ((1 << p.bits()) - 1);
+            (pending, bits, largest) = (pending >> p.bits(), bits - p.bits(), largest.max(residue));
+            row[place] = p.centre(residue);
+        }
+        Reader::require(largest < p.0 && pending == 0, "a residue is not below its prime")
+            .map(|()| row.into())
+    };
+    limbs.iter().map(read).collect()
+}
+
+fn check_size(input: &Reader, ring: &Ring, rows: &[usize]) -> Outcome {
+    input.check_size(
+        rows.iter()
+            .fold(8 * ring.size() as u64, |bytes, &count| bytes.saturating_mul(count as u64)),
+    )
+}
+
+/// Writes pairs of a body and a mask, whose masks are those of a seed.
+fn write_seeded(
+    output: &mut Writer,
+    ring: &Ring,
+    limbs: &[usize],
+    seed: CompressionSeed,
+    rows: &[Row],
+) -> Outcome {
+    output.items(&[AES_STREAM, seed.0 as u64, (seed.0 >> 64) as u64])?;
+    output.masks::<u64>(rows.len() / 2 * ring.size());
+    rows.chunks(2 * limbs.len()).try_for_each(|pair| write_rows(output, ring, limbs, pair, 0))
+}
+
+/// Reads `count` such pairs, after the word that names the stream.
+fn read_seeded(
+    input: &mut Reader,
+    ring: &Ring,
+    limbs: &[usize],
+    (stream, count): (u64, usize),
+) -> Outcome<(CompressionSeed, Vec<Row>)> {
+    Reader::require(stream == AES_STREAM, format_args!("there is no mask stream {stream}"))?;
+    let [low, high] = input.array::<u64, 2>()?;
+    let (seed, mut rows) = (CompressionSeed(u128::from(high) << 64 | u128::from(low)), Vec::new());
+    input.masks::<u64>(&[count, limbs.len(), ring.size()])?;
+    for index in 0..count {
+        rows.extend(read_rows(input, ring, limbs, 0)?);
+        rows.extend(masks(&Host::new(Isa::detect()), ring, seed, index, limbs).map_err(failure)?);
+    }
+    Ok((seed, rows))
+}
+
+impl Encode for RlwePlaintext {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        let (ring, limbs) = (&self.state.context.ring, Vec::from_iter(0..self.state.limb_count()));
+        write_state(output, &self.state)?;
+        output.sizes([ring.size() >> self.shrink])?;
+        self.rows
+            .chunks(limbs.len())
+            .try_for_each(|rows| write_rows(output, ring, &limbs, rows, self.shrink))
+    }
+}
+
+impl Decode for RlwePlaintext {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let (state, [length]) = (read_state(input)?, input.sizes()?);
+        let (ring, limbs, mut rows) =
+            (&state.context.ring, Vec::from_iter(0..state.limb_count()), Vec::new());
+        let is_clear = state.components == 1 && state.key == Fingerprint::default();
+        Reader::require(is_clear, "a plaintext has one component, and no key")?;
+        Reader::require(
+            length.is_power_of_two() && length <= ring.size(),
+            format_args!("no row has {length} residues"),
+        )?;
+        check_size(input, ring, &[state.count, limbs.len()])?;
+        let shrink = (ring.size() / length).ilog2();
+        for _ in 0..state.count {
+            rows.extend(read_rows(input, ring, &limbs, shrink)?);
+        }
+        Ok(Self::new(state, rows).with_form(shrink, None))
+    }
+}
+
+fn check_masked(value: &RlweCiphertext) -> Outcome {
+    let is_zero = |rows: &[Row]| rows.iter().all(|row| row.iter().all(|&residue| residue == 0.0));
+    let limbs = value.state.limb_count();
+    let bare =
+        value.rows.chunks(value.state.components * limbs).any(|item| is_zero(&item[limbs..]));
+    if bare { Err(FileError::Transparent) } else { Ok(()) }
+}
+
+impl Encode for RlweCiphertext {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        let (ring, limbs) = (&self.state.context.ring, Vec::from_iter(0..self.state.limb_count()));
+        check_masked(self).and_then(|()| write_state(output, &self.state))?;
+        if let Some(seed) = self.seed {
+            return write_seeded(output, ring, &limbs, seed, &self.rows);
+        }
+        output.items(&[WHOLE])?;
+        self.rows.chunks(limbs.len()).try_for_each(|rows| write_rows(output, ring, &limbs, rows, 0))
+    }
+}
+
+impl Decode for RlweCiphertext {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let (state, [stream]) = (read_state(input)?, input.array()?);
+        let (ring, limbs) = (&state.context.ring, Vec::from_iter(0..state.limb_count()));
+        let shaped = state.components == 2 || state.components == 3 && stream == WHOLE;
+        Reader::require(
+            shaped,
+            format_args!("no such ciphertext has {} components", state.components),
+        )?;
+        check_size(input, ring, &[state.count, state.components, limbs.len()])?;
+        let (seed, rows) = if stream == WHOLE {
+            let rows =
+                (0..state.count * state.components).map(|_| read_rows(input, ring, &limbs, 0));
+            (None, rows.collect::<Outcome<Vec<_>>>()?.concat())
+        } else {
+            read_seeded(input, ring, &limbs, (stream, state.count))
+                .map(|(seed, rows)| (Some(seed), rows))?
+        };
+        let value = Self::new(state, rows).with_form(0, seed);
+        check_masked(&value).map(|()| value)
+    }
+}
+
+impl Encode for RlweSecretKey {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        write_context(output, &self.context)?;
+        let pack = |run: &[f64]| {
+            run.iter().rfold(0, |word, &coefficient| word << 2 | (coefficient as i64 + 1) as u64)
+        };
+        output.items(&Zeroizing::new(Vec::from_iter(self.coefficients.chunks(32).map(pack))))
+    }
+}
+
+impl Decode for RlweSecretKey {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let context = read_context(input)?;
+        check_size(input, &context.ring, &[context.special.end])?;
+        let words = Zeroizing::new(input.items::<u64>(&[context.ring.size() / 32])?);
+        let threes = words.iter().fold(0, |any, word| any | word & word >> 1 & u64::MAX / 3);
+        Reader::require(threes == 0, "its key is not ternary")?;
+        let mut coefficients: Buffer = context.ring.buffer()?.secret();
+        for (index, coefficient) in coefficients.iter_mut().enumerate() {
+            *coefficient = f64::from((words[index / 32] >> (index % 32 * 2) & 3) as i32 - 1);
+        }
+        let key = Client::new(&Host::new(Isa::detect()), &context)
+            .secret_key_from(input.fingerprints().key, coefficients.into());
+        key.map_err(failure)?
+            .ok_or(FileError::Invalid("its key is larger than the noise bounds allow".into()))
+    }
+}
+
+impl Encode for RlwePublicKey {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        write_context(output, &self.context)?;
+        write_seeded(output, &self.context.ring, &Self::limbs(&self.context), self.seed, &self.rows)
+    }
+}
+
+impl Decode for RlwePublicKey {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let (context, [stream]) = (read_context(input)?, input.array()?);
+        let limbs = Self::limbs(&context);
+        check_size(input, &context.ring, &[2, limbs.len()])?;
+        let (seed, rows) = read_seeded(input, &context.ring, &limbs, (stream, 1))?;
+        Ok(Self { context, key: input.fingerprints().key, seed, rows })
+    }
+}
+
+impl Encode for RlweEvaluationKey {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        write_context(output, &self.context)?;
+        output.sizes([self.keys.len()])?;
+        for (purpose, key) in &self.keys {
+            let (kind, value) = match *purpose {
+                RlweKeyUse::Relinearize => (1, 0),
+                RlweKeyUse::RotateLeft(steps) => (2, steps as u128),
+                RlweKeyUse::Conjugate => (3, 0),
+                RlweKeyUse::SwitchFrom(key) => (4, u128::from_le_bytes(key.to_bytes())),
+                other => unreachable!("{other} is not a normal use"),
+            };
+            output.items(&[
+                kind,
+                value as u64,
+                (value >> 64) as u64,
+                key.level as u64,
+                key.digits.special.len() as u64,
+            ])?;
+            let count = key.digits.limb_count();
+            let digit =
+                |limb| key.digits.sets.iter().take_while(|set| !set.contains(&limb)).count() as u64;
+            output.items(&Vec::from_iter((0..count).map(digit)))?;
+            write_seeded(output, &self.context.ring, &key.limbs(count), key.seed, &key.rows)?;
+        }
+        Ok(())
+    }
+}
+
+/// Reads one use's key, if it fits in the size limit with `earlier` rows.
+fn read_switch_key(
+    input: &mut Reader,
+    context: &Arc<Context>,
+    earlier: usize,
+) -> Outcome<(RlweKeyUse, SwitchKey<Row>)> {
+    let ([kind, low, high], [level, special]) = (input.array::<u64, 3>()?, input.sizes()?);
+    let purpose = match (kind, u128::from(high) << 64 | u128::from(low)) {
+        (1, 0) => Some(RlweKeyUse::Relinearize),
+        (2, steps) => steps.try_into().ok().map(RlweKeyUse::RotateLeft),
+        (3, 0) => Some(RlweKeyUse::Conjugate),
+        (4, key) => Some(RlweKeyUse::SwitchFrom(Fingerprint::from_bytes(key.to_le_bytes()))),
+        _ => None,
+    };
+    let purpose = purpose.filter(|&purpose| context.normal_use(purpose) == Some(purpose));
+    let purpose = purpose.ok_or(FileError::Invalid("a key has no known use".into()))?;
+    Reader::require(
+        level <= context.top_level() && special <= context.special.len(),
+        "a key has primes that its parameters lack",
+    )?;
+    let mut digits = Digits {
+        sets: Vec::new(),
+        special: context.special.start..context.special.start + special,
+    };
+    for (limb, digit) in input.items::<u64>(&[context.limb_count(level)])?.into_iter().enumerate() {
+        Reader::require(digit <= digits.sets.len() as u64, "a key's digits are out of order")?;
+        digits.sets.resize(digits.sets.len().max(digit as usize + 1), Vec::new());
+        digits.sets[digit as usize].push(limb);
+    }
+    let (count, [stream]) = (digits.sets.len(), input.array()?);
+    let key = SwitchKey::<Row>::new(context, purpose, digits, level, CompressionSeed(0));
+    let limbs = key.limbs(context.limb_count(level));
+    check_size(input, &context.ring, &[earlier + 2 * count * limbs.len()])?;
+    let (seed, rows) = read_seeded(input, &context.ring, &limbs, (stream, count))?;
+    Ok((purpose, SwitchKey { seed, rows, ..key }))
+}
+
+impl Decode for RlweEvaluationKey {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let (context, [count]) = (read_context(input)?, input.sizes()?);
+        let (mut keys, mut rows) = (std::collections::BTreeMap::new(), 0);
+        for _ in 0..count {
+            let (purpose, key) = read_switch_key(input, &context, rows)?;
+            Reader::require(keys.keys().next_back() < Some(&purpose), "its uses are out of order")?;
+            rows += key.rows.len();
+            keys.insert(purpose, key);
+        }
+        Ok(Self { context, key: input.fingerprints().key, keys })
+    }
+}

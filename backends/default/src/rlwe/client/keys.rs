@@ -1,0 +1,156 @@
+//! Key generation.
+
+use super::*;
+use commons::random::MaskStream;
+
+/// The rows of mask number `index` of a seed.
+pub(crate) fn masks(
+    host: &Host,
+    ring: &Ring,
+    seed: CompressionSeed,
+    index: usize,
+    limbs: &[usize],
+) -> Result<Vec<Row>, DefaultError> {
+    let (stream, positions) = (MaskStream::new(seed), ring.natural_positions());
+    host.rows(ring, limbs, |&limb, row| {
+        stream.fill_residues((index as u64) << 8 | limb as u64, ring.modulus(limb), positions, row);
+    })
+}
+
+impl Client<'_> {
+    /// The key with these coefficients, unless it is larger than the noise bounds assume.
+    pub(crate) fn secret_key_from(
+        &mut self,
+        key: Fingerprint,
+        coefficients: Row,
+    ) -> Result<Option<RlweSecretKey>, DefaultError> {
+        if self.context.slots().canonical_norm(self.secret.isa, &coefficients)
+            > self.context.noise.secret()
+        {
+            return Ok(None);
+        }
+        let rows =
+            self.transform_small(&coefficients, &Vec::from_iter(0..self.context.special.end))?;
+        Ok(Some(RlweSecretKey { context: self.context.clone(), key, coefficients, rows }))
+    }
+
+    pub(crate) fn secret_key(&mut self, seed: SecretSeed) -> Outcome<RlweSecretKey> {
+        let key = Fingerprint::from_bytes(seed.mask_seed().0.to_le_bytes());
+        let mut generator = seed.into_generator();
+        loop {
+            let coefficients = self.secret.buffer(self.ring, |row| generator.fill_ternary(row))?;
+            if let Some(key) = self.secret_key_from(key, coefficients.into())? {
+                return Ok(key);
+            }
+        }
+    }
+
+    /// Encryption number `index` from a seed: the body's rows, then the mask's. `secret` has every limb.
+    pub(super) fn encrypt_rows<'m>(
+        &mut self,
+        (seed, index): (&SecretSeed, usize),
+        secret: &[Row],
+        limbs: &[usize],
+        message: impl Fn(usize) -> Option<Term<'m, Row>>,
+    ) -> Outcome<Vec<Row>> {
+        let masks = masks(&self.public, self.ring, seed.mask_seed(), index, limbs)?;
+        let mut generator = seed.child(Label::Row, index as u64).into_generator();
+        let noise = self.secret.buffer(self.ring, |row| generator.fill_binomial(row))?;
+        let noise = self.transform_small(&noise.into(), limbs)?;
+        let jobs = zip(limbs, zip(&masks, &noise)).map(|(&limb, (mask, noise))| {
+            let terms = [
+                Term::scaled(self.unit(limb), noise),
+                Term { factor: -1.0, ..Term::product(mask, &secret[limb]) },
+            ];
+            Sum::of(limb, terms.into_iter().chain(message(limb).map(|term| Term { ..term })))
+        });
+        let jobs = Vec::from_iter(jobs);
+        Ok([self.public.sums(self.ring, &jobs)?, masks.clone()].concat())
+    }
+
+    pub(crate) fn public_key(
+        &mut self,
+        seed: SecretSeed,
+        secret: &RlweSecretKey,
+    ) -> Outcome<RlwePublicKey> {
+        let rows = self.encrypt_rows(
+            (&seed, 0),
+            &secret.rows,
+            &RlwePublicKey::limbs(self.context),
+            |_| None,
+        )?;
+        Ok(RlwePublicKey {
+            context: self.context.clone(),
+            key: secret.key,
+            seed: seed.mask_seed(),
+            rows,
+        })
+    }
+
+    /// `input` is the key that any [`RlweKeyUse::SwitchFrom`] names.
+    pub(crate) fn evaluation_key(
+        &mut self,
+        seed: SecretSeed,
+        [input, secret]: [&RlweSecretKey; 2],
+        uses: &[RlweKeyUse],
+        level: usize,
+    ) -> Outcome<RlweEvaluationKey> {
+        let (context, ring, highest) = (self.context, self.ring, self.context.top_level());
+        context.check_same(&input.context)?;
+        (level <= highest).then_some(()).ok_or(RlweError::NoSuchLevel { level, highest })?;
+        let foreign = |purpose: &RlweKeyUse| matches!(purpose, RlweKeyUse::SwitchFrom(key) if *key != input.key);
+        context.require(
+            !uses.iter().any(foreign),
+            "switch from a key that it is not given: use `generate_new_rlwe_keyswitch_key`",
+        )?;
+        let uses = std::collections::BTreeSet::from_iter(
+            uses.iter().filter_map(|&purpose| context.normal_use(purpose)),
+        );
+        let [relinearize, other] = [RlweKeyUse::Relinearize, RlweKeyUse::Conjugate]
+            .map(|purpose| context.digits(purpose, level));
+        let digits =
+            |purpose| if purpose == RlweKeyUse::Relinearize { &relinearize } else { &other };
+        let rows =
+            |digits: &Digits| 2 * digits.sets.len() * (digits.limb_count() + digits.special.len());
+        context.check_rows(&[uses.iter().map(|&purpose| rows(digits(purpose))).sum()])?;
+
+        let mut keys = std::collections::BTreeMap::new();
+        for (index, purpose) in (0..).zip(uses) {
+            let seed = seed.child(Label::Operation, index);
+            let mut key =
+                SwitchKey::new(context, purpose, digits(purpose).clone(), level, seed.mask_seed());
+            let output = match context.power(purpose) {
+                Some(power) => {
+                    let inverse = Modulus(2 * ring.size() as u64).div(1, power as u64);
+                    self.secret.permutations(
+                        ring,
+                        &Automorphism::new(inverse as usize, ring.size()),
+                        &secret.rows,
+                    )?
+                }
+                None => secret.rows.clone(),
+            };
+            for (digit, set) in digits(purpose).sets.iter().enumerate() {
+                let message = |limb: usize| {
+                    let factor =
+                        ring.modulus(limb).centre(ring.product(key.digits.special.clone(), limb));
+                    let (left, squared) = (&input.rows[limb], purpose == RlweKeyUse::Relinearize);
+                    set.contains(&limb).then_some(Term {
+                        factor,
+                        left,
+                        right: squared.then_some(left),
+                    })
+                };
+                let rows = self.encrypt_rows(
+                    (&seed, digit),
+                    &output,
+                    &key.limbs(context.limb_count(level)),
+                    message,
+                )?;
+                key.rows.extend(rows);
+            }
+            keys.insert(purpose, key);
+        }
+        Ok(EvaluationKey { context: context.clone(), key: secret.key, keys })
+    }
+}

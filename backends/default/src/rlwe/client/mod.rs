@@ -1,0 +1,78 @@
+//! The client's side. Whatever is derived from a secret is wiped on drop, and nothing branches on it.
+
+mod decryption;
+mod encoding;
+mod encryption;
+mod flooding;
+mod keys;
+
+pub(crate) use keys::masks;
+
+use super::*;
+use crate::prelude::DefaultError;
+use commons::memory::MemoryError;
+use commons::random::{Label, SecretSeed};
+
+pub(crate) type Outcome<T> = Result<T, Refusal>;
+
+/// A [`Failure`] that `?` makes from either of its causes.
+pub(crate) struct Refusal(pub Failure<DefaultError>);
+
+impl From<RlweError> for Refusal {
+    fn from(reason: RlweError) -> Self {
+        Self(Failure::Refused(reason))
+    }
+}
+
+impl From<DefaultError> for Refusal {
+    fn from(error: DefaultError) -> Self {
+        Self(Failure::Engine(error))
+    }
+}
+
+impl From<MemoryError> for Refusal {
+    fn from(error: MemoryError) -> Self {
+        DefaultError::from(error).into()
+    }
+}
+
+/// One operation of the client, on one parameter set.
+pub(crate) struct Client<'a> {
+    context: &'a Arc<Context>,
+    ring: &'a Ring,
+    public: Host,
+    secret: Host,
+}
+
+impl<'a> Client<'a> {
+    pub(crate) fn new(host: &Host, context: &'a Arc<Context>) -> Self {
+        Self { context, ring: &context.ring, public: Host::new(host.isa), secret: host.secret() }
+    }
+
+    /// The rows of the polynomial whose coefficients are in `chunks` of `bits` bits.
+    fn transform(
+        host: &mut Host,
+        ring: &Ring,
+        (chunks, bits): (&[Row], u32),
+        limbs: &[usize],
+    ) -> Result<Vec<Row>, DefaultError> {
+        let jobs =
+            Vec::from_iter(limbs.iter().map(|&limb| Lift::of_chunks(ring, bits, chunks, limb)));
+        host.lifts(ring, &Vec::from_iter(&jobs))
+    }
+
+    /// The secret rows of a small polynomial.
+    fn transform_small(
+        &mut self,
+        coefficients: &Row,
+        limbs: &[usize],
+    ) -> Result<Vec<Row>, DefaultError> {
+        Self::transform(&mut self.secret, self.ring, (std::slice::from_ref(coefficients), 0), limbs)
+    }
+
+    /// `t`, or 1, as a constant of a limb.
+    fn unit(&self, limb: usize) -> f64 {
+        let p = self.ring.modulus(limb);
+        p.centre(self.context.unit() % p.0)
+    }
+}

@@ -1,0 +1,292 @@
+//! The entities, over any backend's rows.
+
+use super::*;
+use specification::backend::EntitySeal;
+use std::collections::BTreeMap;
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+
+/// Plaintexts or ciphertexts, as `K` says, in rows of type `R`.
+#[derive(Clone, PartialEq)]
+pub struct Batch<K, R> {
+    pub(crate) state: State,
+    /// By item, then component, then limb.
+    pub(crate) rows: Vec<R>,
+    /// A plaintext's rows have `N >> shrink` residues.
+    pub(crate) shrink: u32,
+    /// What the masks of a fresh ciphertext were expanded from.
+    pub(crate) seed: Option<CompressionSeed>,
+    kind: PhantomData<K>,
+}
+
+/// A batch of ciphertexts.
+pub type Ciphertext<R> = Batch<RlweCiphertextKind, R>;
+/// A batch of plaintexts.
+pub type Plaintext<R> = Batch<RlwePlaintextKind, R>;
+
+impl<K, R> Batch<K, R> {
+    pub(crate) fn new(state: State, rows: Vec<R>) -> Self {
+        debug_assert_eq!(rows.len(), state.count * state.components * state.limb_count());
+        Self { state, rows, shrink: 0, seed: None, kind: PhantomData }
+    }
+
+    pub(crate) fn with_form(self, shrink: u32, seed: Option<CompressionSeed>) -> Self {
+        Self { shrink, seed, ..self }
+    }
+
+    pub(crate) fn view(&self) -> View<'_, R> {
+        View { state: &self.state, rows: &self.rows }
+    }
+
+    /// Its parameters.
+    pub fn parameters(&self) -> RlweParameters {
+        self.state.context.parameters()
+    }
+
+    /// The same value in other rows, which `convert(rows, length of each)` makes.
+    #[doc(hidden)]
+    pub fn map_rows<S, E>(
+        &self,
+        convert: impl FnOnce(&[R], &Ring, usize) -> Result<Vec<S>, E>,
+    ) -> Result<Batch<K, S>, E> {
+        let ring = &self.state.context.ring;
+        let rows = convert(&self.rows, ring, ring.size() >> self.shrink)?;
+        Ok(Batch::new(self.state.clone(), rows).with_form(self.shrink, self.seed))
+    }
+}
+
+/// A borrowed batch of either kind.
+pub struct View<'a, R> {
+    pub(crate) state: &'a State,
+    rows: &'a [R],
+}
+
+impl<'a, R> View<'a, R> {
+    /// The rows of one polynomial. A batch of one stands for every item.
+    pub(crate) fn polynomial(&self, item: usize, component: usize) -> &'a [R] {
+        let State { count, components, .. } = self.state;
+        let limbs = self.state.limb_count();
+        &self.rows[(item % count * components + component) * limbs..][..limbs]
+    }
+}
+
+/// For each digit, an encryption of `P` times one key on the digit's limbs, under another key.
+#[derive(Clone)]
+pub(crate) struct SwitchKey<R> {
+    pub digits: Digits,
+    pub level: usize,
+    pub seed: CompressionSeed,
+    /// By digit, then body and mask, then limb: those of the level, and then the special ones.
+    pub rows: Vec<R>,
+    /// The automorphism that follows the keyswitch. The key leads to its inverse on the secret, so
+    /// that it can come last, and rotations of one ciphertext can share their digits.
+    pub automorphism: Option<Arc<Automorphism>>,
+}
+
+impl<R> SwitchKey<R> {
+    /// With no rows yet.
+    pub(crate) fn new(
+        context: &Context,
+        purpose: RlweKeyUse,
+        digits: Digits,
+        level: usize,
+        seed: CompressionSeed,
+    ) -> Self {
+        let automorphism = context
+            .power(purpose)
+            .map(|power| Automorphism::new(power, context.ring.size()).into());
+        Self { digits, level, seed, rows: Vec::new(), automorphism }
+    }
+
+    /// The limbs that it has for a ciphertext of `count`.
+    pub(crate) fn limbs(&self, count: usize) -> Vec<usize> {
+        (0..count).chain(self.digits.special.clone()).collect()
+    }
+
+    pub(crate) fn pair(&self, digit: usize, limb: usize) -> [&R; 2] {
+        let (special, width) =
+            (&self.digits.special, self.rows.len() / (2 * self.digits.sets.len()));
+        let index = if special.contains(&limb) { width - (special.end - limb) } else { limb };
+        [0, 1].map(|part| &self.rows[(2 * digit + part) * width + index])
+    }
+}
+
+impl<R: PartialEq> PartialEq for SwitchKey<R> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.digits, self.seed, &self.rows) == (&other.digits, other.seed, &other.rows)
+    }
+}
+
+/// A key for each of some uses, in rows of type `R`.
+#[derive(Clone, PartialEq)]
+pub struct EvaluationKey<R> {
+    pub(crate) context: Arc<Context>,
+    pub(crate) key: Fingerprint,
+    pub(crate) keys: BTreeMap<RlweKeyUse, SwitchKey<R>>,
+}
+
+impl<R> EvaluationKey<R> {
+    /// Like [`Batch::map_rows`], for one use at a time.
+    #[doc(hidden)]
+    pub fn map_rows<S, E>(
+        &self,
+        mut convert: impl FnMut(&[R], &Ring, usize) -> Result<Vec<S>, E>,
+    ) -> Result<EvaluationKey<S>, E> {
+        let (mut keys, ring) = (BTreeMap::new(), &self.context.ring);
+        for (&purpose, SwitchKey { digits, level, seed, rows, automorphism }) in &self.keys {
+            let (digits, rows, automorphism) =
+                (digits.clone(), convert(rows, ring, ring.size())?, automorphism.clone());
+            keys.insert(
+                purpose,
+                SwitchKey { digits, level: *level, seed: *seed, rows, automorphism },
+            );
+        }
+        Ok(EvaluationKey { context: self.context.clone(), key: self.key, keys })
+    }
+}
+
+/// The secret of CKKS, BGV or BFV. It is wiped when its last clone drops, and `Debug` shows none of it.
+#[derive(Clone)]
+pub struct RlweSecretKey {
+    pub(crate) context: Arc<Context>,
+    pub(crate) key: Fingerprint,
+    pub(crate) coefficients: Row,
+    /// For every limb up to the last special one.
+    pub(crate) rows: Vec<Row>,
+}
+
+impl RlweSecretKey {
+    /// The secret itself: its coefficients, from the constant one up.
+    pub fn expose_secret(&self) -> &[f64] {
+        &self.coefficients
+    }
+}
+
+/// Lets anyone encrypt for CKKS, BGV or BFV. Its file has a seed in place of its mask.
+#[derive(Clone, PartialEq)]
+pub struct RlwePublicKey {
+    pub(crate) context: Arc<Context>,
+    pub(crate) key: Fingerprint,
+    pub(crate) seed: CompressionSeed,
+    /// The body, then the mask, for each of [`Self::limbs`].
+    pub(crate) rows: Vec<Row>,
+}
+
+impl RlwePublicKey {
+    /// Every level's limbs and the first special one. Encryption divides by that, which takes its
+    /// noise down to a rounding's.
+    pub(crate) fn limbs(context: &Context) -> Vec<usize> {
+        (0..context.special.end.min(context.special.start + 1)).collect()
+    }
+}
+
+macro_rules! keys {
+    ($([$($generics:tt)*] $type:ty: $kind:ty, $name:literal, $entity:ident { $($more:item)* })*) => {$(
+        crate::entities::entities!([$($generics)*] $type: $kind;);
+
+        impl<$($generics)*> $type {
+            /// Its parameters.
+            pub fn parameters(&self) -> RlweParameters {
+                self.context.parameters()
+            }
+        }
+
+        impl<$($generics)*> RlweEntity for $type {
+            fn scheme(&self) -> RlweScheme {
+                self.context.settings.scheme
+            }
+
+            fn parameters_fingerprint(&self) -> Fingerprint {
+                self.context.fingerprint
+            }
+        }
+
+        impl<$($generics)*> $entity for $type {
+            fn key_fingerprint(&self) -> Fingerprint {
+                self.key
+            }
+
+            $($more)*
+        }
+
+        impl<$($generics)*> Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct($name).field("parameters", &self.context).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+keys! {
+    [] RlweSecretKey: RlweSecretKeyKind, "RlweSecretKey", RlweSecretKeyEntity {}
+    [] RlwePublicKey: RlwePublicKeyKind, "RlwePublicKey", RlwePublicKeyEntity {}
+    [R: Send + Sync] EvaluationKey<R>: RlweEvaluationKeyKind, "RlweEvaluationKey", RlweEvaluationKeyEntity {
+        fn uses(&self) -> Vec<RlweKeyUse> {
+            self.keys.keys().copied().collect()
+        }
+    }
+}
+
+impl<K, R> EntitySeal for Batch<K, R> {}
+
+impl<K: EntityKindMarker + Send + Sync, R: Send + Sync> AbstractEntity for Batch<K, R> {
+    type Kind = K;
+}
+
+impl<K, R> RlweEntity for Batch<K, R> {
+    fn scheme(&self) -> RlweScheme {
+        self.state.context.settings.scheme
+    }
+
+    fn parameters_fingerprint(&self) -> Fingerprint {
+        self.state.context.fingerprint
+    }
+}
+
+impl<K, R> RlweValue for Batch<K, R> {
+    fn count(&self) -> usize {
+        self.state.count
+    }
+
+    fn level(&self) -> usize {
+        self.state.level
+    }
+
+    fn scale(&self) -> RlweScale {
+        self.state.scale
+    }
+
+    fn range(&self) -> RlweRange {
+        self.state.range
+    }
+
+    fn noise_log2(&self) -> f64 {
+        self.state.noise.0
+    }
+
+    fn error_bound(&self) -> f64 {
+        self.state.error_bound()
+    }
+}
+
+impl<R: Send + Sync> RlwePlaintextEntity for Plaintext<R> {
+    fn byte_count(&self) -> usize {
+        self.rows.len() * (self.state.context.ring.size() >> self.shrink) * size_of::<f64>()
+    }
+}
+
+impl<R: Send + Sync> RlweCiphertextEntity for Ciphertext<R> {
+    fn component_count(&self) -> usize {
+        self.state.components
+    }
+
+    fn key_fingerprint(&self) -> Fingerprint {
+        self.state.key
+    }
+}
+
+impl<K, R> Debug for Batch<K, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.state.fmt(f)
+    }
+}

@@ -1,0 +1,225 @@
+//! Hybrid keyswitching, and all that is made of it.
+//!
+//! It turns `(d0, d1, d2)` modulo `Q` into `(P (d0, d1) + sum_i digit_i(d2) key_i) / D`, rounded. `P`
+//! is the product of the key's special primes. `D` is `P`, or `P` times the top level's primes, so that
+//! rescaling a product takes no transforms of its own.
+
+use super::*;
+
+/// The polynomials to keep, and last the one to switch.
+type Item<'a, R> = &'a [&'a [R]];
+
+impl<R> EvaluationKey<R> {
+    fn find(&self, purpose: RlweKeyUse, state: &State) -> Result<&SwitchKey<R>, RlweError> {
+        let normal = self.context.normal_use(purpose).unwrap_or(purpose);
+        match self.keys.get(&normal).ok_or(RlweError::MissingKey(purpose))? {
+            key if key.level >= state.level => Ok(key),
+            key => Err(RlweError::KeyLevel { purpose, key_level: key.level, level: state.level }),
+        }
+    }
+}
+
+/// The jobs for one item, whose digits have the mixed-radix terms `terms`.
+fn key_products<'a, R>(
+    ring: &Ring,
+    item: Item<'a, R>,
+    mut terms: &'a [R],
+    key: &'a SwitchKey<R>,
+) -> Vec<KeyProduct<'a, R>> {
+    let (switched, kept) = item.split_last().expect("there is a polynomial to switch");
+    let start = |limb: usize, part: usize| {
+        let factor = ring.modulus(limb).centre(ring.product(key.digits.special.clone(), limb));
+        Sum::of(
+            limb,
+            kept.get(part).and_then(|rows| rows.get(limb)).map(|row| Term::scaled(factor, row)),
+        )
+    };
+    let job = |limb| KeyProduct { starts: [start(limb, 0), start(limb, 1)], digits: Vec::new() };
+    let mut jobs = Vec::from_iter(key.limbs(switched.len()).into_iter().map(job));
+    for (digit, set) in key.digits.cut(switched.len()).enumerate() {
+        let terms = terms.split_off(..set.len()).expect("each limb has a term");
+        for job in &mut jobs {
+            let (limb, pair) = (job.starts[0].limb, key.pair(digit, job.starts[0].limb));
+            // On its own limbs a digit equals the polynomial, and needs no transform.
+            if set.contains(&limb) {
+                zip(&mut job.starts, pair)
+                    .for_each(|(start, row)| start.terms.push(Term::product(&switched[limb], row)));
+            } else {
+                job.digits.push((Lift::new(ring, set, terms, limb), pair));
+            }
+        }
+    }
+    jobs
+}
+
+impl<E: RnsEngine> Evaluation<'_, E> {
+    /// Switches items with each key, which must all have the same digits, and keeps `kept` limbs.
+    /// Several keys share the transformed digits, and one has them fused into its products.
+    fn switch(
+        &mut self,
+        items: &[Item<E::Row>],
+        keys: &[&SwitchKey<E::Row>],
+        kept: usize,
+    ) -> Outcome<E, Vec<Vec<E::Row>>> {
+        let (context, count) = (self.context.clone(), items[0][0].len());
+        let (ring, limbs) = (&context.ring, keys[0].limbs(count));
+        let digits = items.iter().flat_map(|item| {
+            let rows = item[item.len() - 1];
+            keys[0]
+                .digits
+                .cut(count)
+                .map(move |set| Decomposition::new(ring, set, |limb| (&rows[limb], 1)))
+        });
+        let terms =
+            self.engine.decompositions(ring, &Vec::from_iter(digits)).map_err(Failure::Engine)?;
+        let jobs = |key| {
+            Vec::from_iter(
+                zip(items, terms.chunks(count))
+                    .flat_map(|(item, terms)| key_products(ring, item, terms, key)),
+            )
+        };
+        let hoisted = (keys.len() > 1).then(|| lift_digits(self.engine, ring, &jobs(keys[0])));
+        let hoisted = hoisted.transpose().map_err(Failure::Engine)?;
+        let each = keys.iter().map(|key| {
+            let sums = match &hoisted {
+                Some(digits) => multiply_digits(self.engine, ring, &jobs(key), digits),
+                None => self.engine.key_products(ring, &jobs(key)),
+            };
+            let sums = sums.map_err(Failure::Engine)?;
+            let sums = Vec::from_iter(
+                sums.chunks(2 * limbs.len()).flat_map(|item| division::transposed(item, 2)),
+            );
+            let rows =
+                self.divide(&Vec::from_iter(sums.chunks(limbs.len())), (&limbs, kept), 1.0)?;
+            drop(sums);
+            match &key.automorphism {
+                Some(map) => self.engine.permutations(ring, map, &rows).map_err(Failure::Engine),
+                None => Ok(rows),
+            }
+        });
+        each.collect()
+    }
+
+    /// The result of each key on a ciphertext, under the key named `output`.
+    fn switch_all(
+        mut self,
+        input: &Ciphertext<E::Row>,
+        keys: &[&SwitchKey<E::Row>],
+        output: Fingerprint,
+    ) -> Outcome<E, Vec<Ciphertext<E::Row>>> {
+        let (from, limbs) =
+            (State { key: output, ..input.state.clone() }, input.state.limb_count());
+        self.context.check_rows(&[keys.len(), input.rows.len()])?;
+        let states =
+            keys.iter().map(|key| from.switched(&key.digits).divided(from.level).checked());
+        let states: Vec<State> = states.collect::<Result<_, _>>()?;
+        let mut results = vec![Vec::new(); keys.len()];
+        for items in self.pieces(&from) {
+            let polynomials = polynomials(&input.view(), items, limbs);
+            let (items, mut results) =
+                (Vec::from_iter(polynomials.chunks(from.components)), results.iter_mut());
+            for alike in keys.chunk_by(|a, b| a.digits == b.digits) {
+                zip(self.switch(&items, alike, limbs)?, &mut results)
+                    .for_each(|(rows, result)| result.extend(rows));
+            }
+        }
+        Ok(zip(states, results)
+            .map(|(state, rows)| Batch::new(State { context: self.context.clone(), ..state }, rows))
+            .collect())
+    }
+
+    /// Turns 3 components into 2.
+    pub fn relinearize(
+        self,
+        input: &Ciphertext<E::Row>,
+        key: &EvaluationKey<E::Row>,
+    ) -> Outcome<E> {
+        input.state.check_key(&key.context, key.key)?;
+        if input.state.components == 2 {
+            return Ok(input.clone());
+        }
+        Ok(self
+            .switch_all(input, &[key.find(RlweKeyUse::Relinearize, &input.state)?], key.key)?
+            .remove(0))
+    }
+
+    /// Moves a ciphertext to another secret key.
+    pub fn keyswitch(self, input: &Ciphertext<E::Row>, key: &EvaluationKey<E::Row>) -> Outcome<E> {
+        key.context.check_same(&input.state.context).and(input.state.check_linear())?;
+        Ok(self
+            .switch_all(
+                input,
+                &[key.find(RlweKeyUse::SwitchFrom(input.state.key), &input.state)?],
+                key.key,
+            )?
+            .remove(0))
+    }
+
+    /// Applies each of some rotations or conjugations.
+    pub fn permute_many(
+        self,
+        input: &Ciphertext<E::Row>,
+        uses: &[RlweKeyUse],
+        key: &EvaluationKey<E::Row>,
+    ) -> Outcome<E, Vec<Ciphertext<E::Row>>> {
+        input.state.check_key(&key.context, key.key).and(input.state.check_linear())?;
+        let moves = |purpose: &&RlweKeyUse| key.context.normal_use(**purpose).is_some();
+        let keys: Result<Vec<_>, _> =
+            uses.iter().filter(moves).map(|&purpose| key.find(purpose, &input.state)).collect();
+        let mut moved = self.switch_all(input, &keys?, key.key)?.into_iter();
+        Ok(uses
+            .iter()
+            .filter_map(|purpose| if moves(&purpose) { moved.next() } else { Some(input.clone()) })
+            .collect())
+    }
+
+    /// Applies one.
+    pub fn permute(
+        self,
+        input: &Ciphertext<E::Row>,
+        purpose: RlweKeyUse,
+        key: &EvaluationKey<E::Row>,
+    ) -> Outcome<E> {
+        Ok(self.permute_many(input, &[purpose], key)?.remove(0))
+    }
+
+    /// Conjugates, or else swaps rows, if the scheme does.
+    pub fn reflect(
+        self,
+        input: &Ciphertext<E::Row>,
+        conjugate: bool,
+        key: &EvaluationKey<E::Row>,
+    ) -> Outcome<E> {
+        let what = if conjugate {
+            "conjugate: it swaps rows"
+        } else {
+            "swap rows: it has one, and conjugates"
+        };
+        self.context.require(conjugate == self.context.is_approximate(), what)?;
+        self.permute(input, RlweKeyUse::Conjugate, key)
+    }
+
+    /// Multiplies, relinearizes and, except in BFV, rescales.
+    pub fn multiply(
+        self,
+        left: &Ciphertext<E::Row>,
+        right: &Ciphertext<E::Row>,
+        key: &EvaluationKey<E::Row>,
+    ) -> Outcome<E> {
+        let product = left.state.product(&right.state)?;
+        product.check_key(&key.context, key.key)?;
+        let key = key.find(RlweKeyUse::Relinearize, &product)?;
+        let state = product.switched(&key.digits);
+        let state = if self.context.is_scale_invariant() {
+            state.divided(state.level)
+        } else {
+            state.rescaled()?
+        };
+        let kept = state.limb_count();
+        self.build(state, |this, items| {
+            let rows = this.products(&[(left.view(), Ok(right.view()))], &product, items)?;
+            let polynomials = Vec::from_iter(rows.chunks(product.limb_count()));
+            Ok(this.switch(&Vec::from_iter(polynomials.chunks(3)), &[key], kept)?.remove(0))
+        })
+    }
+}

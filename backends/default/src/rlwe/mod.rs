@@ -1,0 +1,31 @@
+//! CKKS, BGV and BFV. Evaluation is written once, over the few jobs of [`RnsEngine`], and
+//! [`rlwe_engines!`](crate::rlwe_engines) gives a backend every engine from it. The client's side is
+//! only on the host.
+
+pub(crate) mod client;
+mod engines;
+mod entities;
+mod evaluation;
+mod host;
+mod slot;
+
+pub(crate) use entities::SwitchKey;
+pub use entities::{Batch, Ciphertext, EvaluationKey, Plaintext, RlwePublicKey, RlweSecretKey};
+pub use evaluation::{Evaluation, Operand, RnsEngine};
+pub(crate) use host::Host;
+pub use slot::{Approximate, Exact, Slot};
+
+use commons::rlwe::*;
+use commons::rns::jobs::*;
+use commons::rns::*;
+use specification::backend::Failure;
+use specification::prelude::*;
+use std::iter::zip;
+use std::sync::Arc;
+
+/// A batch of CKKS, BGV or BFV ciphertexts in host memory. Clones share that memory.
+pub type RlweCiphertext = Ciphertext<Row>;
+/// A batch of plaintexts, likewise.
+pub type RlwePlaintext = Plaintext<Row>;
+/// Relinearization, rotation or keyswitch keys, likewise. Its file has seeds in place of its masks.
+pub type RlweEvaluationKey = EvaluationKey<Row>;

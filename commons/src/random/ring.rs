@@ -1,0 +1,88 @@
+//! Samplers for the polynomials of CKKS, BGV and BFV. The secret ones are branch-free integer code.
+
+use super::{MaskStream, SecretGenerator};
+use crate::rns::Modulus;
+use chacha20::rand_core::Rng;
+use zeroize::Zeroize;
+
+const COIN_PAIRS: u32 = 21;
+/// The variance of [`SecretGenerator::fill_binomial`], a deviation of 3.24.
+pub const BINOMIAL_VARIANCE: f64 = COIN_PAIRS as f64 / 2.0;
+/// The weight of each chunk of a flooding sample over the one before it, in bits.
+pub const FLOOD_CHUNK_BITS: u32 = 32;
+/// How many uniform numbers a flooding sample adds up. With 12, its deviation is the width of one.
+pub const FLOOD_SUMMANDS: usize = 12;
+
+impl SecretGenerator {
+    /// Gives each run of outputs its own `DRAWS` random words.
+    fn fill_runs<const DRAWS: usize>(
+        &mut self,
+        output: &mut [f64],
+        run: usize,
+        make: impl Fn([u64; DRAWS], &mut [f64]),
+    ) {
+        let mut draws = [[0; DRAWS]; 64];
+        for output in output.chunks_mut(run * draws.len()) {
+            self.0.fill_bytes(bytemuck::cast_slice_mut(draws.as_flattened_mut()));
+            for (output, draws) in output.chunks_mut(run).zip(&draws) {
+                make(draws.map(u64::from_le), output);
+            }
+        }
+        draws.as_flattened_mut().zeroize();
+    }
+
+    /// Writes -1, 0 or 1: 16 ternary digits of a 126-bit fraction, which are within 2^-100 of uniform.
+    pub fn fill_ternary(&mut self, output: &mut [f64]) {
+        self.fill_runs(output, 16, |[high, low], output| {
+            let mut fraction = u128::from(high) << 64 | u128::from(low);
+            for value in output {
+                fraction = (fraction & u128::MAX >> 2) * 3;
+                *value = f64::from((fraction >> 126) as i32 - 1);
+            }
+        });
+    }
+
+    /// Writes centred binomial noise.
+    pub fn fill_binomial(&mut self, output: &mut [f64]) {
+        self.fill_runs(output, 1, |[draw], output| {
+            let heads = (draw >> (64 - 2 * COIN_PAIRS)).count_ones();
+            output[0] = f64::from(heads as i32 - COIN_PAIRS as i32);
+        });
+    }
+
+    /// Writes one chunk of flooding noise: the sum of 12 uniform numbers of `bits` bits, from 1 to
+    /// 32, less its mean. Weighted chunks add up to the same law on wider numbers, which is close to
+    /// a Gaussian, and whose low bits are uniform however wide it is.
+    pub fn fill_flood(&mut self, output: &mut [f64], bits: u32) {
+        let mask = (1u64 << bits) - 1;
+        self.fill_runs(output, 1, |draws: [u64; FLOOD_SUMMANDS / 2], output| {
+            let sum: u64 = draws.iter().map(|draw| (draw & mask) + (draw >> 32 & mask)).sum();
+            output[0] = (sum as i64 - (FLOOD_SUMMANDS / 2) as i64 * mask as i64) as f64;
+        });
+    }
+}
+
+impl MaskStream {
+    /// Writes mask number `index` of centred uniform residues, to each of `positions` in turn. It
+    /// reads 64-bit words from byte `1 + 2^64 * index`, keeps as many low bits as the modulus has, and
+    /// skips those not below it.
+    pub fn fill_residues(
+        &self,
+        index: u64,
+        modulus: Modulus,
+        positions: &[u32],
+        output: &mut [f64],
+    ) {
+        let (mut start, mask) = (1 + (u128::from(index) << 64), (1 << modulus.bits()) - 1);
+        let (mut words, mut done) = ([0u64; 478], 0);
+        while done < positions.len() {
+            let words = &mut words[..(positions.len() - done).min(478)];
+            self.fill_bytes(start, bytemuck::cast_slice_mut(words));
+            start += size_of_val(words) as u128;
+            for word in words.iter().map(|&word| u64::from_le(word) & mask) {
+                output[positions[done] as usize] = modulus.centre(word);
+                done += usize::from(word < modulus.0);
+            }
+        }
+    }
+}

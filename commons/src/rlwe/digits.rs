@@ -1,0 +1,67 @@
+//! How a hybrid keyswitch splits a polynomial.
+
+use super::{Context, Size};
+use std::ops::Range;
+
+/// The sets of primes that a polynomial is cut into, and the special primes that its products with a
+/// key are divided by.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Digits {
+    /// The limbs of each digit, in ascending order. Together they are those of one level.
+    pub sets: Vec<Vec<usize>>,
+    /// The special limbs.
+    pub special: Range<usize>,
+}
+
+impl Digits {
+    /// The fewest digits of at most `limit` bits that first fit finds, in the primes' own order or
+    /// else largest first. A prime that is past the limit is a digit by itself.
+    pub(super) fn pack(bits: &[u32], limit: u32, special: Range<usize>) -> Self {
+        let mut largest_first = Vec::from_iter(0..bits.len());
+        largest_first.sort_by_key(|&limb| std::cmp::Reverse(bits[limb]));
+        let fit = |order: Vec<usize>| {
+            let mut sets: Vec<Vec<usize>> = Vec::new();
+            for limb in order {
+                let fits = |set: &&mut Vec<usize>| {
+                    set.iter().map(|&other| bits[other]).sum::<u32>() + bits[limb] <= limit
+                };
+                match sets.iter_mut().find(fits) {
+                    Some(set) => set.push(limb),
+                    None => sets.push(vec![limb]),
+                }
+            }
+            sets.iter_mut().for_each(|set| set.sort_unstable());
+            sets.sort();
+            sets
+        };
+        let orders = [Vec::from_iter(0..bits.len()), largest_first];
+        Self {
+            sets: orders.map(fit).into_iter().min_by_key(Vec::len).expect("there are two"),
+            special,
+        }
+    }
+
+    /// The number of limbs that it covers.
+    pub fn limb_count(&self) -> usize {
+        self.sets.iter().map(Vec::len).sum()
+    }
+
+    /// The digits of a polynomial with only the first `limbs` limbs. They are the first few, cut short.
+    pub fn cut(&self, limbs: usize) -> impl Iterator<Item = &[usize]> {
+        let cut =
+            self.sets.iter().map(move |set| &set[..set.partition_point(|&limb| limb < limbs)]);
+        cut.take_while(|set| !set.is_empty())
+    }
+
+    /// The time of a keyswitch, in products of two rows. An NTT takes about eight.
+    pub(super) fn cost(&self) -> usize {
+        let (limbs, special) = (self.limb_count(), self.special.len());
+        (10 * self.sets.len() + 16 + limbs + 2 * special) * (limbs + special)
+    }
+
+    /// The noise that a keyswitch on `limbs` limbs adds, less its rounding.
+    pub fn noise(&self, context: &Context, limbs: usize) -> Size {
+        let digits = self.cut(limbs).map(|set| Size(context.ring.log2(set.iter().copied())));
+        context.noise.key_product(digits) / Size(context.ring.log2(self.special.clone()))
+    }
+}

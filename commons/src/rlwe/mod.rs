@@ -1,0 +1,28 @@
+//! What CKKS, BGV and BFV know without touching a ciphertext: parameters, and the public state of
+//! each value through each operation. `docs/rlwe.md` gives the formulas.
+
+mod context;
+mod digits;
+mod noise;
+mod parameters;
+mod range;
+mod request;
+mod slots;
+mod state;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+pub use context::Context;
+pub use digits::Digits;
+pub use noise::{NoiseModel, Size};
+pub use parameters::{RlweParameterError, RlweParameters, RlweSettings, Security};
+pub use range::{nearest_to_zero, range_contains};
+pub use request::RlweRequest;
+pub use slots::Slots;
+pub use state::{Lowering, Scalar, State};
+pub use stored::{read_context, read_state, write_context, write_state};
+
+use specification::prelude::*;
+
+type Outcome<T = ()> = Result<T, RlweError>;

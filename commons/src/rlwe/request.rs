@@ -1,0 +1,238 @@
+//! Choosing parameters from what a computation needs.
+
+use super::parameters::MAX_PRIMES;
+use super::state::FFT_ERROR;
+use super::*;
+use crate::rns::{MAX_PRIME_BITS, MAX_SIZE, Modulus};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// The most bits that CKKS can deliver before any growth, for the FFTs' error.
+const PRECISION_LIMIT: u32 = -FFT_ERROR.0 as u32 - 3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Numbers {
+    Real { precision_bits: u32, magnitude: f64 },
+    Integer { min: i64, max: i64, scale_invariant: bool },
+}
+
+/// What a computation needs. [`Self::parameters`] finds the smallest secure ring that has it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RlweRequest {
+    numbers: Numbers,
+    depth: usize,
+    growth_bits: u32,
+    slots: usize,
+    security: Security,
+}
+
+impl RlweRequest {
+    fn new(numbers: Numbers, depth: usize, growth_bits: u32) -> Self {
+        Self { numbers, depth, growth_bits, slots: 1, security: Security::default() }
+    }
+
+    /// CKKS for `depth` products in a row of values in `-1.0..=1.0`, with a rotation before each,
+    /// and then an error of at most `2^-precision_bits`. Sums and larger ranges keep that error
+    /// relative to the range.
+    pub fn ckks(depth: usize, precision_bits: u32) -> Self {
+        let numbers = Numbers::Real { precision_bits, magnitude: f64::from(1 << 20) };
+        Self::new(numbers, depth, depth.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// BGV for integers in `range`, and `depth` products in a row. Each operand may be a sum of two
+    /// rotations, and the result may go into a sum of 2^20 terms.
+    pub fn bgv(depth: usize, range: RangeInclusive<i64>) -> Self {
+        let (min, max) = range.into_inner();
+        Self::new(Numbers::Integer { min, max, scale_invariant: false }, depth, 20)
+    }
+
+    /// BFV, likewise. The long sum may come anywhere, and a clear vector counts as a factor.
+    pub fn bfv(depth: usize, range: RangeInclusive<i64>) -> Self {
+        let (min, max) = range.into_inner();
+        Self::new(Numbers::Integer { min, max, scale_invariant: true }, depth, 20)
+    }
+
+    /// At another level than 128 bits.
+    #[must_use]
+    pub fn security(self, security: Security) -> Self {
+        Self { security, ..self }
+    }
+
+    /// With at least this many slots in a ciphertext.
+    #[must_use]
+    pub fn slots(self, slots: usize) -> Self {
+        Self { slots, ..self }
+    }
+
+    /// For CKKS values up to this absolute value, in place of 2^20.
+    #[must_use]
+    pub fn magnitude(mut self, largest: f64) -> Self {
+        if let Numbers::Real { magnitude, .. } = &mut self.numbers {
+            *magnitude = largest;
+        }
+        self
+    }
+
+    /// How many bits the noise may grow by. For CKKS this replaces the worst case, a bit for each
+    /// product, and for integers the 20 bits of the long sum.
+    #[must_use]
+    pub fn growth_bits(self, growth_bits: u32) -> Self {
+        Self { growth_bits, ..self }
+    }
+
+    /// The parameters, or what could be had in their place.
+    pub fn parameters(self) -> Result<RlweParameters, RlweParameterError> {
+        let unreachable = |reason: String| Err(RlweParameterError::Unreachable(reason));
+        match self.numbers {
+            Numbers::Real { magnitude, .. } if !(magnitude > 0.0 && magnitude < 1e60) => {
+                return Err(RlweParameterError::Invalid(
+                    "the magnitude must be above 0, and below 1e60",
+                ));
+            }
+            Numbers::Real { precision_bits, .. }
+                if precision_bits.saturating_add(self.growth_bits) > PRECISION_LIMIT =>
+            {
+                return unreachable(format!(
+                    "the precision and the growth, a bit for each product unless `growth_bits` says \
+                     less, may add up to {PRECISION_LIMIT} bits, and they are {precision_bits} and {}",
+                    self.growth_bits
+                ));
+            }
+            Numbers::Integer { min, max, .. } if min > max => {
+                return Err(RlweParameterError::Invalid("the range is empty"));
+            }
+            Numbers::Integer { min, max, .. } if max.abs_diff(min) >> (MAX_PRIME_BITS - 1) > 0 => {
+                return unreachable("a range holds at most 2^49 integers".into());
+            }
+            _ => {}
+        }
+        if let Some(parameters) = self.search() {
+            return Ok(parameters);
+        }
+        let depths = Vec::from_iter(0..self.depth.min(MAX_PRIMES));
+        match depths.partition_point(|&depth| Self { depth, ..self }.search().is_some()) {
+            0 => unreachable("no ring up to 2^17 has the slots, or room for the growth".into()),
+            count => unreachable(format!("the greatest depth with these needs is {}", count - 1)),
+        }
+    }
+
+    fn search(self) -> Option<RlweParameters> {
+        let sizes = (10..=MAX_SIZE.ilog2()).map(|log| 1 << log);
+        let mut sizes = sizes.filter(|_| self.depth < MAX_PRIMES && self.growth_bits < 4000);
+        // Primes fall short of their powers of two and can run out, so a few more bits may be needed.
+        sizes.find_map(|size| {
+            let candidates = (0..12).map_while(|extra| self.settings(size, extra));
+            let built = candidates.filter_map(|settings| RlweParameters::new(settings).ok());
+            built
+                .filter(|parameters| parameters.slot_count() >= self.slots)
+                .find(|parameters| self.is_met(&parameters.0))
+        })
+    }
+
+    /// An estimate for one ring, with `extra` more bits at each level, if its primes fit.
+    fn settings(self, size: usize, extra: u32) -> Option<RlweSettings> {
+        let bits = |size: Size| size.0.ceil() as u32 + extra;
+        let (scheme, levels) = match self.numbers {
+            Numbers::Real { precision_bits, magnitude } => {
+                let step = NoiseModel::new(size, None).rounding(2) * Size::of(7.0);
+                let scale_bits = precision_bits + self.growth_bits + bits(step);
+                let base = scale_bits + Size::of(magnitude.max(1.0)).0.ceil() as u32 + 2;
+                (
+                    RlweScheme::Ckks { scale_bits },
+                    [vec![split(base)], vec![split(scale_bits); self.depth]].concat(),
+                )
+            }
+            Numbers::Integer { min, max, scale_invariant } => {
+                let step = 2 * size as u64;
+                let mut moduli =
+                    (max.abs_diff(min).div_ceil(step)..).map(|k| Modulus(k * step + 1));
+                let plaintext_modulus = moduli.find(|t| t.has_ntt(size))?.0;
+                let rounding = NoiseModel::new(size, Some(plaintext_modulus)).rounding(2);
+                let base = bits(rounding * Size(4.0)) + self.growth_bits;
+                if scale_invariant {
+                    let primes = split(base + self.depth as u32 * bits(rounding * Size(2.0)));
+                    (
+                        RlweScheme::Bfv { plaintext_modulus },
+                        primes.into_iter().map(|bits| vec![bits]).collect(),
+                    )
+                } else {
+                    let levels = vec![split(bits(rounding * Size(5.0))); self.depth];
+                    (RlweScheme::Bgv { plaintext_modulus }, [vec![split(base)], levels].concat())
+                }
+            }
+        };
+        let (primes, size) = (levels.concat(), PolynomialSize(size));
+        let room = self.security.modulus_limit(size).checked_sub(primes.iter().sum())?;
+        let least = primes.iter().max()? + 4;
+        let totals = (1..=8).map(|count| room.min(48 * count)).filter(|&total| total >= least);
+        let cost = |total: &u32| Digits::pack(&primes, total - 4, 0..split(*total).len()).cost();
+        let special = split(totals.min_by_key(cost)?);
+        Some(RlweSettings {
+            levels,
+            security: self.security,
+            ..RlweSettings::new(scheme, size, &[], &special)
+        })
+    }
+
+    /// Runs the promised computation on the bounds.
+    fn is_met(self, context: &Arc<Context>) -> bool {
+        let (top, growth) = (context.top_level(), Size(self.growth_bits.into()));
+        let [relinearize, rotate] = [RlweKeyUse::Relinearize, RlweKeyUse::Conjugate]
+            .map(|purpose| context.digits(purpose, top));
+        let rotated = |x: &State| x.switched(&rotate).divided(x.level);
+        let run = || match self.numbers {
+            Numbers::Real { precision_bits, magnitude } => {
+                // With an error `e` before and `step` more, a product's is `2e + step`, and a little.
+                let start = rotated(&fresh(context)?);
+                let mut step = Size::ZERO;
+                for level in 1..=top {
+                    let exact = State {
+                        level,
+                        scale: context.scale(level),
+                        noise: Size::ZERO,
+                        ..start.clone()
+                    };
+                    step =
+                        step.max(Size::of(rotated(&squared(&exact, &relinearize)?).error_bound()));
+                }
+                let error = (Size::of(start.error_bound()) + step) * growth * Size(0.5);
+                let (range, scale) = ((-magnitude..=magnitude).into(), context.scale(0));
+                State { level: 0, range, scale, ..start }.checked()?;
+                Ok(error.0 <= -f64::from(precision_bits))
+            }
+            Numbers::Integer { .. } => {
+                let mut x = fresh(context)?;
+                for _ in 0..self.depth {
+                    x = squared(&rotated(&x).sum(&rotated(&x), false)?.0, &relinearize)?;
+                }
+                State { noise: rotated(&x).noise * growth, ..x }.checked().map(|_| true)
+            }
+        };
+        run().unwrap_or(false)
+    }
+}
+
+/// As few primes as make up `bits`, of equal sizes.
+fn split(bits: u32) -> Vec<u32> {
+    let count = bits.div_ceil(MAX_PRIME_BITS);
+    (0..count).map(|index| (bits + index) / count).collect()
+}
+
+fn fresh(context: &Arc<Context>) -> Outcome<State> {
+    let range = if context.is_approximate() { (-1.0..=1.0).into() } else { RlweRange::Wrapping };
+    let encoded = State::encoded(context, RlweEncoding::new(range), 1, context.ring.size())?;
+    let encoded = State { scale: context.scale(encoded.level), ..encoded };
+    let prime = Size(context.ring.log2(context.special.clone().take(1)));
+    encoded.encrypted(Fingerprint::default(), context.noise.public(prime)).checked()
+}
+
+fn squared(x: &State, digits: &Digits) -> Outcome<State> {
+    let product = x.product(x)?.switched(digits);
+    if x.context.is_scale_invariant() { product.divided(x.level) } else { product.rescaled()? }
+        .checked()
+}
+
+pub(super) fn depth(context: &Arc<Context>) -> usize {
+    let digits = context.digits(RlweKeyUse::Relinearize, context.top_level());
+    std::iter::successors(fresh(context).ok(), |x| squared(x, &digits).ok()).skip(1).count()
+}

@@ -1,0 +1,105 @@
+//! Parameter sets: the security table, the presets and the search.
+
+use super::*;
+use num_bigint::BigUint;
+
+const CKKS: RlweScheme = RlweScheme::Ckks { scale_bits: 20 };
+
+fn bits(parameters: &RlweParameters) -> u32 {
+    parameters.primes().into_iter().map(BigUint::from).product::<BigUint>().bits() as u32
+}
+
+#[test]
+fn every_limit_is_accepted_and_one_bit_more_is_refused() {
+    let table = [
+        (Security::Bits128, [26, 53, 106, 214, 430, 868, 1747, 3523]),
+        (Security::Bits192, [0, 36, 73, 147, 297, 597, 1199, 2411]),
+        (Security::Bits256, [0, 27, 56, 114, 230, 462, 929, 1866]),
+    ];
+    for (security, limits) in table {
+        for (log, limit) in (10..).zip(limits) {
+            let with = |total: u32| {
+                let count = total.div_ceil(50);
+                let levels = (0..count).map(|index| vec![(total + index) / count]).collect();
+                let settings = RlweSettings::new(CKKS, PolynomialSize(1 << log), &[], &[]);
+                RlweParameters::new(RlweSettings { levels, security, ..settings })
+            };
+            if limit > 0 {
+                assert_eq!(bits(&with(limit).unwrap()), limit);
+            }
+            let (bits, size) = ((limit + 1).max(20), 1 << log);
+            assert_eq!(
+                with(bits),
+                Err(RlweParameterError::Insecure { bits, limit, size, security })
+            );
+        }
+    }
+    let special = RlweSettings::new(CKKS, PolynomialSize(4096), &[&[35, 35]], &[37]);
+    assert!(matches!(
+        RlweParameters::new(special),
+        Err(RlweParameterError::Insecure { bits: 107, .. })
+    ));
+    let toy = RlweSettings::new(CKKS, PolynomialSize(512), &[&[20]], &[]);
+    assert!(RlweParameters::new(toy.clone()).is_err() && RlweParameters::new_insecure(toy).is_ok());
+}
+
+#[test]
+fn invalid_settings_are_named() {
+    let with = |scheme, size, levels: &[&[u32]]| {
+        let settings = RlweSettings::new(scheme, PolynomialSize(size), levels, &[]);
+        RlweParameters::new_insecure(settings).unwrap_err().to_string()
+    };
+    assert!(with(CKKS, 1000, &[&[30]]).contains("power of two"));
+    assert!(with(CKKS, 1 << 18, &[&[30]]).contains("power of two"));
+    assert!(with(CKKS, 64, &[&[30], &[]]).contains("needs a prime"));
+    assert!(with(CKKS, 64, &[&[51]]).contains("50 bits"));
+    assert!(with(CKKS, 64, &[&[30][..]; 161]).contains("160 primes"));
+    assert!(with(CKKS, 1 << 17, &[&[20, 20]]).contains("too few primes of 20 bits"));
+    assert!(with(RlweScheme::Bfv { plaintext_modulus: 1 }, 64, &[&[30]]).contains("at least 2"));
+    assert!(RlweParameters::preset("é").unwrap_err().to_string().contains("ckks13, ckks14"));
+}
+
+#[test]
+fn the_manual_lists_the_presets_as_they_are() {
+    for name in RlweParameters::PRESETS {
+        let parameters = RlweParameters::preset(name).unwrap();
+        let own: u32 = parameters.settings().levels.concat().iter().sum();
+        let (slots, depth) = (parameters.slot_count(), parameters.depth());
+        let line = format!("| `{name}` | {slots} | {own} | {} | {depth} |", bits(&parameters));
+        assert!(include_str!("../../../docs/vectors.md").contains(&line), "{line}");
+    }
+}
+
+#[test]
+fn requests_are_met_within_the_table() {
+    for (security, depth) in
+        Security::ALL.into_iter().flat_map(|level| [0, 1, 2, 5, 12].map(|depth| (level, depth)))
+    {
+        let reals = [10, 30].map(|bits| RlweRequest::ckks(depth, bits));
+        let integers = [0..=1, -(1 << 40)..=1 << 40]
+            .map(|range| [RlweRequest::bgv(depth, range.clone()), RlweRequest::bfv(depth, range)]);
+        for request in reals.into_iter().chain(integers.into_iter().flatten()) {
+            let parameters = request.security(security).parameters().unwrap();
+            assert!(
+                bits(&parameters) <= security.modulus_limit(parameters.settings().polynomial_size)
+            );
+            assert!(parameters.depth() >= depth && parameters.slot_count() >= 512, "{request:?}");
+        }
+    }
+    assert_eq!(RlweRequest::ckks(1, 10).slots(1 << 16).parameters().unwrap().slot_count(), 1 << 16);
+}
+
+#[test]
+fn a_request_out_of_reach_is_told_what_is_not() {
+    let message = |request: RlweRequest| request.parameters().unwrap_err().to_string();
+    assert!(message(RlweRequest::ckks(10, 40)).contains("43 bits"));
+    assert!(message(RlweRequest::bgv(1, i64::MIN..=i64::MAX)).contains("2^49"));
+    assert!(message(RlweRequest::ckks(1, 10).slots(usize::MAX)).contains("slots"));
+    assert!(message(RlweRequest::ckks(1, 10).magnitude(f64::NAN)).contains("magnitude"));
+    let greatest: usize =
+        message(RlweRequest::bgv(usize::MAX, 0..=9)).rsplit(' ').next().unwrap().parse().unwrap();
+    assert!(
+        RlweParameters::bgv(greatest, 0..=9).is_ok()
+            && RlweParameters::bgv(greatest + 1, 0..=9).is_err()
+    );
+}

@@ -1,0 +1,218 @@
+//! The negacyclic NTT: evaluation at the `N` roots of `X^N + 1` modulo `p`.
+//!
+//! The factors of `X^N + 1` form a binary tree. Node 1 is the whole, and node `k` splits into `2k` and
+//! `2k + 1` with the twiddle `psi^bitreverse(k)`. A pass does two levels. Passes run depth first, so
+//! that each leaf of 8 KiB is finished while it is in L1. The last four levels lie within lines, and
+//! their shuffles are never undone.
+
+use super::Modulus;
+use super::lanes::{LANES, Lanes, Line, splat};
+use super::order::bit_reverse;
+use crate::inlined;
+use crate::simd::Simd;
+use bytemuck::cast;
+use std::array::from_fn;
+
+/// Lines in a leaf.
+pub(super) const LEAF: usize = 128;
+
+/// The centred twiddle of each node, and then each one's inverse.
+pub fn twiddles(p: Modulus, size: usize) -> [Vec<f64>; 2] {
+    let order = 2 * size;
+    let mut roots = (2..).map(|base| p.pow(base, p.0 / order as u64));
+    let root = roots.find(|&root| p.pow(root, size as u64) == p.0 - 1).expect("p has an NTT");
+    let powers: Vec<u64> =
+        std::iter::successors(Some(1), |&power| Some(p.mul(power, root))).take(size).collect();
+    let power = |exponent: usize| match exponent & (order - 1) {
+        low if low < size => powers[low],
+        high => p.0 - powers[high - size],
+    };
+    let least = (1..order).step_by(2).min_by_key(|&exponent| power(exponent)).expect("N is not 0");
+    [least, order - least].map(|psi| {
+        (0..size).map(|node| p.centre(power(psi.wrapping_mul(bit_reverse(node, size))))).collect()
+    })
+}
+
+/// The twiddles of nodes `k`, `2k` and `2k + 1`, for each node `k` at which a pass can start.
+struct Table {
+    /// For `k < N/8`.
+    upper: Vec<[f64; 3]>,
+    /// For `N/4 <= k < N/2`, one node to a lane.
+    last: Vec<[Line; 3]>,
+}
+
+impl Table {
+    fn new(nodes: Vec<f64>) -> Self {
+        let (size, triple) = (nodes.len(), |k| [nodes[k], nodes[2 * k], nodes[2 * k + 1]]);
+        let lanes = |k| from_fn(|which| Line(from_fn(|lane| triple(k + lane)[which])));
+        Self {
+            upper: (0..size / 8).map(triple).collect(),
+            last: (size / 4..size / 2).step_by(LANES).map(lanes).collect(),
+        }
+    }
+
+    inlined! {
+        fn broadcast(&self, node: usize) -> [Line; 3] {
+            let [u, v, w] = self.upper[node];
+            [splat(u), splat(v), splat(w)]
+        }
+
+        /// The twiddles of `node` in the low halves, and of the next node in the high halves.
+        fn broadcast_two(&self, node: usize) -> [Line; 3] {
+            let ([u, v, w], [x, y, z]) = (self.upper[node], self.upper[node + 1]);
+            cast([[u; 4], [x; 4], [v; 4], [y; 4], [w; 4], [z; 4]])
+        }
+    }
+}
+
+/// The tables of one prime.
+pub(super) struct Ntt {
+    forward: Table,
+    inverse: Table,
+}
+
+/// Whether the number of levels is odd, so that the outermost pass does just one.
+#[inline(always)]
+fn is_odd(lines: usize) -> bool {
+    (lines * LANES).ilog2() % 2 == 1
+}
+
+impl Ntt {
+    pub(super) fn new(p: Modulus, size: usize) -> Self {
+        let [forward, inverse] = twiddles(p, size).map(Table::new);
+        Self { forward, inverse }
+    }
+
+    inlined! {
+        /// The outermost pass, on the coefficients `source(j, work[j])`, of size at most 2^50.
+        pub(super) fn start<S: Simd, const WIDE: bool>(
+            &self,
+            m: Lanes<S, WIDE>,
+            work: &mut [Line],
+            source: impl Fn(usize, &Line) -> Line,
+        ) {
+            let (w, len) = (self.forward.broadcast(1), work.len());
+            let (low, high) = work.split_at_mut(len / 2);
+            if is_odd(len) {
+                for (j, (a, b)) in low.iter_mut().zip(high).enumerate() {
+                    (*a, *b) = m.add_sub(source(j, a), m.mul(source(j + len / 2, b), w[0]));
+                }
+                return;
+            }
+            let ((a, b), (c, d)) = (low.split_at_mut(len / 4), high.split_at_mut(len / 4));
+            for (j, (((a, b), c), d)) in a.iter_mut().zip(b).zip(c).zip(d).enumerate() {
+                let [k, l, n] = [j + len / 4, j + len / 2, j + len / 2 + len / 4];
+                let x = [source(j, a), source(k, b), source(l, c), source(n, d)];
+                [*a, *b, *c, *d] = split(m, x, w);
+            }
+        }
+
+        /// The other passes. `sink(g, values, lines)` gets each group of four lines of values, and
+        /// their place in `work`. Their size is at most 2^52.5, or 2^52 for a wide prime.
+        pub(super) fn finish<S: Simd, const WIDE: bool>(
+            &self,
+            m: Lanes<S, WIDE>,
+            work: &mut [Line],
+            mut sink: impl FnMut(usize, [Line; 4], &mut [Line; 4]),
+        ) {
+            let (table, len) = (&self.forward, work.len());
+            let (top, leaf) = (if is_odd(len) { len / 2 } else { len / 4 }, LEAF.min(len));
+            for start in (0..len).step_by(leaf) {
+                for size in block_sizes(top).rev().filter(|size| start & (size - 1) == 0) {
+                    pass::<S, WIDE, true>(m, table, work, start, size);
+                }
+                let groups = work[start..start + leaf].as_chunks_mut::<4>().0;
+                for (x, group) in groups.iter_mut().zip(start / 4..) {
+                    let [a, b, c, d, e, f, g, h]: [[f64; 4]; 8] = cast(*x);
+                    let w = table.broadcast_two(len / 2 + 2 * group);
+                    *x = split(m, cast([a, e, b, f, c, g, d, h]), w);
+                }
+                for ((x, w), group) in groups.iter_mut().zip(&table.last[start / 4..]).zip(start / 4..) {
+                    sink(group, split(m, m.transpose(*x), *w), x);
+                }
+            }
+        }
+
+        /// Writes `N` times the coefficients, of size at most 2^52, for values of size at most `p`.
+        pub(super) fn inverse<S: Simd, const WIDE: bool>(
+            &self,
+            m: Lanes<S, WIDE>,
+            out: &mut [Line],
+            values: &[Line],
+        ) {
+            let (table, len) = (&self.inverse, out.len());
+            let leaf = LEAF.min(len);
+            for start in (0..len).step_by(leaf) {
+                let end = start + leaf;
+                let groups = out[start..end].as_chunks_mut::<4>().0;
+                let inputs = values[start..end].as_chunks::<4>().0;
+                for ((x, input), w) in groups.iter_mut().zip(inputs).zip(&table.last[start / 4..]) {
+                    *x = m.transpose(merge(m, *input, *w));
+                }
+                for (x, group) in groups.iter_mut().zip(start / 4..) {
+                    let w = table.broadcast_two(len / 2 + 2 * group);
+                    let [a, e, b, f, c, g, d, h]: [[f64; 4]; 8] = cast(merge(m, *x, w));
+                    *x = cast([a, b, c, d, e, f, g, h]);
+                }
+                for size in block_sizes(len).filter(|size| end & (size - 1) == 0) {
+                    pass::<S, WIDE, false>(m, table, out, end - size.max(leaf), size);
+                }
+            }
+            if is_odd(len) {
+                let (w, (low, high)) = (table.broadcast(1)[0], out.split_at_mut(len / 2));
+                for (a, b) in low.iter_mut().zip(high) {
+                    let (sum, difference) = m.add_sub(*a, *b);
+                    (*a, *b) = (sum, m.mul(difference, w));
+                }
+            }
+        }
+    }
+}
+
+inlined! {
+    /// The sizes in lines, 8, 32, 128 and so on up to `limit`, of the nodes that [`pass`] handles.
+    fn block_sizes(limit: usize) -> impl DoubleEndedIterator<Item = usize> {
+        (1..limit.ilog2().div_ceil(2)).map(|k| 2 << (2 * k))
+    }
+
+    /// Two levels on the node of `size` lines at `start`, or on all such nodes in the leaf there.
+    fn pass<S: Simd, const WIDE: bool, const FORWARD: bool>(
+        m: Lanes<S, WIDE>,
+        table: &Table,
+        data: &mut [Line],
+        start: usize,
+        size: usize,
+    ) {
+        let (first_node, span) = ((data.len() + start) >> size.ilog2(), size.max(LEAF).min(data.len()));
+        for (block, node) in data[start..][..span].chunks_exact_mut(size).zip(first_node..) {
+            let w = table.broadcast(node);
+            let (low, high) = block.split_at_mut(size / 2);
+            let ((a, b), (c, d)) = (low.split_at_mut(size / 4), high.split_at_mut(size / 4));
+            for (((a, b), c), d) in a.iter_mut().zip(b).zip(c).zip(d) {
+                let x = [*a, *b, *c, *d];
+                [*a, *b, *c, *d] = if FORWARD { split(m, x, w) } else { merge(m, x, w) };
+            }
+        }
+    }
+
+    /// Two Cooley-Tukey levels. One takes a size `s` to `s + p (1/2 + 1.5 s / 2^53)`, so below 2^48
+    /// all 17 take 2^50 to less than 2^52.5, unreduced. For a wide prime, with inputs up to 2^52 and
+    /// `a` reduced, the middle values are at most 5.25 * 2^50 and the outputs 3.25 * 2^50.
+    fn split<S: Simd, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
+        let a = m.trim(a);
+        let (b, d) = m.add_sub(b, m.mul(d, w[0]));
+        let (a, c) = m.add_sub(a, m.mul(c, w[0]));
+        let (a, b) = m.add_sub(a, m.mul(b, w[1]));
+        let (c, d) = m.add_sub(c, m.mul(d, w[2]));
+        [a, b, c, d]
+    }
+
+    /// Two Gentleman-Sande levels, which undo [`split`] up to a factor of 4. Inputs of size up to 2 p
+    /// make sums up to 8 p, which is at most 2^53, and outputs up to 2 p again.
+    fn merge<S: Simd, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
+        let ((a, b), (c, d)) = (m.add_sub(a, b), m.add_sub(c, d));
+        let (b, d) = m.add_sub(m.mul(b, w[1]), m.mul(d, w[2]));
+        let (a, c) = m.add_sub(a, c);
+        [m.reduce(a), m.trim(b), m.mul(c, w[0]), m.mul(d, w[0])]
+    }
+}

@@ -1,0 +1,74 @@
+//! A polynomial size, its moduli, and what is kept for them.
+
+use super::ntt::Ntt;
+use super::row::Pool;
+use super::{Buffer, Modulus};
+use crate::memory::MemoryError;
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// Spare rows for each modulus: enough for the temporaries of a product.
+const SPARES_PER_LIMB: usize = 16;
+
+/// The moduli that rows can be taken by. A *limb* is the index of one.
+pub struct Ring {
+    moduli: Vec<Modulus>,
+    tables: Vec<OnceLock<Ntt>>,
+    positions: OnceLock<Vec<u32>>,
+    pool: Arc<Pool>,
+}
+
+impl Ring {
+    /// The moduli must be coprime, and those that are transformed must have an NTT of this size.
+    pub fn new(size: usize, moduli: Vec<Modulus>) -> Self {
+        let pool =
+            Pool { size, capacity: SPARES_PER_LIMB * moduli.len(), spares: Mutex::default() };
+        Self {
+            tables: moduli.iter().map(|_| OnceLock::new()).collect(),
+            moduli,
+            positions: OnceLock::new(),
+            pool: pool.into(),
+        }
+    }
+
+    /// The number of coefficients `N`.
+    pub fn size(&self) -> usize {
+        self.pool.size
+    }
+
+    /// The modulus of a limb.
+    pub fn modulus(&self, limb: usize) -> Modulus {
+        self.moduli[limb]
+    }
+
+    /// The product of some limbs' moduli, modulo that of `target`.
+    pub fn product(&self, limbs: impl IntoIterator<Item = usize>, target: usize) -> u64 {
+        limbs
+            .into_iter()
+            .fold(1, |product, limb| self.moduli[target].mul(product, self.moduli[limb].0))
+    }
+
+    /// The base-2 logarithm of that product itself.
+    pub fn log2(&self, limbs: impl IntoIterator<Item = usize>) -> f64 {
+        limbs.into_iter().map(|limb| self.moduli[limb].log2()).sum()
+    }
+
+    /// Where a row has its values at `psi`, `psi^3`, `psi^5` and so on: the order of files and masks.
+    pub fn natural_positions(&self) -> &[u32] {
+        let position = |index| super::position(2 * index + 1, self.size()) as u32;
+        self.positions.get_or_init(|| (0..self.size()).map(position).collect())
+    }
+
+    /// A row with arbitrary contents.
+    pub fn buffer(&self) -> Result<Buffer, MemoryError> {
+        self.compact_buffer(self.size())
+    }
+
+    /// Likewise, with only `len` residues.
+    pub fn compact_buffer(&self, len: usize) -> Result<Buffer, MemoryError> {
+        Buffer::new(&self.pool, len)
+    }
+
+    pub(super) fn ntt(&self, limb: usize) -> &Ntt {
+        self.tables[limb].get_or_init(|| Ntt::new(self.moduli[limb], self.size()))
+    }
+}
