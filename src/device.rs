@@ -3,7 +3,9 @@
 use backend_default::prelude::DefaultEngine;
 #[cfg(feature = "backend_gpu")]
 use backend_gpu::prelude::{GpuEngine, GpuError, GpuProperties};
-use circuits::prelude::{CircuitError, EvaluationKey, Evaluator};
+use circuits::prelude::{
+    CircuitError, EvaluationKey, Evaluator, VectorEvaluationKey, VectorEvaluator,
+};
 use std::fmt;
 use std::sync::Arc;
 
@@ -34,6 +36,21 @@ pub enum DeviceError {
     #[cfg(feature = "backend_gpu")]
     #[error(transparent)]
     Gpu(#[from] GpuError),
+}
+
+/// Evaluates `$body` with a new engine of a device.
+macro_rules! with_engine {
+    ($device:expr, |$engine:ident| $body:expr) => {
+        match $device {
+            Device::Cpu => DefaultEngine::new().map_err(engine_error).and_then(|$engine| $body),
+            #[cfg(feature = "backend_gpu")]
+            Device::Gpu(index) => {
+                GpuEngine::on_device(index).map_err(engine_error).and_then(|$engine| $body)
+            }
+            #[cfg(not(feature = "backend_gpu"))]
+            Device::Gpu(_) => Err(engine_error(DeviceError::NotBuilt)),
+        }
+    };
 }
 
 impl Device {
@@ -78,15 +95,15 @@ impl Device {
 
     /// Prepares an evaluation key for this device.
     pub fn evaluator(self, key: &EvaluationKey) -> Result<Evaluator, CircuitError> {
-        match self {
-            Self::Cpu => Evaluator::new(DefaultEngine::new().map_err(engine_error)?, key),
-            #[cfg(feature = "backend_gpu")]
-            Self::Gpu(index) => {
-                Evaluator::new(GpuEngine::on_device(index).map_err(engine_error)?, key)
-            }
-            #[cfg(not(feature = "backend_gpu"))]
-            Self::Gpu(_) => Err(engine_error(DeviceError::NotBuilt)),
-        }
+        with_engine!(self, |engine| Evaluator::new(engine, key))
+    }
+
+    /// Prepares an evaluation key for vectors.
+    pub fn vector_evaluator(
+        self,
+        key: &VectorEvaluationKey,
+    ) -> Result<VectorEvaluator, CircuitError> {
+        with_engine!(self, |engine| VectorEvaluator::new(engine, key))
     }
 }
 

@@ -62,6 +62,11 @@ impl<'a> Argument<'a> {
     pub fn read_indirectly<T: Pod>(buffer: &'a DeviceBuffer<T>) -> Self {
         Self { value: None, ..Self::read(buffer, 0) }
     }
+
+    /// Likewise, for one that it writes.
+    pub fn write_indirectly<T: Pod>(buffer: &'a mut DeviceBuffer<T>) -> Self {
+        Self { value: None, ..Self::write(buffer, 0) }
+    }
 }
 
 impl Module {

@@ -1,6 +1,7 @@
 //! The conformance suite: what every backend must do, written once against the traits.
 //!
-//! A backend implements [`Backend`] and calls [`conformance_suite!`] in a test binary. Keys,
+//! A backend implements [`Backend`] and calls [`conformance_suite!`] in a test binary, and
+//! [`rlwe_suite!`] if it has CKKS, BGV and BFV. Keys,
 //! encryption and decryption always come from the host's engine.
 
 #![allow(missing_docs, reason = "a test's name says what it checks")]
@@ -8,6 +9,7 @@
 pub mod circuits;
 pub mod engines;
 pub mod files;
+pub mod rlwe;
 pub mod support;
 
 use backend_default::*;

@@ -4,3 +4,4 @@
 #include "bootstrap.cuh"
 #include "keyswitch.cuh"
 #include "linear.cuh"
+#include "ntt.cuh"

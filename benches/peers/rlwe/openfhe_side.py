@@ -22,18 +22,25 @@ def make_context(workload: Workload, technique: str) -> openfhe.CryptoContext:
         parameters.SetPlaintextModulus(PLAINTEXT_MODULUS)
     if workload.scheme != "bfv":
         parameters.SetScalingTechnique(openfhe.FIXEDMANUAL)
-    # Its special primes may pass the security limit, which can only make it faster.
-    parameters.SetSecurityLevel(openfhe.HEStd_NotSet)
     parameters.SetRingDim(workload.size)
     parameters.SetKeySwitchTechnique(getattr(openfhe, technique))
-    context = openfhe.GenCryptoContext(parameters)
-    for feature in (openfhe.PKE, openfhe.KEYSWITCH, openfhe.LEVELEDSHE):
-        context.Enable(feature)
-    return context
+    # OpenFHE's own check finds no hybrid keys secure at most of these sizes. It is given 120 special
+    # bits all the same, which is past the limit and can only make it faster than a secure set.
+    parameters.SetSecurityLevel(openfhe.HEStd_NotSet)
+    parameters.SetNumLargeDigits(0 if technique == "BV" else math.ceil(prime_count(workload) / 2))
+    return openfhe.GenCryptoContext(parameters)
+
+
+def prime_count(workload: Workload) -> int:
+    if workload.scheme == "bfv":
+        return {13: 3, 14: 6}[workload.log_size]
+    return 1 + (CKKS_LEVELS[workload.log_size] if workload.scheme == "ckks" else DEPTHS["bgv", workload.log_size])
 
 
 def main(workload: Workload, technique: str) -> None:
     approximate, context = workload.scheme == "ckks", make_context(workload, technique)
+    for feature in (openfhe.PKE, openfhe.KEYSWITCH, openfhe.LEVELEDSHE):
+        context.Enable(feature)
     keys = context.KeyGen()
     context.EvalMultKeyGen(keys.secretKey)
     context.EvalRotateKeyGen(keys.secretKey, [1])

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -46,7 +47,8 @@ class Workload:
         """Checks a result, and prints one JSON line."""
         line = {"ms": ms, "log_q": round(log_q)}
         if self.scheme == "ckks":
-            line["precision_bits"] = -math.log2(max(abs(a - b) for a, b in zip(found, expected, strict=True)))
+            error = max(abs(a - b) for a, b in zip(found, expected, strict=True))
+            line["precision_bits"] = -math.log2(max(error, sys.float_info.epsilon))
             assert line["precision_bits"] > 10, line
         else:
             assert all((int(a) - b) % PLAINTEXT_MODULUS == 0 for a, b in zip(found, expected, strict=True))

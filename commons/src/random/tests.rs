@@ -120,6 +120,36 @@ fn key_bits_are_uniform_and_independent() {
 }
 
 #[test]
+fn ring_samplers_follow_their_exact_laws() {
+    let mut values = vec![0.0; 10_000_000];
+    generator(1).fill_ternary(&mut values);
+    assert_law(values.iter().map(|value| (value + 1.0) as usize), &[1.0 / 3.0; 3]);
+    assert_uncorrelated(&values);
+
+    // The tails past 13 are too rare for bins of their own.
+    generator(2).fill_binomial(&mut values);
+    let (mut law, mut probability) = ([0.0; 27], 2f64.powi(-42));
+    for heads in 0..=42_usize {
+        law[heads.clamp(8, 34) - 8] += probability;
+        probability *= (42 - heads) as f64 / (heads + 1) as f64;
+    }
+    assert_law(values.iter().map(|value| (value.clamp(-13.0, 13.0) + 13.0) as usize), &law);
+    assert_uncorrelated(&values);
+
+    generator(3).fill_flood(&mut values, 32);
+    assert_law(values.iter().map(|&value| (value as i64 & 15) as usize), &[1.0 / 16.0; 16]);
+    let variance = values.iter().map(|value| value * value).sum::<f64>() / 1e7;
+    assert!((variance / 2f64.powi(64) - 1.0).abs() < 0.003);
+    assert_uncorrelated(&values);
+
+    // Almost half of this modulus's draws are rejected.
+    let (p, positions) = (crate::rns::Modulus(257), Vec::from_iter(0..values.len() as u32));
+    MaskStream::new(CompressionSeed(4)).fill_residues(7, p, &positions, &mut values);
+    assert_law(values.iter().map(|&value| p.uncentre(value) as usize), &[1.0 / 257.0; 257]);
+    assert_uncorrelated(&values);
+}
+
+#[test]
 fn gaussian_noise_is_normal_with_uniform_low_bits() {
     let deviation = 1.0 / 64.0;
     let words = samples::<u64>(Noise::Gaussian(Variance(deviation * deviation)), 10_000_000);
@@ -175,6 +205,18 @@ fn integer_samplers_take_the_same_time_for_any_secret() {
     let t = welch_t(|secret| secret.fill_bits(black_box(&mut words)));
     println!("key bits: t = {t:.2}");
     assert!(t.abs() < 4.5);
+    let mut reals = [0.0; 512];
+    type Sampler = fn(&mut SecretGenerator, &mut [f64]);
+    let samplers: [(_, Sampler); 3] = [
+        ("ternary", SecretGenerator::fill_ternary),
+        ("binomial", SecretGenerator::fill_binomial),
+        ("flooding", |secret, reals| secret.fill_flood(&mut reals[..64], 32)),
+    ];
+    for (name, sample) in samplers {
+        let t = welch_t(|secret| sample(secret, black_box(&mut reals)));
+        println!("{name}: t = {t:.2}");
+        assert!(t.abs() < 4.5);
+    }
     // The method must be able to fail: this sampler branches on its secret.
     let leaky = welch_t(|secret| {
         secret.fill_bits(&mut words);

@@ -17,7 +17,7 @@ pub use context::Context;
 pub use digits::Digits;
 pub use noise::{NoiseModel, Size};
 pub use parameters::{RlweParameterError, RlweParameters, RlweSettings, Security};
-pub use range::{nearest_to_zero, range_contains};
+pub use range::{Operation, combine, nearest_to_zero, range_contains};
 pub use request::RlweRequest;
 pub use slots::Slots;
 pub use state::{Lowering, Scalar, State};

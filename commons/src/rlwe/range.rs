@@ -72,16 +72,19 @@ fn reals<const COUNT: usize>(ends: [f64; COUNT]) -> RlweRange {
 
 /// How two values make a third.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Operation {
+pub enum Operation {
+    /// Their sum.
     Add,
+    /// Their difference.
     Subtract,
+    /// Their product.
     Multiply,
     /// It is one or the other.
     Either,
 }
 
 /// The range of a result.
-pub(super) fn combine(
+pub fn combine(
     context: &Context,
     left: RlweRange,
     how: Operation,

@@ -10,7 +10,7 @@ pub(super) fn bit_reverse(index: usize, size: usize) -> usize {
 /// `X^N + 1`. The order is bit-reversed, with each run of 32 then transposed from 8 by 4 to 4 by 8,
 /// which is how the NTT's last shuffles leave it.
 pub fn position(exponent: usize, size: usize) -> usize {
-    let rank = bit_reverse(exponent / 2 & (size - 1), size);
+    let rank = bit_reverse((exponent / 2) & (size - 1), size);
     rank / 32 * 32 + rank % 4 * 8 + rank / 4 % 8
 }
 

@@ -141,8 +141,8 @@ fn base_conversion_gives_the_centred_representative() {
             };
             let terms =
                 decomposed(&ring, isa, &Vec::from_iter((0..count).map(|limb| values(limb, 1, 0))));
-            for limb in count..moduli.len() {
-                let (other, edge) = (values(limb, 0, 1), moduli[limb].0 as i64 / 2);
+            for (limb, p) in moduli.iter().enumerate().skip(count) {
+                let (other, edge) = (values(limb, 0, 1), p.0 as i64 / 2);
                 for (factor, by) in
                     [(1, None), (edge, None), (edge, Some(-edge)), (-edge, Some(77))]
                 {

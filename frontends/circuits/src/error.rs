@@ -2,6 +2,8 @@
 
 use commons::file::FileError;
 use commons::fingerprint::Fingerprint;
+use specification::backend::Failure;
+use specification::prelude::RlweError;
 use std::sync::Arc;
 
 /// Why an operation on encrypted values was refused or failed. Its operands are unchanged.
@@ -41,8 +43,8 @@ pub enum CircuitError {
         /// Likewise.
         limit: f64,
     },
-    /// Two columns cannot be paired row by row.
-    #[error("the columns have {left} and {right} values: they need the same number, or just 1")]
+    /// Two columns or vectors cannot be paired row by row.
+    #[error("the operands have {left} and {right} values: they need the same number, or just 1")]
     LengthMismatch {
         /// The length of the first.
         left: usize,
@@ -86,9 +88,38 @@ pub enum CircuitError {
         /// The value's.
         found: Fingerprint,
     },
-    /// Two columns under one key are held by different evaluators.
-    #[error("the columns are in different evaluators: download one and upload it to the other")]
+    /// Two columns or vectors under one key are held by different evaluators.
+    #[error("the operands are in different evaluators: download one and upload it to the other")]
     EvaluatorMismatch,
+    /// An operation on vectors was refused.
+    #[error(transparent)]
+    Rlwe(#[from] RlweError),
+    /// A matrix was given the wrong number of values.
+    #[error("a matrix of {rows} rows and {columns} columns cannot have {found} values")]
+    MatrixShape {
+        /// The rows.
+        rows: usize,
+        /// The columns.
+        columns: usize,
+        /// How many values were given.
+        found: usize,
+    },
+    /// A matrix has a value that cannot be encoded.
+    #[error("the value at row {row} and column {column} is not finite, or is past `i64::MAX`")]
+    MatrixEntry {
+        /// Its row, from 0.
+        row: usize,
+        /// Its column, from 0.
+        column: usize,
+    },
+    /// A matrix does not fit a vector.
+    #[error("the matrix has {columns} columns, but the vector has {len} values")]
+    MatrixColumns {
+        /// The matrix's columns.
+        columns: usize,
+        /// The vector's length.
+        len: usize,
+    },
     /// A key or a value could not be saved or loaded.
     #[error(transparent)]
     File(#[from] FileError),
@@ -107,5 +138,22 @@ pub(crate) trait OrEngineError<T> {
 impl<T, E: std::error::Error + Send + Sync + 'static> OrEngineError<T> for Result<T, E> {
     fn or_engine_error(self) -> Outcome<T> {
         self.map_err(|error| CircuitError::Engine(Arc::new(error)))
+    }
+}
+
+/// Turns an RLWE engine's error into ours, and keeps a refusal typed.
+pub(crate) trait OrRefusal<T, Cause> {
+    fn or_refusal(self) -> Outcome<T>;
+}
+
+impl<T, E: Into<Failure<Cause>>, Cause> OrRefusal<T, Cause> for Result<T, E>
+where
+    Cause: std::error::Error + Send + Sync + 'static,
+{
+    fn or_refusal(self) -> Outcome<T> {
+        self.map_err(|error| match error.into() {
+            Failure::Refused(reason) => reason.into(),
+            Failure::Engine(cause) => CircuitError::Engine(Arc::new(cause)),
+        })
     }
 }

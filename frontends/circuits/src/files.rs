@@ -65,6 +65,7 @@ macro_rules! stored {
         }
     )*};
 }
+pub(crate) use stored;
 
 stored! {
     [] ClientKey: ClientKey, |key| key.public_key().fingerprints();

@@ -1,8 +1,9 @@
-//! Computation on encrypted Booleans and integers, with keys, ranges and noise checked at every step.
+//! Computation on encrypted Booleans, integers and vectors, with keys, ranges and noise checked at every step.
 //!
 //! The client's side runs on the host. An operation on a [`value`] is an algorithm of [`arithmetic`]
 //! that draws a [`graph`] of lookups for one row, which the [`evaluator`] runs on all rows in batches.
-//! Only the evaluator sees a [`TfheBackend`](backend_default::TfheBackend).
+//! Only the evaluator sees a [`TfheBackend`](backend_default::TfheBackend). [`vector`] is all that
+//! stands on CKKS, BGV and BFV.
 
 #![forbid(unsafe_code)]
 #![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
@@ -16,11 +17,13 @@ mod evaluator;
 mod files;
 mod graph;
 mod keys;
+mod pool;
 mod shrunk;
 #[cfg(test)]
 mod tests;
 mod types;
 mod value;
+mod vector;
 
 /// What the `pozzolan` crate exports.
 pub mod prelude {
@@ -31,5 +34,11 @@ pub mod prelude {
     pub use crate::keys::{ClientKey, EvaluationKey, PublicKey};
     pub use crate::types::{Bounded, Integer, Plain, Primitive};
     pub use crate::value::{Amount, Fhe, Operand};
+    pub use crate::vector::{
+        Element, EncryptedVector, FheVector, Matrix, VectorOperand, VectorUse,
+    };
+    pub use crate::vector::{
+        VectorClientKey, VectorEvaluationKey, VectorEvaluator, VectorPublicKey,
+    };
     pub use commons::parameters::{ParameterError, TfheParameters, TfheSettings};
 }

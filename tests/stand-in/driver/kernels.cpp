@@ -46,6 +46,12 @@ static long long __double_as_longlong(double value) {
     return bits;
 }
 
+static unsigned __brev(unsigned bits) {
+    unsigned reversed = 0;
+    for (int bit = 0; bit < 32; ++bit) reversed = reversed << 1 | (bits >> bit & 1);
+    return reversed;
+}
+
 #include "kernels.cu"
 
 // After what a launch asks for come this many bytes that it must leave alone.
@@ -77,9 +83,11 @@ const Kernel* find_kernel(const std::string& name) {
         #kernel, describe<kernel>(kernel) \
     }
     static const std::map<std::string, Kernel> kernels = {
-        ENTRY(scale_and_add),    ENTRY(combine),          ENTRY(keyswitch_narrow),
-        ENTRY(keyswitch_wide),   ENTRY(transform_key),    ENTRY(bootstrap_512_5),
-        ENTRY(bootstrap_2048_2), ENTRY(bootstrap_narrow), ENTRY(bootstrap_wide),
+        ENTRY(scale_and_add),     ENTRY(combine),           ENTRY(keyswitch_narrow),
+        ENTRY(keyswitch_wide),    ENTRY(transform_key),     ENTRY(bootstrap_512_5),
+        ENTRY(bootstrap_2048_2),  ENTRY(bootstrap_narrow),  ENTRY(bootstrap_wide),
+        ENTRY(rns_sum),           ENTRY(rns_permute),       ENTRY(ntt_forward_outer),
+        ENTRY(ntt_forward_inner), ENTRY(ntt_inverse_inner), ENTRY(ntt_inverse_outer),
     };
     const auto found = kernels.find(name);
     return found == kernels.end() ? nullptr : &found->second;

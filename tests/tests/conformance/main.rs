@@ -3,6 +3,7 @@
 mod compiler;
 mod files;
 mod host;
+mod rlwe;
 
 /// The code of `docs/writing-a-backend.md`.
 #[allow(unreachable_pub)]
@@ -13,9 +14,11 @@ mod tutorial {
 mod cpu {
     use pozzolan::prelude::*;
     pozzolan_tests::conformance_suite!(DefaultEngine::new().unwrap());
+    pozzolan_tests::rlwe_suite!(DefaultEngine::new().unwrap());
 }
 
 mod portable {
     use backend_default::portable_engine;
     pozzolan_tests::conformance_suite!(portable_engine().unwrap());
+    pozzolan_tests::rlwe_suite!(portable_engine().unwrap());
 }

@@ -85,4 +85,5 @@ impl Lookup {
 
 mod conformance {
     pozzolan_tests::conformance_suite!(crate::gpu(0));
+    pozzolan_tests::rlwe_suite!(crate::gpu(0));
 }

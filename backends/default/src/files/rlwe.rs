@@ -229,7 +229,7 @@ impl Decode for RlweSecretKey {
         let context = read_context(input)?;
         check_size(input, &context.ring, &[context.special.end])?;
         let words = Zeroizing::new(input.items::<u64>(&[context.ring.size() / 32])?);
-        let threes = words.iter().fold(0, |any, word| any | word & word >> 1 & u64::MAX / 3);
+        let threes = words.iter().fold(0, |any, word| any | (word & (word >> 1) & (u64::MAX / 3)));
         Reader::require(threes == 0, "its key is not ternary")?;
         let mut coefficients: Buffer = context.ring.buffer()?.secret();
         for (index, coefficient) in coefficients.iter_mut().enumerate() {

@@ -8,6 +8,8 @@ mod entities;
 mod evaluation;
 mod host;
 mod slot;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use entities::SwitchKey;
 pub use entities::{Batch, Ciphertext, EvaluationKey, Plaintext, RlwePublicKey, RlweSecretKey};

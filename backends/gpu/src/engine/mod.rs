@@ -4,6 +4,7 @@ mod ciphertexts;
 mod evaluation;
 mod keys;
 mod linear;
+mod rlwe;
 
 use crate::entities::Resident;
 use crate::kernels::Kernels;

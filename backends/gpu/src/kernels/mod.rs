@@ -7,12 +7,18 @@
 mod bootstrap;
 mod keyswitch;
 mod linear;
+mod rns;
 
 pub(crate) use bootstrap::{Batch, twiddles};
 pub(crate) use linear::program;
+pub use rns::GpuRow;
+pub(crate) use rns::{Program, Routine, TILE};
 
 use crate::Outcome;
+use commons::rns::Modulus;
 use gpu_sys::{Argument, Device, Error, Function, Launch, Module};
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 const PTX: &str = include_str!("../../kernels/kernels.ptx");
 
@@ -21,13 +27,15 @@ macro_rules! kernels {
         /// The kernels, loaded on one GPU.
         pub(crate) struct Kernels {
             pub device: Device,
+            /// The NTT's tables, by prime and size.
+            pub twiddles: Mutex<HashMap<(Modulus, usize), GpuRow>>,
             $($name: Function),*
         }
 
         impl Kernels {
             pub(crate) fn load(device: Device) -> Outcome<Self> {
                 let module = Module::load(&device, PTX)?;
-                Ok(Self { $($name: module.function(stringify!($name))?,)* device })
+                Ok(Self { $($name: module.function(stringify!($name))?,)* twiddles: Mutex::default(), device })
             }
         }
     };
@@ -42,7 +50,13 @@ kernels!(
     bootstrap_512_5,
     bootstrap_2048_2,
     bootstrap_narrow,
-    bootstrap_wide
+    bootstrap_wide,
+    rns_sum,
+    rns_permute,
+    ntt_forward_outer,
+    ntt_forward_inner,
+    ntt_inverse_inner,
+    ntt_inverse_outer
 );
 
 impl Kernels {

@@ -1,9 +1,10 @@
-//! Hides a backend's types behind one object, and lends each caller an engine of its own.
+//! Hides a backend's types behind one object.
 
 use crate::encoding::Table;
 use crate::encrypted::lwe_shape;
 use crate::error::{OrEngineError, Outcome};
 use crate::keys::EvaluationKey;
+use crate::pool::Engines;
 use backend_default::prelude::*;
 use backend_default::{Shape, TfheBackend, wrap};
 use commons::memory::zeroed;
@@ -11,7 +12,6 @@ use commons::noise::SALT_DIGITS;
 use specification::prelude::*;
 use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 /// A vector of ciphertexts, of the backend's own type.
 pub(crate) type Handle = Box<dyn Any + Send + Sync>;
@@ -48,8 +48,7 @@ pub(super) struct Prepared<E: TfheBackend> {
     /// adds its own sum of these, whose weights are the digits of its serial number.
     salt: E::Vector,
     serial: AtomicU64,
-    /// The engine that the others are forked from, and those not in use.
-    engines: Mutex<(E, Vec<E>)>,
+    engines: Engines<E>,
 }
 
 fn zeros<K: backend_default::RowKind>(shape: Shape) -> Outcome<backend_default::Raw<K, Vec<u64>>> {
@@ -65,20 +64,8 @@ impl<E: TfheBackend> Prepared<E> {
             bootstrap: engine.convert_lwe_seeded_bootstrap_key(&key.bootstrap).or_engine_error()?,
             salt: engine.convert_lwe_ciphertext_vector(&salt).or_engine_error()?,
             serial: AtomicU64::new(1),
-            engines: Mutex::new((engine, Vec::new())),
+            engines: Engines::new(engine),
         })
-    }
-
-    /// The lock is not held during `work`, which rayon may suspend to run another caller's.
-    fn with_engine<T>(&self, work: impl FnOnce(&mut E) -> Outcome<T>) -> Outcome<T> {
-        let lock = || self.engines.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut engine = {
-            let (parent, idle) = &mut *lock();
-            idle.pop().map_or_else(|| parent.fork(), Ok).or_engine_error()?
-        };
-        let result = work(&mut engine)?;
-        lock().1.push(engine);
-        Ok(result)
     }
 
     /// The salt is the last input.
@@ -106,11 +93,11 @@ impl<E: TfheBackend> Prepared<E> {
 
 impl<E: TfheBackend> Backend for Prepared<E> {
     fn lanes(&self) -> Outcome<usize> {
-        self.with_engine(|engine| Ok(engine.lanes()))
+        self.engines.with(|engine| Ok(engine.lanes()))
     }
 
     fn upload(&self, ciphertexts: &LweCiphertextVector64) -> Outcome<Handle> {
-        self.with_engine(|engine| {
+        self.engines.with(|engine| {
             let vector: E::Vector =
                 engine.convert_lwe_ciphertext_vector(ciphertexts).or_engine_error()?;
             Ok(Box::new(vector) as Handle)
@@ -118,11 +105,11 @@ impl<E: TfheBackend> Backend for Prepared<E> {
     }
 
     fn combine(&self, sums: Sums) -> Outcome<Handle> {
-        self.with_engine(|engine| Ok(Box::new(self.compute(engine, &sums)?) as Handle))
+        self.engines.with(|engine| Ok(Box::new(self.compute(engine, &sums)?) as Handle))
     }
 
     fn download(&self, sums: Sums) -> Outcome<LweCiphertextVector64> {
-        self.with_engine(|engine| {
+        self.engines.with(|engine| {
             let vector = self.compute(engine, &sums)?;
             engine.convert_lwe_ciphertext_vector(&vector).or_engine_error()
         })
@@ -131,7 +118,7 @@ impl<E: TfheBackend> Backend for Prepared<E> {
     fn keyswitch(&self, ciphertexts: &LweCiphertextVector64) -> Outcome<LweCiphertextVector64> {
         let width = self.keyswitch.output_lwe_dimension().0 + 1;
         let blank = zeros(Shape::row(width, 1).times(ciphertexts.lwe_ciphertext_count().0))?;
-        self.with_engine(|engine| {
+        self.engines.with(|engine| {
             let input: E::Vector =
                 engine.convert_lwe_ciphertext_vector(ciphertexts).or_engine_error()?;
             let mut output: E::Vector =
@@ -162,7 +149,7 @@ impl<E: TfheBackend> Backend for Prepared<E> {
         };
         let lookups: Vec<_> = indices.iter().map(lookup).collect();
         self.add_salt(&mut sums);
-        self.with_engine(|engine| {
+        self.engines.with(|engine| {
             let inputs = self.compute(engine, &sums)?;
             let tables = engine.convert_glwe_ciphertext_vector(&accumulators).or_engine_error()?;
             let outputs = engine.lookup_lwe_ciphertext_vector(&inputs, &tables, &lookups, ksk, bsk);

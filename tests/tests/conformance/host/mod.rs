@@ -32,7 +32,13 @@ fn encoded<W: Word>(messages: &[u64]) -> Vec<W> {
 #[test]
 fn every_engine_is_called_by_a_test_of_its_values() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let folders = ["src/engines", "tests/conformance/host", "tests/conformance/files"];
+    let folders = [
+        "src/engines",
+        "src/rlwe",
+        "tests/conformance/rlwe",
+        "tests/conformance/host",
+        "tests/conformance/files",
+    ];
     let files = folders.iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());
     let paths = files.map(|file| file.unwrap().path());
     let paths = paths.filter(|path| !path.ends_with("sweep.rs") && !path.ends_with("refusals.rs"));

@@ -143,7 +143,7 @@ impl Client<'_> {
     }
 
     /// The mixed-radix terms of a polynomial that has the first few limbs.
-    pub(super) fn terms(&mut self, rows: &[Row]) -> Outcome<Vec<Row>> {
+    pub(crate) fn terms(&mut self, rows: &[Row]) -> Outcome<Vec<Row>> {
         let job =
             Decomposition::new(self.ring, &Vec::from_iter(0..rows.len()), |limb| (&rows[limb], 1));
         Ok(self.secret.decompositions(self.ring, &[job])?)

@@ -9,7 +9,7 @@ const MAX_BITS: f64 = 9000.0;
 
 impl Client<'_> {
     /// Adds `t` times a polynomial of deviation `2^bits` to the first few rows of another.
-    fn flood(
+    pub(crate) fn flood(
         &mut self,
         (seed, item): (&SecretSeed, usize),
         bits: u32,

@@ -1,0 +1,141 @@
+//! Sums and products, value by value.
+
+use super::*;
+
+/// A product whose operand was already short of levels needs one more, so that the last refusal of a
+/// computation tells its whole depth.
+pub(super) fn deepened(error: CircuitError) -> CircuitError {
+    match error {
+        CircuitError::Rlwe(RlweError::Depth { needed, available }) => {
+            RlweError::Depth { needed: needed + 1, available }.into()
+        }
+        other => other,
+    }
+}
+
+fn first_error(left: CircuitError, right: Option<CircuitError>) -> CircuitError {
+    let needed = |error: &CircuitError| match error {
+        CircuitError::Rlwe(RlweError::Depth { needed, .. }) => Some(*needed),
+        _ => None,
+    };
+    right.filter(|right| needed(&left).is_some() && needed(right) > needed(&left)).unwrap_or(left)
+}
+
+fn padding<T: Element>(left: Option<T>, operation: Operation, right: Option<T>) -> Option<T> {
+    if operation == Operation::Multiply && [left, right].contains(&Some(T::ZERO)) {
+        return Some(T::ZERO);
+    }
+    left?.apply(operation, right?)
+}
+
+fn paired_length(left: usize, right: usize) -> Outcome<usize> {
+    let pairs = left == right || left.min(right) == 1;
+    pairs.then_some(left.max(right)).ok_or(CircuitError::LengthMismatch { left, right })
+}
+
+impl<T: Element> FheVector<T> {
+    /// Its padding in a result of `len` values. A single value is in every slot.
+    fn padding_in(&self, len: usize) -> Option<T> {
+        self.contents().ok()?.padding.filter(|_| self.len == len)
+    }
+
+    /// Brings a product by a clear factor to the next level's own scale.
+    pub(super) fn rescaled(&self, product: Handle) -> Outcome<Handle> {
+        if self.context().is_scale_invariant() {
+            Ok(product)
+        } else {
+            self.backend().rescale(&product)
+        }
+    }
+
+    pub(super) fn with_encrypted(&self, operation: Operation, other: &Self) -> Self {
+        let result = || {
+            let (left, right) = match (self.contents(), other.contents()) {
+                (Ok(left), Ok(right)) => (&left.handle, &right.handle),
+                (Err(error), other) | (other, Err(error)) => {
+                    let error = first_error(error, other.err());
+                    return Err(if operation == Operation::Multiply {
+                        deepened(error)
+                    } else {
+                        error
+                    });
+                }
+            };
+            let theirs = other.evaluator.public_key();
+            self.evaluator
+                .public_key()
+                .check(theirs.parameters().fingerprint(), theirs.fingerprint())?;
+            Arc::ptr_eq(&self.evaluator.0, &other.evaluator.0)
+                .then_some(())
+                .ok_or(CircuitError::EvaluatorMismatch)?;
+            let (len, level) =
+                (paired_length(self.len, other.len)?, left.level().min(right.level()));
+            let (left, right) =
+                (self.backend().lower(left, level)?, self.backend().lower(right, level)?);
+            let handle = self.backend().apply(&left, operation, Right::Encrypted(&right))?;
+            Ok(Contents {
+                handle,
+                padding: padding(self.padding_in(len), operation, other.padding_in(len)),
+            })
+        };
+        self.derived(self.len.max(other.len), result())
+    }
+
+    pub(super) fn with_clear(&self, operation: Operation, values: &[T]) -> Self {
+        self.derived(self.len.max(values.len()), self.clear_result(operation, values))
+    }
+
+    fn clear_result(&self, operation: Operation, values: &[T]) -> Outcome<Contents<T>> {
+        let scalar = if let [value] = values { value.range().and(value.to_scalar()) } else { None };
+        let takes_a_level =
+            operation == Operation::Multiply && !matches!(scalar, Some(Scalar::Integer(_)));
+        let handle = &self
+            .contents()
+            .map_err(|error| if takes_a_level { deepened(error) } else { error })?
+            .handle;
+        let (first, context) = (*values.first().ok_or(RlweError::Empty)?, self.context());
+        let len = paired_length(self.len, values.len())?;
+        let (right, filler) = match scalar {
+            Some(scalar) => (Right::Scalar(scalar), first),
+            None => {
+                // A factor of zero makes unknown padding known, for free.
+                let clears = takes_a_level && values.len() > 1 && self.padding_in(len).is_none();
+                let range = match handle.range() {
+                    RlweRange::Wrapping => RlweRange::Wrapping,
+                    _ => element::hull(
+                        context,
+                        values.iter().copied().chain(clears.then_some(T::ZERO)),
+                    )?,
+                };
+                let filler = if values.len() == 1 { first } else { element::filler(range) };
+                let encoding = RlweEncoding::new(range).level(handle.level());
+                let encoding =
+                    if takes_a_level { encoding } else { encoding.scale(handle.scale()) };
+                let plaintext = Layout::new(context, values.len()).encode(
+                    context,
+                    values.iter().copied(),
+                    filler,
+                    encoding,
+                )?;
+                (Right::Plaintext(plaintext), filler)
+            }
+        };
+        let handle = self.backend().apply(handle, operation, right)?;
+        let handle = if takes_a_level { self.rescaled(handle)? } else { handle };
+        Ok(Contents { handle, padding: padding(self.padding_in(len), operation, Some(filler)) })
+    }
+
+    /// `value - self`, which for `u64` is negative on the way.
+    pub(super) fn subtracted_from(&self, value: T) -> Self {
+        let result = || {
+            let Contents { handle, padding: own } = self.contents()?;
+            let opposite = Self {
+                contents: Ok(Contents { handle: self.backend().negate(handle)?, padding: None }),
+                ..self.clone()
+            };
+            let Contents { handle, .. } = opposite.clear_result(Operation::Add, &[value])?;
+            Ok(Contents { handle, padding: padding(Some(value), Operation::Subtract, *own) })
+        };
+        self.derived(self.len, result())
+    }
+}

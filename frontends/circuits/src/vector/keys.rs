@@ -1,0 +1,227 @@
+//! The client's side: keys, and vectors in host memory.
+
+use super::*;
+
+/// An encrypted vector in host memory, to store, send or decrypt.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EncryptedVector<T> {
+    pub(super) ciphertext: RlweCiphertext,
+    pub(super) len: usize,
+    /// What the slots past its end hold, if that is public.
+    pub(super) padding: Option<T>,
+}
+
+impl<T> EncryptedVector<T> {
+    /// The number of values.
+    #[allow(clippy::len_without_is_empty, reason = "a vector is never empty")]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Its ciphertexts, which know their level, range, error bound and fingerprints.
+    pub fn ciphertext(&self) -> &RlweCiphertext {
+        &self.ciphertext
+    }
+}
+
+/// The secret that encrypts and decrypts vectors. It is wiped on drop, and `Debug` shows none of it.
+#[derive(Clone)]
+pub struct VectorClientKey {
+    pub(super) secret: RlweSecretKey,
+    pub(super) public: VectorPublicKey,
+}
+
+/// Lets anyone encrypt vectors for the key's owner.
+#[derive(Clone, Debug, PartialEq)]
+pub struct VectorPublicKey(pub(super) RlwePublicKey);
+
+/// Lets its holder compute on encrypted vectors, and never decrypt them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct VectorEvaluationKey {
+    pub(super) public: VectorPublicKey,
+    pub(super) keys: RlweEvaluationKey,
+}
+
+/// An operation that needs a part of the evaluation key. No other does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum VectorUse {
+    /// The product of two encrypted vectors.
+    Multiply,
+    /// The sum of a vector of up to this length. A dot product is a product and a sum.
+    Sum(usize),
+    /// The product by a clear matrix of this shape, at its fastest.
+    Matrix {
+        /// The length of the result.
+        rows: usize,
+        /// The length of the encrypted vector.
+        columns: usize,
+    },
+}
+
+fn encrypt<T: Element, K: RlweEntity>(
+    key: &K,
+    parameters: RlweParameters,
+    values: &[T],
+    range: RlweRange,
+) -> Outcome<EncryptedVector<T>>
+where
+    DefaultEngine: RlweCiphertextEncryptionEngine<K, RlwePlaintext, RlweCiphertext>,
+{
+    values.first().ok_or(RlweError::Empty)?;
+    let (context, len, padding) = (Context::of(&parameters), values.len(), element::filler(range));
+    let encoding = RlweEncoding::new(range).scale(context.scale(context.top_level()));
+    let plaintext =
+        Layout::new(context, len).encode(context, values.iter().copied(), padding, encoding)?;
+    T::check_range(range)?;
+    let ciphertext = host()?.encrypt_rlwe_ciphertext(key, &plaintext).or_refusal()?;
+    Ok(EncryptedVector { ciphertext, len, padding: Some(padding) })
+}
+
+impl VectorClientKey {
+    /// Samples a new key.
+    pub fn generate(parameters: &RlweParameters) -> Result<Self, CircuitError> {
+        let mut engine = host()?;
+        let secret = engine.generate_new_rlwe_secret_key(parameters).or_refusal()?;
+        let public = VectorPublicKey(engine.generate_new_rlwe_public_key(&secret).or_refusal()?);
+        Ok(Self { secret, public })
+    }
+
+    /// The key that lets others encrypt, which has the parameters and the fingerprint.
+    pub fn public_key(&self) -> &VectorPublicKey {
+        &self.public
+    }
+
+    /// Makes a key for every operation, on vectors of any length.
+    pub fn evaluation_key(&self) -> Result<VectorEvaluationKey, CircuitError> {
+        self.evaluation_key_for(&[VectorUse::Multiply, VectorUse::Sum(usize::MAX)])
+    }
+
+    /// Makes a key for only these operations. It is smaller for short vectors, and faster for matrices.
+    pub fn evaluation_key_for(
+        &self,
+        uses: &[VectorUse],
+    ) -> Result<VectorEvaluationKey, CircuitError> {
+        let parameters = self.public.parameters();
+        let (layout, mut needed) = (|len| Layout::new(Context::of(&parameters), len), Vec::new());
+        for purpose in uses {
+            let (input, steps) = match *purpose {
+                VectorUse::Multiply => {
+                    needed.push(RlweKeyUse::Relinearize);
+                    continue;
+                }
+                VectorUse::Sum(len) => {
+                    (layout(len), reduce::fold_steps(1, layout(len).period()).collect())
+                }
+                VectorUse::Matrix { rows, columns } => {
+                    (layout(columns), matrix::Plan::new(layout(rows), layout(columns)).steps())
+                }
+            };
+            needed.extend(steps.into_iter().map(RlweKeyUse::RotateLeft));
+            needed.extend(input.has_two_rows().then_some(RlweKeyUse::Conjugate));
+        }
+        let keys =
+            host()?.generate_new_rlwe_evaluation_key(&self.secret, &needed, parameters.top_level());
+        Ok(VectorEvaluationKey { public: self.public.clone(), keys: keys.or_refusal()? })
+    }
+
+    /// Encrypts values that are declared to lie in `range`, such as `-1.0..=1.0` or `0..=100`.
+    ///
+    /// The range is public, so take it from what the values could be, never from what they are.
+    ///
+    /// # Errors
+    ///
+    /// If there are no values, if one is outside the range, or if the parameters cannot hold it.
+    pub fn encrypt<T: Element>(
+        &self,
+        values: &[T],
+        range: impl Into<RlweRange>,
+    ) -> Result<EncryptedVector<T>, CircuitError> {
+        encrypt(&self.secret, self.secret.parameters(), values, range.into())
+    }
+
+    /// Decrypts integers, which are exact.
+    pub fn decrypt<T: Element + Exact>(
+        &self,
+        vector: &EncryptedVector<T>,
+    ) -> Result<Vec<T>, CircuitError> {
+        let mut values =
+            host()?.decrypt_rlwe_ciphertext(&self.secret, &vector.ciphertext).or_refusal()?;
+        values.truncate(vector.len);
+        Ok(values)
+    }
+
+    /// Decrypts reals or complex numbers, for the key's owner alone.
+    pub fn decrypt_private<T: Element + Approximate>(
+        &self,
+        vector: &EncryptedVector<T>,
+    ) -> Result<PrivateValues<T>, CircuitError> {
+        let mut values = host()?
+            .decrypt_private_rlwe_ciphertext(&self.secret, &vector.ciphertext)
+            .or_refusal()?;
+        values.truncate(vector.len);
+        Ok(values)
+    }
+
+    /// Decrypts them so that others may see them, for about 25 bits of their precision.
+    pub fn decrypt_shareable<T: Element + Approximate>(
+        &self,
+        vector: &EncryptedVector<T>,
+        budget: &mut SharingBudget,
+    ) -> Result<SharedValues<T>, CircuitError> {
+        let mut values = host()?
+            .decrypt_shareable_rlwe_ciphertext(&self.secret, &vector.ciphertext, budget)
+            .or_refusal()?;
+        values.truncate(vector.len);
+        Ok(values)
+    }
+}
+
+impl std::fmt::Debug for VectorClientKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("VectorClientKey")
+            .field("parameters", &self.public.parameters())
+            .finish_non_exhaustive()
+    }
+}
+
+impl VectorPublicKey {
+    /// Its parameters.
+    pub fn parameters(&self) -> RlweParameters {
+        self.0.parameters()
+    }
+
+    /// Names its secret key.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.key_fingerprint()
+    }
+
+    /// Like [`VectorClientKey::encrypt`], with more noise and a file of twice the size.
+    pub fn encrypt<T: Element>(
+        &self,
+        values: &[T],
+        range: impl Into<RlweRange>,
+    ) -> Result<EncryptedVector<T>, CircuitError> {
+        encrypt(&self.0, self.parameters(), values, range.into())
+    }
+
+    /// Refuses another key's fingerprints.
+    pub(super) fn check(&self, parameters: Fingerprint, key: Fingerprint) -> Result<(), RlweError> {
+        match (self.fingerprint(), self.0.parameters_fingerprint()) {
+            (expected, _) if expected != key => {
+                Err(RlweError::KeyMismatch { expected, found: key })
+            }
+            (_, expected) if expected != parameters => {
+                Err(RlweError::ParameterMismatch { expected, found: parameters })
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl VectorEvaluationKey {
+    /// The public key that it includes, which has its parameters and its fingerprint.
+    pub fn public_key(&self) -> &VectorPublicKey {
+        &self.public
+    }
+}

@@ -1,0 +1,178 @@
+//! The server's side: the evaluator, and the vectors inside it.
+
+use super::*;
+use backend_default::RlweBackend;
+
+/// Computes on encrypted vectors. It holds no secret.
+///
+/// Clones share the prepared keys, and any number of threads may use them at once.
+#[derive(Clone)]
+pub struct VectorEvaluator(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    pub public: VectorPublicKey,
+    pub context: Arc<Context>,
+    pub uses: Vec<RlweKeyUse>,
+    pub backend: Box<dyn Backend>,
+}
+
+impl VectorEvaluator {
+    /// Prepares a key for the backend of `engine`.
+    pub fn new(engine: impl RlweBackend, key: &VectorEvaluationKey) -> Result<Self, CircuitError> {
+        let (public, context) = (key.public.clone(), Context::of(&key.public.parameters()).clone());
+        let backend = Box::new(backend::Prepared::new(engine, &key.keys)?);
+        Ok(Self(Arc::new(Shared { public, context, uses: key.keys.uses(), backend })))
+    }
+
+    /// The public key that it computes under.
+    pub fn public_key(&self) -> &VectorPublicKey {
+        &self.0.public
+    }
+
+    /// Takes a vector in, if it is under this evaluator's key.
+    pub fn upload<T: Element>(
+        &self,
+        vector: &EncryptedVector<T>,
+    ) -> Result<FheVector<T>, CircuitError> {
+        let EncryptedVector { ciphertext, len, padding } = vector;
+        self.0.public.check(ciphertext.parameters_fingerprint(), ciphertext.key_fingerprint())?;
+        let contents = Contents { handle: self.0.backend.upload(ciphertext)?, padding: *padding };
+        Ok(FheVector { evaluator: self.clone(), len: *len, contents: Ok(contents) })
+    }
+}
+
+impl std::fmt::Debug for VectorEvaluator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("VectorEvaluator")
+            .field("key", &self.0.public.fingerprint())
+            .finish_non_exhaustive()
+    }
+}
+
+/// An encrypted vector, held by a [`VectorEvaluator`]. A single value is a vector of one.
+///
+/// `+`, `-` and `*` work value by value, with another of the same length or of one value, a clear
+/// slice, or a clear number. They line up levels and scales by themselves. A product takes a level,
+/// unless it is by a whole number or the scheme is BFV. Clones are cheap.
+///
+/// No operation panics. One that could be wrong gives a vector that holds the error, as does every
+/// later one on that vector, until [`Self::check`] or [`Self::download`] returns it.
+#[derive(Clone)]
+pub struct FheVector<T> {
+    pub(super) evaluator: VectorEvaluator,
+    pub(super) len: usize,
+    pub(super) contents: Outcome<Contents<T>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Contents<T> {
+    /// Its range holds for the padding too.
+    pub handle: Handle,
+    /// What the slots past its end hold, if that is public.
+    pub padding: Option<T>,
+}
+
+impl<T: Element> FheVector<T> {
+    /// The number of values.
+    #[allow(clippy::len_without_is_empty, reason = "a vector is never empty")]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The first error on the way to this vector, if there was one.
+    pub fn check(&self) -> Result<(), CircuitError> {
+        self.contents().map(drop)
+    }
+
+    /// How many levels it has left.
+    pub fn level(&self) -> Result<usize, CircuitError> {
+        Ok(self.contents()?.handle.level())
+    }
+
+    /// What its values lie in, given what was declared of the inputs.
+    pub fn range(&self) -> Result<RlweRange, CircuitError> {
+        Ok(self.contents()?.handle.range())
+    }
+
+    /// How far any of them can be from its exact value. It is 0 for integers.
+    pub fn error_bound(&self) -> Result<f64, CircuitError> {
+        Ok(self.contents()?.handle.error_bound())
+    }
+
+    /// Takes it out, re-randomised so that even `x - x` has a mask.
+    pub fn download(&self) -> Result<EncryptedVector<T>, CircuitError> {
+        self.export(&self.contents()?.handle)
+    }
+
+    /// Like [`Self::download`], at the lowest level that holds it: the smallest form, for a final result.
+    pub fn shrink(&self) -> Result<EncryptedVector<T>, CircuitError> {
+        let handle = &self.contents()?.handle;
+        for level in 0..handle.level() {
+            match self.backend().lower(handle, level).and_then(|lowered| self.export(&lowered)) {
+                Err(CircuitError::Rlwe(_)) => {}
+                result => return result,
+            }
+        }
+        self.download()
+    }
+
+    /// Takes it out in a form that hides from the key's owner how it was computed, if the keys and
+    /// inputs were honestly made. Only its length, its values and `sanitizing` show.
+    pub fn sanitize(&self, sanitizing: Sanitizing) -> Result<EncryptedVector<T>, CircuitError> {
+        let (tracked, declared) = (self.range()?, sanitizing.range);
+        if !commons::rlwe::range_contains(declared, tracked) {
+            return Err(RlweError::RangeTooNarrow { tracked, declared }.into());
+        }
+        T::check_range(declared)?;
+        let Contents { handle, padding } = self.repadded(declared)?;
+        let ciphertext = self.backend().download(&handle)?;
+        let ciphertext =
+            host()?.sanitize_rlwe_ciphertext(&self.evaluator.0.public.0, &ciphertext, sanitizing);
+        Ok(EncryptedVector { ciphertext: ciphertext.or_refusal()?, len: self.len, padding })
+    }
+
+    fn export(&self, handle: &Handle) -> Outcome<EncryptedVector<T>> {
+        let ciphertext = self.backend().download(handle)?;
+        let ciphertext = host()?
+            .rerandomize_rlwe_ciphertext(&self.evaluator.0.public.0, &ciphertext)
+            .or_refusal()?;
+        Ok(EncryptedVector { ciphertext, len: self.len, padding: self.contents()?.padding })
+    }
+
+    pub(super) fn contents(&self) -> Outcome<&Contents<T>> {
+        self.contents.as_ref().map_err(Clone::clone)
+    }
+
+    pub(super) fn backend(&self) -> &dyn Backend {
+        &*self.evaluator.0.backend
+    }
+
+    pub(super) fn context(&self) -> &Arc<Context> {
+        &self.evaluator.0.context
+    }
+
+    pub(super) fn layout(&self) -> Layout {
+        Layout::new(self.context(), self.len)
+    }
+
+    /// A result in the same evaluator, whose range must fit the type.
+    pub(super) fn derived(&self, len: usize, contents: Outcome<Contents<T>>) -> Self {
+        let fitting =
+            |contents: Contents<T>| Ok(T::check_range(contents.handle.range()).map(|()| contents)?);
+        Self { evaluator: self.evaluator.clone(), len, contents: contents.and_then(fitting) }
+    }
+}
+
+impl<T> std::fmt::Debug for FheVector<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("FheVector");
+        fields.field("len", &self.len).field("evaluator", &self.evaluator);
+        match &self.contents {
+            Ok(Contents { handle, .. }) => {
+                fields.field("level", &handle.level()).field("range", &handle.range())
+            }
+            Err(error) => fields.field("error", error),
+        };
+        fields.finish()
+    }
+}

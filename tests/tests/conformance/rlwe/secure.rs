@@ -1,0 +1,128 @@
+//! Secure parameters, at full size.
+
+use super::*;
+use pozzolan_tests::on_both;
+
+#[test]
+fn ckks_keeps_its_bits_and_its_bounds_are_near() {
+    for (name, least) in [("ckks13", 25.0), ("ckks14", 24.0)] {
+        let mut it = Session::new(host(), RlweParameters::preset(name).unwrap(), 1);
+        let (x, y) = (it.fresh(1), it.fresh(1));
+        let product = on_both!(it.fully_multiply_rlwe_ciphertexts(x, y, key) => each(&x.clear, &y.clear, |a, b| a * b)).unwrap();
+        let rotated =
+            on_both!(it.rotate_left_rlwe_ciphertext(x, [1], key) => it.rotated(&x.clear, 1))
+                .unwrap();
+        for value in [product, rotated] {
+            let slack = it.slack(&value.host, &value.clear);
+            assert!(
+                slack - value.host.error_bound().log2() > least && slack < 5.5,
+                "{name}: {slack}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_guaranteed_depth_decrypts_and_the_next_product_is_refused() {
+    for name in ["ckks13", "bgv13", "bfv13", "bgv14", "bfv14"] {
+        let mut it = Session::new(host(), RlweParameters::preset(name).unwrap(), 2);
+        let (mut x, mut depth) = (it.fresh(1), 0);
+        while let Ok(square) = on_both!(it.fully_multiply_rlwe_ciphertexts(x, x, key) => each(&x.clear, &x.clear, |a, b| a * b))
+        {
+            (x, depth) = (square, depth + 1);
+        }
+        assert_eq!(depth, it.parameters.depth(), "{name}");
+    }
+}
+
+#[test]
+fn requested_parameters_do_what_was_asked() {
+    for (depth, bits) in [(0, 30), (1, 10), (3, 20), (4, 38)] {
+        let mut it = Session::new(host(), RlweParameters::ckks(depth, bits).unwrap(), 3);
+        let mut x = it.encrypt(vec![1.0.into(); it.parameters.slot_count()]);
+        for _ in 0..depth {
+            x = on_both!(it.rotate_left_rlwe_ciphertext(x, [1], key) => x.clear.clone()).unwrap();
+            x = on_both!(it.fully_multiply_rlwe_ciphertexts(x, x, key) => x.clear.clone()).unwrap();
+        }
+        assert!(x.host.error_bound() <= 0.5f64.powi(bits as i32), "{depth} {bits}");
+    }
+    for parameters in [RlweParameters::bgv(1, 0..=1_000_000), RlweParameters::bfv(1, 0..=1_000_000)]
+    {
+        let it = Parties::new(host(), &parameters.unwrap());
+        let thousand = it.up(&[1000_u64], 0..=1000);
+        it.exactly(&thousand * &thousand, &[1_000_000]);
+    }
+}
+
+#[test]
+fn one_more_value_than_there_are_slots_is_summed() {
+    let parameters = RlweParameters::preset("ckks13").unwrap();
+    let it = Parties::new(host(), &parameters);
+    let sum =
+        it.client.decrypt_private(&it.up(&[1.0; 4097], 0.0..=1.0).sum().shrink().unwrap()).unwrap();
+    assert!(
+        parameters.slot_count() == 4096
+            && (sum[0] - 4097.0).abs() <= sum.error_bound()
+            && sum.error_bound() < 0.01
+    );
+}
+
+/// The size and the primes are read from each key's own file, and so is the number of its residues.
+#[test]
+fn every_key_is_within_the_table() {
+    for security in [Security::Bits128, Security::Bits192, Security::Bits256] {
+        for request in [
+            RlweRequest::ckks(0, 5),
+            RlweRequest::ckks(2, 20),
+            RlweRequest::bgv(1, 0..=9),
+            RlweRequest::bfv(2, 0..=9),
+        ] {
+            let mut it = Session::new(host(), request.security(security).parameters().unwrap(), 4);
+            let other = it.host.generate_new_rlwe_secret_key(&it.parameters).unwrap();
+            let switch = it.host.generate_new_rlwe_keyswitch_key(&other, &it.secret).unwrap();
+            assert!(other.expose_secret().iter().all(|value| [-1.0, 0.0, 1.0].contains(value)));
+            for bytes in [
+                bytes_of(&it.public),
+                bytes_of(&it.key.0),
+                bytes_of(&switch),
+                bytes_of(&it.fresh(1).host),
+            ] {
+                let word = |index: usize| {
+                    u64::from_le_bytes(bytes[72 + 8 * index..][..8].try_into().unwrap()) as usize
+                };
+                let (size, groups) = (word(2), word(5) + 1);
+                let primes = (0..(0..groups).map(|group| word(6 + group)).sum())
+                    .map(|index| word(6 + groups + index));
+                let bits: f64 = primes.map(|prime| (prime as f64).log2()).sum();
+                assert!(
+                    word(3) == security as usize
+                        && bits <= f64::from(security.modulus_limit(PolynomialSize(size)))
+                );
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs tables/adult-test.csv in the folder that POZZOLAN_DATA names"]
+fn quick_the_adult_tables_columns_sum_exactly() {
+    let folder = std::path::PathBuf::from(std::env::var_os("POZZOLAN_DATA").unwrap());
+    let table = std::fs::read_to_string(folder.join("tables/adult-test.csv")).unwrap();
+    let rows = Vec::from_iter(
+        table.lines().filter(|line| !line.is_empty()).map(|line| Vec::from_iter(line.split(", "))),
+    );
+    let largest = rows.len() as i64 * 2_000_000;
+    for parameters in [RlweParameters::bgv(0, 0..=largest), RlweParameters::bfv(0, 0..=largest)] {
+        let it = Parties::new(host(), &parameters.unwrap());
+        let sums = [(0, 120), (2, 2_000_000), (4, 20), (10, 100_000), (11, 100_000), (12, 168)]
+            .map(|(column, max)| {
+                let values =
+                    Vec::from_iter(rows.iter().map(|row| row[column].parse::<u64>().unwrap()));
+                let sum =
+                    it.client.decrypt(&it.up(&values, 0..=max).sum().shrink().unwrap()).unwrap();
+                assert_eq!(sum, [values.iter().sum::<u64>()]);
+                sum[0]
+            });
+        assert_eq!((rows.len(), sums[0], sums[1]), (16_281, 631_173, 3_084_202_270));
+    }
+}
