@@ -8,6 +8,9 @@ use std::ops::{Deref, DerefMut};
 /// The most bytes that one entity may take: 16 GiB.
 pub const ENTITY_LIMIT: u64 = 1 << 34;
 
+/// The bytes in a huge page.
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
 /// Memory that could not be had.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -64,7 +67,6 @@ pub fn copied<T: Pod>(items: &[T]) -> Result<Vec<T>, MemoryError> {
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "no safe interface gives advice on a vector's memory")]
 fn prefer_huge_pages<T>(items: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let start = items.as_mut_ptr().cast::<u8>();
     let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
     let length = size_of_val(items).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;

@@ -8,15 +8,17 @@
 //! one right result, so backends agree bit for bit however they compute it.
 
 pub mod jobs;
-mod kernels;
 mod lanes;
 mod modulus;
 mod ntt;
 mod order;
+mod pool;
 mod ring;
 mod row;
+mod sums;
 #[cfg(test)]
 mod tests;
+mod transforms;
 
 pub use modulus::Modulus;
 pub use ntt::twiddles;

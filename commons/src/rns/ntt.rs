@@ -6,10 +6,9 @@
 //! their shuffles are never undone.
 
 use super::Modulus;
-use super::lanes::{LANES, Lanes, Line, splat};
+use super::lanes::{LANES, Lanes, Line, Lines, splat};
 use super::order::bit_reverse;
 use crate::inlined;
-use crate::simd::Simd;
 use bytemuck::cast;
 use std::array::from_fn;
 
@@ -85,7 +84,7 @@ impl Ntt {
 
     inlined! {
         /// The outermost pass, on the coefficients `source(j, work[j])`, of size at most 2^50.
-        pub(super) fn start<S: Simd, const WIDE: bool>(
+        pub(super) fn start<S: Lines, const WIDE: bool>(
             &self,
             m: Lanes<S, WIDE>,
             work: &mut [Line],
@@ -107,34 +106,33 @@ impl Ntt {
             }
         }
 
-        /// The other passes. `sink(g, values, lines)` gets each group of four lines of values, and
-        /// their place in `work`. Their size is at most 2^52.5, or 2^52 for a wide prime.
-        pub(super) fn finish<S: Simd, const WIDE: bool>(
+        /// The other passes, as far as the leaf at `start` needs them, after those before it.
+        /// `sink(g, values, lines)` gets each group of four lines of its values, and their place in
+        /// `work`. Their size is at most 2^52.5, or 2^52 for a wide prime.
+        pub(super) fn finish<S: Lines, const WIDE: bool>(
             &self,
             m: Lanes<S, WIDE>,
             work: &mut [Line],
+            start: usize,
             mut sink: impl FnMut(usize, [Line; 4], &mut [Line; 4]),
         ) {
             let (table, len) = (&self.forward, work.len());
-            let (top, leaf) = (if is_odd(len) { len / 2 } else { len / 4 }, LEAF.min(len));
-            for start in (0..len).step_by(leaf) {
-                for size in block_sizes(top).rev().filter(|size| start & (size - 1) == 0) {
-                    pass::<S, WIDE, true>(m, table, work, start, size);
-                }
-                let groups = work[start..start + leaf].as_chunks_mut::<4>().0;
-                for (x, group) in groups.iter_mut().zip(start / 4..) {
-                    let [a, b, c, d, e, f, g, h]: [[f64; 4]; 8] = cast(*x);
-                    let w = table.broadcast_two(len / 2 + 2 * group);
-                    *x = split(m, cast([a, e, b, f, c, g, d, h]), w);
-                }
-                for ((x, w), group) in groups.iter_mut().zip(&table.last[start / 4..]).zip(start / 4..) {
-                    sink(group, split(m, m.transpose(*x), *w), x);
-                }
+            let top = if is_odd(len) { len / 2 } else { len / 4 };
+            for size in block_sizes(top).rev().filter(|size| start & (size - 1) == 0) {
+                pass::<S, WIDE, true>(m, table, work, start, size);
+            }
+            let groups = work[start..start + LEAF.min(len)].as_chunks_mut::<4>().0;
+            for (x, group) in groups.iter_mut().zip(start / 4..) {
+                let ([a, b], [c, d]) = (m.simd.interleave(x[0], x[2]), m.simd.interleave(x[1], x[3]));
+                *x = split(m, [a, b, c, d], table.broadcast_two(len / 2 + 2 * group));
+            }
+            for ((x, w), group) in groups.iter_mut().zip(&table.last[start / 4..]).zip(start / 4..) {
+                sink(group, split(m, m.simd.transpose(*x), *w), x);
             }
         }
 
         /// Writes `N` times the coefficients, of size at most 2^52, for values of size at most `p`.
-        pub(super) fn inverse<S: Simd, const WIDE: bool>(
+        pub(super) fn inverse<S: Lines, const WIDE: bool>(
             &self,
             m: Lanes<S, WIDE>,
             out: &mut [Line],
@@ -147,12 +145,14 @@ impl Ntt {
                 let groups = out[start..end].as_chunks_mut::<4>().0;
                 let inputs = values[start..end].as_chunks::<4>().0;
                 for ((x, input), w) in groups.iter_mut().zip(inputs).zip(&table.last[start / 4..]) {
-                    *x = m.transpose(merge(m, *input, *w));
+                    prefetch(m, input);
+                    prefetch(m, x);
+                    *x = m.simd.transpose(merge(m, *input, *w));
                 }
                 for (x, group) in groups.iter_mut().zip(start / 4..) {
                     let w = table.broadcast_two(len / 2 + 2 * group);
-                    let [a, e, b, f, c, g, d, h]: [[f64; 4]; 8] = cast(merge(m, *x, w));
-                    *x = cast([a, b, c, d, e, f, g, h]);
+                    let [a, b, c, d] = merge(m, *x, w);
+                    ([x[0], x[2]], [x[1], x[3]]) = (m.simd.interleave(a, b), m.simd.interleave(c, d));
                 }
                 for size in block_sizes(len).filter(|size| end & (size - 1) == 0) {
                     pass::<S, WIDE, false>(m, table, out, end - size.max(leaf), size);
@@ -170,13 +170,20 @@ impl Ntt {
 }
 
 inlined! {
+    /// Asks for the lines that are one leaf on from a group.
+    pub(super) fn prefetch<S: Lines, const WIDE: bool>(m: Lanes<S, WIDE>, group: &[Line; 4]) {
+        for line in 0..4 {
+            m.simd.prefetch(group.as_ptr().wrapping_add(LEAF + line).cast());
+        }
+    }
+
     /// The sizes in lines, 8, 32, 128 and so on up to `limit`, of the nodes that [`pass`] handles.
     fn block_sizes(limit: usize) -> impl DoubleEndedIterator<Item = usize> {
         (1..limit.ilog2().div_ceil(2)).map(|k| 2 << (2 * k))
     }
 
     /// Two levels on the node of `size` lines at `start`, or on all such nodes in the leaf there.
-    fn pass<S: Simd, const WIDE: bool, const FORWARD: bool>(
+    fn pass<S: Lines, const WIDE: bool, const FORWARD: bool>(
         m: Lanes<S, WIDE>,
         table: &Table,
         data: &mut [Line],
@@ -198,7 +205,7 @@ inlined! {
     /// Two Cooley-Tukey levels. One takes a size `s` to `s + p (1/2 + 1.5 s / 2^53)`, so below 2^48
     /// all 17 take 2^50 to less than 2^52.5, unreduced. For a wide prime, with inputs up to 2^52 and
     /// `a` reduced, the middle values are at most 5.25 * 2^50 and the outputs 3.25 * 2^50.
-    fn split<S: Simd, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
+    fn split<S: Lines, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
         let a = m.trim(a);
         let (b, d) = m.add_sub(b, m.mul(d, w[0]));
         let (a, c) = m.add_sub(a, m.mul(c, w[0]));
@@ -209,7 +216,7 @@ inlined! {
 
     /// Two Gentleman-Sande levels, which undo [`split`] up to a factor of 4. Inputs of size up to 2 p
     /// make sums up to 8 p, which is at most 2^53, and outputs up to 2 p again.
-    fn merge<S: Simd, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
+    fn merge<S: Lines, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
         let ((a, b), (c, d)) = (m.add_sub(a, b), m.add_sub(c, d));
         let (b, d) = m.add_sub(m.mul(b, w[1]), m.mul(d, w[2]));
         let (a, c) = m.add_sub(a, c);

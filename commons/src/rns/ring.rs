@@ -1,10 +1,10 @@
 //! A polynomial size, its moduli, and what is kept for them.
 
 use super::ntt::Ntt;
-use super::row::Pool;
+use super::pool::Pool;
 use super::{Buffer, Modulus};
 use crate::memory::MemoryError;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 /// Spare rows for each modulus: enough for the temporaries of a product.
 const SPARES_PER_LIMB: usize = 16;
@@ -20,13 +20,11 @@ pub struct Ring {
 impl Ring {
     /// The moduli must be coprime, and those that are transformed must have an NTT of this size.
     pub fn new(size: usize, moduli: Vec<Modulus>) -> Self {
-        let pool =
-            Pool { size, capacity: SPARES_PER_LIMB * moduli.len(), spares: Mutex::default() };
         Self {
             tables: moduli.iter().map(|_| OnceLock::new()).collect(),
+            pool: Pool::shared(size, SPARES_PER_LIMB * moduli.len()),
             moduli,
             positions: OnceLock::new(),
-            pool: pool.into(),
         }
     }
 

@@ -1,22 +1,15 @@
-//! Rows in host memory, and the pool that recycles them.
+//! Rows in host memory.
 
-use super::lanes::{LANES, Line};
+use super::lanes::LANES;
+use super::pool::{Block, Pool};
 use crate::memory::MemoryError;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use zeroize::Zeroize;
-
-/// Spare rows of one length. Fresh memory would cost as much in page faults as an NTT does.
-pub(super) struct Pool {
-    pub size: usize,
-    /// The most spares that it keeps.
-    pub capacity: usize,
-    pub spares: Mutex<Vec<Box<[Line]>>>,
-}
 
 /// A row that is being written. It reads as a slice.
 pub struct Buffer {
-    pub(super) lines: Box<[Line]>,
+    pub(super) lines: Block,
     len: usize,
     pool: Arc<Pool>,
     secret: bool,
@@ -28,14 +21,7 @@ pub type Row = Arc<Buffer>;
 impl Buffer {
     /// `len` residues with arbitrary contents.
     pub(super) fn new(pool: &Arc<Pool>, len: usize) -> Result<Self, MemoryError> {
-        let spares = || pool.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        let lines = (len == pool.size).then(|| spares().pop()).flatten().map_or_else(
-            || {
-                bytemuck::try_zeroed_slice_box(len.div_ceil(LANES))
-                    .map_err(|()| MemoryError::OutOfMemory { bytes: len * size_of::<f64>() })
-            },
-            Ok,
-        )?;
+        let lines = if len == pool.size { pool.take() } else { Block::new(len.div_ceil(LANES)) }?;
         Ok(Self { lines, len, pool: pool.clone(), secret: false })
     }
 
@@ -52,9 +38,8 @@ impl Drop for Buffer {
         if self.secret {
             self[..].zeroize();
         }
-        let mut spares = self.pool.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.len == self.pool.size && spares.len() < self.pool.capacity {
-            spares.push(std::mem::take(&mut self.lines));
+        if self.len == self.pool.size {
+            self.pool.put(std::mem::take(&mut self.lines));
         }
     }
 }

@@ -5,10 +5,6 @@ use super::*;
 use crate::simd::Isa;
 use num_bigint::BigInt;
 
-fn isas() -> [Isa; 2] {
-    [Isa::detect(), Isa::Portable]
-}
-
 fn row(ring: &Ring, mut value: impl FnMut(usize) -> f64) -> Row {
     let mut row = ring.buffer().unwrap();
     row.iter_mut().enumerate().for_each(|(index, slot)| *slot = value(index));
@@ -88,7 +84,7 @@ fn check_ntt(isa: Isa, size: usize, p: Modulus, exponents: impl Iterator<Item = 
 
 #[test]
 fn the_ntt_evaluates_and_inverts_for_every_size_of_prime() {
-    for (isa, size) in isas().into_iter().flat_map(|isa| [(isa, 64), (isa, 128)]) {
+    for (isa, size) in Isa::all().flat_map(|isa| [(isa, 64), (isa, 128)]) {
         for p in (2..=MAX_PRIME_BITS).filter_map(|bits| Modulus::primes_of(bits, size).next()) {
             check_ntt(isa, size, p, (1..2 * size).step_by(2));
         }
@@ -133,7 +129,7 @@ fn base_conversion_gives_the_centred_representative() {
             let bytes = Vec::from_iter((0..128).map(|_| random.u8(..)));
             centred(&BigInt::from_signed_bytes_le(&bytes), &product)
         });
-        for isa in isas() {
+        for isa in Isa::all() {
             let values = |limb: usize, factor: i64, offset: i64| {
                 let coefficient =
                     |j: usize| residue(&(&numbers[j] * factor + offset * j as i64), moduli[limb]);
@@ -162,7 +158,8 @@ fn base_conversion_gives_the_centred_representative() {
 
 #[test]
 fn long_sums_and_key_products_are_exact() {
-    for (bits, isa) in (9..=MAX_PRIME_BITS).flat_map(|bits| isas().map(|isa| (bits, isa))) {
+    for (bits, isa) in (9..=MAX_PRIME_BITS).flat_map(|bits| Isa::all().map(move |isa| (bits, isa)))
+    {
         let p = Modulus::primes_of(bits, 64).next().unwrap();
         let (ring, edge) = (Ring::new(64, vec![p]), (p.0 / 2) as f64);
         let (rows, wide) = (patterns(&ring, edge as i64), patterns(&ring, 1 << 49));
@@ -216,7 +213,7 @@ fn an_automorphism_substitutes_a_power_of_x() {
             expected[j * power % size] = [1.0, -1.0][j * power / size % 2] * j as f64
         });
         let found =
-            computed(&ring, |out| ring.permute(&Automorphism::new(power, size), &values, out));
+            computed(&ring, |out| ring.permute(isa, &Automorphism::new(power, size), &values, out));
         assert!(found == transformed(&ring, isa, 0, &row(&ring, |j| expected[j])));
     }
 }

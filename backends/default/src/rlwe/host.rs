@@ -99,7 +99,14 @@ impl RnsEngine for Host {
     }
 
     fn permutations(&mut self, ring: &Ring, map: &Automorphism, rows: &[Row]) -> Rows {
-        self.rows(ring, rows, |row, output| ring.permute(map, row, output))
+        self.rows(ring, rows, |row, output| ring.permute(self.isa, map, row, output))
+    }
+
+    fn permuted_lifts(&mut self, ring: &Ring, map: &Automorphism, jobs: &[&Lift<Row>]) -> Rows {
+        each(jobs, |job| {
+            let row = self.buffer(ring, |row| ring.lift(self.isa, job, row))?;
+            self.buffer(ring, |image| ring.permute(self.isa, map, &row, image)).map(Row::new)
+        })
     }
 
     fn key_products(&mut self, ring: &Ring, jobs: &[KeyProduct<Row>]) -> Rows {

@@ -7,12 +7,14 @@ pub(super) type Constant<'a> = &'a dyn Fn(usize) -> u64;
 
 impl<E: RnsEngine> Evaluation<'_, E> {
     /// For each polynomial `x` over the limbs `from`, the rows over the limbs `to` of `after` times the
-    /// centred residue of `before * x`. Each result has its own addend, times one constant.
+    /// centred residue of `before * x`. Each result has its own addend, times one constant, and
+    /// may then be permuted.
     pub(super) fn convert(
         &mut self,
         (inputs, from, before): (&[&[E::Row]], &[usize], Constant),
         (to, after): (&[usize], Constant),
         addends: Option<(&[&[E::Row]], Constant)>,
+        map: Option<&Automorphism>,
     ) -> Outcome<E, Vec<E::Row>> {
         let ring = &self.context.ring;
         let index =
@@ -33,8 +35,11 @@ impl<E: RnsEngine> Evaluation<'_, E> {
                 Lift { factor, addend, ..Lift::new(ring, from, terms, limb) }
             }));
         }
-        let rows = self.engine.lifts(ring, &Vec::from_iter(&lifts)).map_err(Failure::Engine)?;
-        Ok(transposed(&rows, inputs.len()))
+        let rows = match map {
+            Some(map) => self.engine.permuted_lifts(ring, map, &Vec::from_iter(&lifts)),
+            None => self.engine.lifts(ring, &Vec::from_iter(&lifts)),
+        };
+        Ok(transposed(&rows.map_err(Failure::Engine)?, inputs.len()))
     }
 
     /// Divides `factor * x` by the primes of all but the first `kept` of its limbs. What is first taken
@@ -45,6 +50,7 @@ impl<E: RnsEngine> Evaluation<'_, E> {
         inputs: &[&[E::Row]],
         (limbs, kept): (&[usize], usize),
         factor: f64,
+        map: Option<&Automorphism>,
     ) -> Outcome<E, Vec<E::Row>> {
         let (context, (to, from)) = (self.context.clone(), limbs.split_at(kept));
         let (ring, t) = (&context.ring, context.unit());
@@ -53,8 +59,10 @@ impl<E: RnsEngine> Evaluation<'_, E> {
             let scaled = |(&limb, row)| {
                 Sum::of(limb, [Term::scaled(ring.modulus(limb).centre(times(limb)), row)])
             };
-            return self
-                .sums(&Vec::from_iter(inputs.iter().flat_map(|&rows| zip(to, rows).map(scaled))));
+            let rows = self
+                .sums(&Vec::from_iter(inputs.iter().flat_map(|&rows| zip(to, rows).map(scaled))))?;
+            let Some(map) = map else { return Ok(rows) };
+            return self.engine.permutations(ring, map, &rows).map_err(Failure::Engine);
         }
         let over =
             |value, limb| ring.modulus(limb).div(value, ring.product(from.iter().copied(), limb));
@@ -64,6 +72,7 @@ impl<E: RnsEngine> Evaluation<'_, E> {
             }),
             (to, &|limb| over(ring.modulus(limb).neg(t), limb)),
             Some((inputs, &|limb| over(times(limb), limb))),
+            map,
         )
     }
 
@@ -74,7 +83,12 @@ impl<E: RnsEngine> Evaluation<'_, E> {
     ) -> Outcome<E> {
         let (limbs, kept) = (Vec::from_iter(0..self.context.limb_count(from)), state.limb_count());
         self.build(state, |this, items| {
-            this.divide(&polynomials(&input.view(), items, limbs.len()), (&limbs, kept), factor)
+            this.divide(
+                &polynomials(&input.view(), items, limbs.len()),
+                (&limbs, kept),
+                factor,
+                None,
+            )
         })
     }
 

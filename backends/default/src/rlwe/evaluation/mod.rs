@@ -37,6 +37,17 @@ pub trait RnsEngine: Sized {
     /// The image of each row.
     fn permutations(&mut self, ring: &Ring, map: &Automorphism, rows: &[Self::Row]) -> Rows<Self>;
 
+    /// The image of each lift.
+    fn permuted_lifts(
+        &mut self,
+        ring: &Ring,
+        map: &Automorphism,
+        jobs: &[&Lift<Self::Row>],
+    ) -> Rows<Self> {
+        let rows = self.lifts(ring, jobs)?;
+        self.permutations(ring, map, &rows)
+    }
+
     /// Two rows for each product.
     fn key_products(&mut self, ring: &Ring, jobs: &[KeyProduct<Self::Row>]) -> Rows<Self> {
         let digits = lift_digits(self, ring, jobs)?;

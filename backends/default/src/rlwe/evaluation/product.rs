@@ -120,15 +120,17 @@ impl<'e, E: RnsEngine> Evaluation<'e, E> {
             let Ok(right) = right else { unreachable!("all operands have one type") };
             let [left, right] =
                 [left, right].map(|view| polynomials(view, item..item + 1, q.len()));
-            let left_r = self.convert((&left, &q, &|limb| over(1, t, limb)), (&r, &|_| 1), None)?;
+            let left_r =
+                self.convert((&left, &q, &|limb| over(1, t, limb)), (&r, &|_| 1), None, None)?;
             let right_r = self.convert(
                 (&right, &q, &|limb| over(of_r(limb), t, limb)),
                 (&r, &|limb| over(minus(1, limb), of_q(limb), limb)),
                 None,
+                None,
             )?;
             let [left_r, right_r] =
                 [&left_r, &right_r].map(|rows| Vec::from_iter(rows.chunks(r.len())));
-            let right_q = self.convert((&right_r, &r, &|_| 1), (&q, &|_| 1), None)?;
+            let right_q = self.convert((&right_r, &r, &|_| 1), (&q, &|_| 1), None, None)?;
             let (right_q, mut jobs) = (Vec::from_iter(right_q.chunks(q.len())), Vec::new());
             for (limbs, left, right) in [(&q, &left, &right_q), (&r, &left_r, &right_r)] {
                 for (index, k) in (0..limbs.len()).flat_map(|index| [0, 1, 2].map(|k| (index, k))) {
@@ -148,6 +150,7 @@ impl<'e, E: RnsEngine> Evaluation<'e, E> {
             (&high, &r, &|_| t),
             (&q, &|limb| over(minus(t, limb), of_r(limb), limb)),
             Some((&low, &|limb| over(t, of_r(limb), limb))),
+            None,
         )
     }
 }

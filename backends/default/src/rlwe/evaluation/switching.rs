@@ -89,13 +89,8 @@ impl<E: RnsEngine> Evaluation<'_, E> {
             let sums = Vec::from_iter(
                 sums.chunks(2 * limbs.len()).flat_map(|item| division::transposed(item, 2)),
             );
-            let rows =
-                self.divide(&Vec::from_iter(sums.chunks(limbs.len())), (&limbs, kept), 1.0)?;
-            drop(sums);
-            match &key.automorphism {
-                Some(map) => self.engine.permutations(ring, map, &rows).map_err(Failure::Engine),
-                None => Ok(rows),
-            }
+            let sums = Vec::from_iter(sums.chunks(limbs.len()));
+            self.divide(&sums, (&limbs, kept), 1.0, key.automorphism.as_deref())
         });
         each.collect()
     }

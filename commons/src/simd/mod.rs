@@ -1,4 +1,6 @@
-//! The only CPU-specific code: operations on 256-bit vectors, and the choice of instruction set.
+//! The only CPU-specific code: operations on vectors, and the choice of instruction set.
+
+pub(crate) mod lines;
 
 use bytemuck::{Pod, cast};
 
@@ -10,16 +12,36 @@ pub enum Isa {
     /// AVX2 and FMA.
     #[cfg(target_arch = "x86_64")]
     Avx2(pulp::x86::V3),
+    /// AVX-512, which only the RNS kernels use. The others take it for AVX2.
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
 }
 
 impl Isa {
+    /// All that this CPU has, the fastest last.
+    pub fn all() -> impl DoubleEndedIterator<Item = Self> {
+        let all = std::iter::once(Self::Portable);
+        #[cfg(target_arch = "x86_64")]
+        let all = all
+            .chain(pulp::x86::V3::try_new().map(Self::Avx2))
+            .chain(pulp::x86::V4::try_new().map(Self::Avx512));
+        all
+    }
+
     /// The fastest one available.
     pub fn detect() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(token) = pulp::x86::V3::try_new() {
-            return Self::Avx2(token);
+        Self::all().next_back().unwrap_or(Self::Portable)
+    }
+
+    /// Its 256-bit part, if it has one.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn avx2(self) -> Option<pulp::x86::V3> {
+        match self {
+            Self::Portable => None,
+            Self::Avx2(token) => Some(token),
+            Self::Avx512(token) => Some(*token),
         }
-        Self::Portable
     }
 }
 
@@ -31,9 +53,9 @@ impl Isa {
 macro_rules! dispatch {
     ($isa:expr, |$simd:pat_param| $body:expr) => {
         match $isa {
-            $crate::simd::Isa::Portable => $crate::dispatch!(@ $crate::simd::Portable, $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Isa::Avx2(token) => $crate::dispatch!(@ token, $simd, $body),
+            isa if let Some(token) = isa.avx2() => $crate::dispatch!(@ token, $simd, $body),
+            _ => $crate::dispatch!(@ $crate::simd::Portable, $simd, $body),
         }
     };
     (@ $token:expr, $simd:pat_param, $body:expr) => {{
@@ -73,6 +95,8 @@ pub trait Simd: Copy {
     fn add_product(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `sum - a * b`, fused or not.
     fn sub_product(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// `a * b + c`, always rounded once.
+    fn fused_product_plus(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     /// `a * b - c`, always rounded once.
     fn fused_product_minus(self, a: Self::Vector, b: Self::Vector, c: Self::Vector)
     -> Self::Vector;
@@ -149,6 +173,9 @@ impl Simd for Portable {
         fn sub_product(self, sum: [f64; 4], a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
             self.sub(sum, self.mul(a, b))
         }
+        fn fused_product_plus(self, a: [f64; 4], b: [f64; 4], c: [f64; 4]) -> [f64; 4] {
+            lanes!(i => a[i].mul_add(b[i], c[i]))
+        }
         fn fused_product_minus(self, a: [f64; 4], b: [f64; 4], c: [f64; 4]) -> [f64; 4] {
             lanes!(i => a[i].mul_add(b[i], -c[i]))
         }
@@ -193,6 +220,9 @@ mod avx2 {
             }
             fn sub_product(self, sum: __m256d, a: __m256d, b: __m256d) -> __m256d {
                 self.fma._mm256_fnmadd_pd(a, b, sum)
+            }
+            fn fused_product_plus(self, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
+                self.fma._mm256_fmadd_pd(a, b, c)
             }
             fn fused_product_minus(self, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
                 self.fma._mm256_fmsub_pd(a, b, c)

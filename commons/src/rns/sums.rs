@@ -1,0 +1,217 @@
+//! The jobs that need no transform, on host rows. None branches on a residue, or indexes by one.
+
+use super::jobs::{Decomposition, Sum, Term};
+use super::lanes::{LANES, LONG_SUM, Lanes, Line, Lines, LongSum, always, kernel, splat};
+use super::ntt::LEAF;
+use super::{Automorphism, Buffer, Modulus, Ring, Row, compact_index};
+use crate::inlined;
+use crate::simd::Isa;
+use std::iter::zip;
+
+/// The fewest terms for which a [`LongSum`] is the faster.
+const LONG: usize = 3;
+
+/// A row, and what it is multiplied by.
+#[derive(Clone, Copy)]
+enum Product<'a> {
+    Scaled(&'a [[Line; 4]], f64),
+    Whole(&'a [[Line; 4]], &'a [[Line; 4]]),
+    /// By a compact row that has one value for each `2^shift` groups.
+    Runs(&'a [[Line; 4]], &'a [f64], u32),
+}
+
+pub(super) fn groups(row: &Buffer) -> &[[Line; 4]] {
+    row.lines.as_chunks().0
+}
+
+impl<'a> Product<'a> {
+    fn of(term: &Term<'a, Row>, size: usize) -> Option<Self> {
+        let (left, right) = (groups(term.left), term.right.filter(|_| term.factor == 1.0));
+        match (term.right, right.map(|row| (row, (size / row.len()).ilog2()))) {
+            (None, _) if term.left.len() == size => Some(Self::Scaled(left, term.factor)),
+            (_, Some((right, 0))) => Some(Self::Whole(left, groups(right))),
+            (_, Some((right, shrink @ 5..))) => Some(Self::Runs(left, right, shrink - 5)),
+            _ => None,
+        }
+    }
+}
+
+/// The lines of a compact row that stand for `out.len()` lines of a whole one, from `start`.
+fn expand<'a>(row: &Buffer, size: usize, start: usize, out: &'a mut [Line]) -> &'a [Line] {
+    let (values, shrink) = (&row[..], (size / row.len()).ilog2());
+    for (line, first) in zip(&mut *out, (start * LANES..).step_by(LANES)) {
+        *line = match shrink {
+            5.. => splat(values[first >> shrink]),
+            _ => Line(std::array::from_fn(|lane| values[compact_index(first + lane, shrink)])),
+        };
+    }
+    out
+}
+
+inlined! {
+    /// Adds `value(j)` to each line, or to `constant` if there is one, and centres the sum on request.
+    fn accumulate<S: Lines, const WIDE: bool>(
+        m: Lanes<S, WIDE>,
+        out: &mut [Line],
+        (constant, centre): (Option<f64>, bool),
+        value: impl Fn(usize) -> Line,
+    ) {
+        let lines = out.iter_mut().enumerate();
+        match (constant.map(splat), centre) {
+            (Some(first), true) => for (j, line) in lines { *line = m.reduce(m.add(first, value(j))) },
+            (Some(first), false) => for (j, line) in lines { *line = m.add(first, value(j)) },
+            (None, true) => for (j, line) in lines { *line = m.reduce(m.add(*line, value(j))) },
+            (None, false) => for (j, line) in lines { *line = m.add(*line, value(j)) },
+        }
+    }
+}
+
+/// Adds products to the centred leaf at `start`, or to `constant` if there is one, and centres it.
+fn add_products(
+    isa: Isa,
+    p: Modulus,
+    products: &[Product],
+    mut constant: Option<f64>,
+    (out, start): (&mut [Line], usize),
+) {
+    for products in products.chunks(LONG_SUM) {
+        let first = constant.take().map(splat);
+        kernel!(isa, p, |m| {
+            for (out, g) in zip(out.as_chunks_mut::<4>().0, start / 4..) {
+                let [a, b, c, d] = if let Some(first) = first { [first; 4] } else { *out };
+                let mut sums = [LongSum::new(a), LongSum::new(b), LongSum::new(c), LongSum::new(d)];
+                for product in products {
+                    let (left, right) = match *product {
+                        Product::Scaled(left, factor) => (left[g], [splat(factor); 4]),
+                        Product::Whole(left, right) => (left[g], right[g]),
+                        Product::Runs(left, right, shift) => {
+                            (left[g], [splat(right[g >> shift]); 4])
+                        }
+                    };
+                    for i in 0..4 {
+                        m.extend(&mut sums[i], left[i], right[i]);
+                    }
+                }
+                for i in 0..4 {
+                    out[i] = m.reduce(m.settle(sums[i]));
+                }
+            }
+        })
+    }
+}
+
+/// A sum, with its terms sorted by the kernel that takes them.
+pub(super) struct Plan<'a> {
+    modulus: Modulus,
+    size: usize,
+    constant: f64,
+    products: Vec<Product<'a>>,
+    others: Vec<&'a Term<'a, Row>>,
+    spare: Vec<Line>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(ring: &Ring, job: &'a Sum<Row>) -> Self {
+        let (size, mut products, mut others) = (ring.size(), Vec::new(), Vec::new());
+        for term in &job.terms {
+            match Product::of(term, size).filter(|_| job.terms.len() >= LONG) {
+                Some(product) => products.push(product),
+                None => others.push(term),
+            }
+        }
+        Self {
+            modulus: ring.modulus(job.limb),
+            size,
+            constant: job.constant,
+            products,
+            others,
+            spare: Vec::new(),
+        }
+    }
+
+    /// Computes the leaf at `start`, which stays in L1 meanwhile.
+    pub(super) fn leaf(&mut self, isa: Isa, out: &mut [Line], start: usize) {
+        let Self { modulus, size, constant, ref products, ref others, ref mut spare } = *self;
+        if others.is_empty() && products.is_empty() {
+            return out.fill(splat(constant));
+        }
+        kernel!(isa, modulus, |m| {
+            for (index, Term { factor, left, right }) in others.iter().enumerate() {
+                let (last, len) = (right.unwrap_or(left), out.len());
+                let b = if last.len() == size {
+                    &last.lines[start..][..len]
+                } else {
+                    spare.resize(len, splat(0.0));
+                    &expand(last, size, start, spare)[..len]
+                };
+                let centre = (index + 1) % m.room() == 0 || index + 1 == others.len();
+                let (how, by) = (((index == 0).then_some(constant), centre), splat(*factor));
+                match (right.map(|_| &left.lines[start..][..len]), *factor == 1.0) {
+                    (None, true) => accumulate(m, out, how, always!(|j| b[j])),
+                    (None, false) => accumulate(m, out, how, always!(|j| m.mul(b[j], by))),
+                    (Some(a), true) => accumulate(m, out, how, always!(|j| m.mul(a[j], b[j]))),
+                    // The outer product is at most 0.62 p, which `room` still allows.
+                    (Some(a), false) => {
+                        accumulate(m, out, how, always!(|j| m.mul(m.mul(a[j], b[j]), by)))
+                    }
+                }
+            }
+        });
+        add_products(isa, modulus, products, others.is_empty().then_some(constant), (out, start));
+    }
+}
+
+impl Ring {
+    /// Computes a sum.
+    pub fn sum(&self, isa: Isa, job: &Sum<Row>, output: &mut Buffer) {
+        let mut plan = Plan::new(self, job);
+        for (out, start) in zip(output.lines.chunks_mut(LEAF), (0..).step_by(LEAF)) {
+            plan.leaf(isa, out, start);
+        }
+    }
+
+    /// The second half of every step, in place on the outputs of [`Self::inverse`].
+    pub fn garner(&self, isa: Isa, job: &Decomposition<Row>, terms: &mut [Buffer]) {
+        let leaf = LEAF.min(self.size() / LANES);
+        for start in (0..self.size() / LANES).step_by(leaf) {
+            for (index, step) in job.0.iter().enumerate() {
+                let (earlier, later) = terms.split_at_mut(index);
+                let (out, p) = (&mut later[0].lines[start..][..leaf], self.modulus(step.limb));
+                let (own, first) = (splat(step.weights[index]), splat(step.weights[0]));
+                // The two products are at most 1.25 p and 0.6 p.
+                kernel!(isa, p, |m| match &*earlier {
+                    [term] => {
+                        for (line, term) in zip(&mut *out, &term.lines[start..]) {
+                            *line = m.reduce(m.add(m.mul(*line, own), m.mul(*term, first)));
+                        }
+                    }
+                    _ => {
+                        for line in &mut *out {
+                            *line = m.reduce(m.mul(*line, own));
+                        }
+                    }
+                });
+                if index > 1 {
+                    let products = zip(&*earlier, &step.weights)
+                        .map(|(term, &weight)| Product::Scaled(groups(term), weight));
+                    add_products(isa, p, &Vec::from_iter(products), None, (out, start));
+                }
+            }
+        }
+    }
+
+    /// Applies an automorphism to a row.
+    pub fn permute(&self, isa: Isa, map: &Automorphism, row: &Buffer, output: &mut Buffer) {
+        let (runs, sources) =
+            (groups(row), map.sources().as_chunks::<LANES>().0.as_chunks::<4>().0);
+        kernel!(isa, Modulus(1), |m| {
+            for (out, sources) in zip(output.lines.as_chunks_mut::<4>().0, sources) {
+                // Each run of 32 values comes from one run.
+                let run = &runs[sources[0][0] as usize / 32];
+                for i in 0..4 {
+                    out[i] = m.simd.gather(run, sources[i]);
+                }
+            }
+        })
+    }
+}
