@@ -20,9 +20,22 @@
 //! # Ok::<(), CircuitError>(())
 //! ```
 //!
+//! Vectors add and multiply thousands of reals or integers at once.
+//!
+//! ```
+//! use pozzolan::prelude::*;
+//!
+//! let client = VectorClientKey::generate(&RlweParameters::bgv(1, 0..=1_000_000)?)?;
+//! let amounts = client.encrypt(&[3_u64, 40, 7], 0..=100)?;
+//! let server = Device::Cpu.vector_evaluator(&client.evaluation_key()?)?;
+//! let bill = server.upload(&amounts)?.dot(&[250, 10, 99]);
+//! assert_eq!(client.decrypt(&bill.shrink()?)?, [1843]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! # Engines
 //!
-//! You choose dimensions, noise and encodings. Only shapes are checked: the sizes below are toys.
+//! For TFHE you choose dimensions, noise and encodings. Only shapes are checked: the sizes below are toys.
 //!
 //! ```
 //! use pozzolan::prelude::*;
@@ -58,7 +71,9 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/bristol.md")]
+#[doc = include_str!("../docs/vectors.md")]
 #[doc = include_str!("../docs/engines.md")]
+#[doc = include_str!("../docs/rlwe.md")]
 #[doc = include_str!("../docs/files.md")]
 #[cfg_attr(feature = "backend_gpu", doc = include_str!("../docs/gpu.md"))]
 struct Manual;

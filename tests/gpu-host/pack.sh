@@ -19,6 +19,7 @@ pack() {
 pack gpu test --no-run -p pozzolan-tests --test gpu
 pack pozzolan build --features backend_gpu --bin pozzolan
 pack private_query build --features backend_gpu --example private_query
+pack private_statistics build --features backend_gpu --example private_statistics
 pack transfers build -p pozzolan-backend-gpu --example transfers
 cp tests/gpu-host/run.sh "$folder"
 

@@ -22,11 +22,11 @@ static ONE_TEST_AT_A_TIME: Mutex<()> = Mutex::new(());
 #[global_allocator]
 static ALLOCATOR: Inspector = Inspector;
 
-/// Whether 128 words in a row are all 0 or `one`, and look like coin flips.
+/// Whether 128 words in a row are all 0 or `one` but for their signs, and look like coin flips.
 fn holds_bits(words: &[u64], one: u64) -> bool {
     words.chunks_exact(128).any(|run| {
-        let changes = run.windows(2).filter(|pair| pair[0] != pair[1]).count();
-        run.iter().all(|&word| word == 0 || word == one) && (32..96).contains(&changes)
+        let changes = run.windows(2).filter(|pair| pair[0] << 1 != pair[1] << 1).count();
+        run.iter().all(|&word| word == 0 || word << 1 == one << 1) && (32..96).contains(&changes)
     })
 }
 
@@ -71,6 +71,9 @@ fn freed_memory_holds_no_key_bits() {
     SPECTRUM_POINT.store(spectrum[7].to_bits(), SeqCst);
     assert_eq!(leaks(|| drop(std::hint::black_box(spectrum))), 1, "and a key's spectrum");
 
+    let ternary = Vec::from_iter(reals.iter().zip(&reals[1..]).map(|(a, b)| a - b));
+    assert_eq!(leaks(|| drop(std::hint::black_box(ternary))), 1, "and a ternary key");
+
     let raw_engines = || {
         let size = PolynomialSize(256);
         let glwe = engine.transform_lwe_secret_key_to_glwe_secret_key(key.clone(), size).unwrap();
@@ -89,6 +92,24 @@ fn freed_memory_holds_no_key_bits() {
         assert_eq!(client.decrypt(&column).unwrap(), [5]);
     };
     assert_eq!(leaks(circuits), 0);
+
+    let vectors = || {
+        let (folder, parameters) =
+            (tempfile::tempdir().unwrap(), RlweParameters::bfv(1, 0..=9).unwrap());
+        // Larger rows are wiped by the same code, but are not the allocator's.
+        assert!(parameters.settings().polynomial_size.0 < 1 << 13);
+        VectorClientKey::generate(&parameters)
+            .unwrap()
+            .save_secret(folder.path().join("key"))
+            .unwrap();
+        let client = VectorClientKey::load(folder.path().join("key")).unwrap();
+        let key = client.evaluation_key_for(&[VectorUse::Multiply, VectorUse::Sum(2)]).unwrap();
+        assert_eq!(
+            client.decrypt(&key.public_key().encrypt(&[5_u64], 0..=9).unwrap()).unwrap(),
+            [5]
+        );
+    };
+    assert_eq!(leaks(vectors), 0);
 
     let files = || {
         let folder = tempfile::tempdir().unwrap();

@@ -12,7 +12,7 @@ use crate::rns::Modulus;
 use RlweScale::{Modular, Real};
 use std::sync::Arc;
 
-/// The relative error of the encoder's and the decoder's FFTs together. Tests measure under 2^-49.
+/// The relative error of the encoder's and the decoder's FFTs together. Tests measure under 2^-48.
 pub(super) const FFT_ERROR: Size = Size(-46.0);
 /// The relative error of the few roundings in a new scale or constant.
 const SCALE_ERROR: Size = Size(-50.0);

@@ -113,8 +113,9 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub(super) fn new(ring: &Ring, job: &'a Sum<Row>) -> Self {
         let (size, mut products, mut others) = (ring.size(), Vec::new(), Vec::new());
+        let is_long = job.terms.iter().filter_map(|term| Product::of(term, size)).count() >= LONG;
         for term in &job.terms {
-            match Product::of(term, size).filter(|_| job.terms.len() >= LONG) {
+            match Product::of(term, size).filter(|_| is_long) {
                 Some(product) => products.push(product),
                 None => others.push(term),
             }

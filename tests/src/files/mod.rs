@@ -1,5 +1,6 @@
 //! What the tests of files and the fuzzer share: the golden files, and the means to forge one.
 
+mod rlwe;
 mod trial;
 
 pub use trial::load_and_compute;
@@ -41,7 +42,16 @@ pub fn golden_files() -> Vec<(String, Vec<u8>)> {
     paths.map(|path| (name(&path), fs::read(path).unwrap())).collect()
 }
 
-/// A golden key or column.
+/// A loader that expects the parameters which a file names, however weak they are.
+fn trusting(loader: Loader, bytes: &[u8]) -> Loader {
+    let named = bytes.get(20..36).map(|bytes| Fingerprint::from_bytes(bytes.try_into().unwrap()));
+    named
+        .filter(|&named| named != Fingerprint::default())
+        .map_or(loader, |named| loader.parameters(named))
+}
+
+/// What a golden file holds.
 pub fn golden<T: Load>(name: &str) -> T {
-    Loader::default().parameters(tiny()).load(golden_folder().join(format!("{name}.pzl"))).unwrap()
+    let bytes = fs::read(golden_folder().join(format!("{name}.pzl"))).unwrap();
+    trusting(Loader::default(), &bytes).read_bytes(&bytes).unwrap()
 }

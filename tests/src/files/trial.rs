@@ -1,6 +1,6 @@
 //! Loading bytes as every type, and computing on whatever loads.
 
-use super::{golden, tiny};
+use super::{golden, tiny, trusting};
 use backend_default::*;
 use commons::word::Word;
 use pozzolan::prelude::*;
@@ -21,13 +21,16 @@ pub fn load_and_compute(bytes: &[u8], size_limit: u64) -> Result<(), FileError> 
         trial.loader = loader;
         trial.circuits();
     }
+    trial.loader = trusting(loader, bytes);
+    trial.rlwe();
+    trial.vectors();
     trial.outcome.expect("something was tried")
 }
 
-struct Trial<'a> {
+pub(super) struct Trial<'a> {
     bytes: &'a [u8],
     loader: Loader,
-    engine: DefaultEngine,
+    pub engine: DefaultEngine,
     outcome: Option<Result<(), FileError>>,
 }
 
@@ -39,7 +42,7 @@ fn filler<W: Word>(count: usize) -> Vec<W> {
 }
 
 impl Trial<'_> {
-    fn load<T: Load>(&mut self) -> Option<T> {
+    pub(super) fn load<T: Load>(&mut self) -> Option<T> {
         let result = self.loader.read_bytes::<T>(self.bytes);
         let rank = |outcome: &Result<(), FileError>| match outcome {
             Err(FileError::Kind { .. } | FileError::Secret { .. }) => 0,
@@ -53,7 +56,7 @@ impl Trial<'_> {
     }
 
     /// Whatever loads must be what its own bytes would be.
-    fn canonical<T: Load + Save + Debug>(&mut self) -> Option<T> {
+    pub(super) fn canonical<T: Load + Save + Debug>(&mut self) -> Option<T> {
         let value = self.load::<T>()?;
         let shown = format!("{value:?}");
         assert!(self.engine.serialize(&value).unwrap() == self.bytes, "{shown} is not canonical");

@@ -89,7 +89,7 @@ struct Module {
     std::deque<Function> functions;
 };
 
-constexpr int CARDS = 8;
+constexpr int CARDS = 9;
 constexpr size_t PAGE = 4096;
 
 Card cards[CARDS] = {{size_t{16} << 30}, {size_t{16} << 30, 99 << 10}};

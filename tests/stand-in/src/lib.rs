@@ -14,7 +14,7 @@ pub const LARGE_CARD: usize = 0;
 /// Has 99 KiB, like a consumer card.
 pub const CONSUMER_CARD: usize = 1;
 /// Each has 64 MiB of memory. A test that counts allocations takes one to itself.
-pub const SMALL_CARDS: [usize; 6] = [2, 3, 4, 5, 6, 7];
+pub const SMALL_CARDS: [usize; 7] = [2, 3, 4, 5, 6, 7, 8];
 
 /// Loads the stand-in. The dynamic linker then gives it to whoever opens `libcuda.so.1`.
 pub fn install() -> &'static Library {

@@ -4,14 +4,22 @@ use super::pozzolan;
 
 #[test]
 fn json_has_one_line_for_each_workload() {
-    let (success, out, err) = pozzolan(&["bench", "--json"]);
+    let names = "tfhe.lookup tfhe.lookup_batch tfhe.keygen integer.u8_add integer.u8_mul integer.u32_gt \
+                 files.save files.load files.load_key ckks13.multiply ckks13.rotate bgv13.multiply bfv13.multiply \
+                 bfv13.rotate ckks14.multiply_plain ckks14.encode ckks14.encrypt ckks14.decrypt";
+    let (success, out, err) =
+        pozzolan(&Vec::from_iter(["bench", "--json"].into_iter().chain(names.split(' '))));
     assert!(success, "{err}");
-    let names = "tfhe.lookup tfhe.lookup_batch tfhe.keygen integer.u8_add integer.u8_mul \
-                 integer.u8_gt integer.u32_add integer.u32_mul integer.u32_gt files.save files.load files.load_key";
     assert_eq!(out.lines().count(), names.split(' ').count());
     for (line, name) in out.lines().zip(names.split(' ')) {
-        let ms = line.strip_prefix(&format!(r#"{{"workload": "{name}", "ms": "#)).unwrap();
-        assert!(ms.strip_suffix('}').unwrap().parse::<f64>().unwrap() > 0.0);
+        let line: serde_json::Value = serde_json::from_str(line).unwrap();
+        assert!(line["workload"] == name && line["ms"].as_f64() > Some(0.0), "{line}");
+        if name == "ckks13.multiply" {
+            assert!(
+                line["depth"] == 2
+                    && line["precision_bits"].as_f64() > line["tracked_bits"].as_f64()
+            );
+        }
     }
 }
 

@@ -5,13 +5,18 @@ use commons::file::Kind;
 
 const ZERO: Variance = Variance(0.0);
 
-/// Loads a golden file. A new kind's is made if `POZZOLAN_ADD_GOLDEN` is set; none is ever remade.
-fn kept<T: Load + Save>(name: &str, make: impl FnOnce() -> T) -> T {
+/// A new kind's file is made if `POZZOLAN_ADD_GOLDEN` is set. None is ever remade.
+pub(super) fn is_wanted(path: &std::path::Path) -> bool {
+    !path.exists() && std::env::var_os("POZZOLAN_ADD_GOLDEN").is_some()
+}
+
+/// Loads a golden file.
+pub(super) fn kept<T: Load + Save>(name: &str, make: impl FnOnce() -> T) -> T {
     let path = golden_folder().join(format!("{name}.pzl"));
-    if !path.exists() && std::env::var_os("POZZOLAN_ADD_GOLDEN").is_some() {
+    if is_wanted(&path) {
         make().save(&path).unwrap();
     }
-    loader().load(path).unwrap()
+    golden(name)
 }
 
 /// Each file is checked by what it decrypts to, under the golden keys.
@@ -206,7 +211,7 @@ fn reals_keep_their_meaning(Rig { mut host, .. }: Rig<()>) {
 
 fn circuits_keep_their_meaning() {
     let path = golden_folder().join("ClientKey.pzl");
-    if !path.exists() && std::env::var_os("POZZOLAN_ADD_GOLDEN").is_some() {
+    if is_wanted(&path) {
         ClientKey::generate(tiny()).unwrap().save_secret(&path).unwrap();
     }
     let client: ClientKey = loader().load(path).unwrap();
@@ -237,6 +242,8 @@ fn golden_files_of_every_kind_keep_their_meaning() {
     entities_keep_their_meaning::<u64>(Rig::new(()));
     reals_keep_their_meaning(Rig::new(()));
     circuits_keep_their_meaning();
+    golden_rlwe::entities_keep_their_meaning();
+    golden_rlwe::vectors_keep_their_meaning();
 
     let (files, page) = (golden_files(), include_str!("../../../../docs/files.md"));
     for &kind in Kind::ALL {

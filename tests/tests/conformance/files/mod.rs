@@ -3,6 +3,7 @@
 mod damage;
 mod disk;
 mod golden;
+mod golden_rlwe;
 mod values;
 
 use backend_default::*;

@@ -122,16 +122,15 @@ fn sanitizing_is_refused_where_it_would_not_hide() {
         &["levels"],
     );
 
-    // Neither the unused slots nor the range tell which constant was added.
+    // Neither the padding nor the range tells which constant was added.
     let it = Parties::new(host(), &toy(BFV, 2));
     let [a, b] = [([1_i64, 2, 3], 7), ([8, 9, 10], 0)].map(|(values, offset)| {
         (it.up(&values, 0..=10) + offset).sanitize(Sanitizing::new(0..=99)).unwrap()
     });
     assert_eq!(format!("{a:?}"), format!("{b:?}"));
-    assert_eq!(
-        it.client.decrypt(&it.server.upload(&a).unwrap().sum().download().unwrap()).unwrap(),
-        [27]
-    );
+    assert_eq!(it.client.decrypt(&a).unwrap(), [8, 9, 10]);
+    // Its noise fills its level, so it is a final result.
+    assert_refused(it.server.upload(&a).unwrap().sum().check(), &["noise"]);
 }
 
 #[test]

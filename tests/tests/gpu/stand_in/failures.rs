@@ -79,6 +79,39 @@ fn each_failed_call_is_an_error_that_leaks_nothing_and_leaves_the_engine_usable(
 }
 
 #[test]
+fn each_failed_call_in_a_product_or_a_rotation_is_an_error_that_leaks_nothing() {
+    use pozzolan_tests::rlwe::{CKKS, Session, insecure};
+    let (card, parameters) = (driver::SMALL_CARDS[6], insecure(CKKS, 64, &[&[50], &[40]], &[50]));
+    let mut it = Session::new(DefaultEngine::new().unwrap(), parameters, 1);
+    let (x, key) = (it.fresh(1).host, it.key.0);
+    let square = it.host.fully_multiply_rlwe_ciphertexts(&x, &x, &key).unwrap();
+    let expected = it.host.rotate_left_rlwe_ciphertext(&square, 1, &key).unwrap();
+    let job =
+        |engine: &mut GpuEngine, x: &GpuRlweCiphertext| -> Result<RlweCiphertext, Box<dyn Error>> {
+            let key: GpuRlweEvaluationKey = engine.convert_rlwe_evaluation_key(&key)?;
+            let square = engine.fully_multiply_rlwe_ciphertexts(x, x, &key)?;
+            let rotated = engine.rotate_left_rlwe_ciphertext(&square, 1, &key)?;
+            Ok(engine.convert_rlwe_ciphertext(&rotated)?)
+        };
+    for allowed in 0.. {
+        let mut engine = gpu(card);
+        let kept = engine.convert_rlwe_ciphertext(&x).unwrap();
+        driver::fail_after(allowed);
+        let result = job(&mut engine, &kept);
+        let failed = driver::stop_failing();
+        assert_eq!(format!("{result:?}").starts_with("Err(Engine("), failed, "call {allowed}");
+        assert!(job(&mut engine, &kept).unwrap() == expected, "call {allowed}");
+        if !failed {
+            assert!(allowed > 30, "the job made only {allowed} calls");
+            assert_refused(gpu(0).negate_rlwe_ciphertext(&kept), &["engine is on gpu:0"]);
+            break;
+        }
+        drop((engine, kept));
+        assert_eq!(driver::live_objects(card), 0, "call {allowed}");
+    }
+}
+
+#[test]
 fn starting_an_engine_can_fail_at_each_step_without_a_leak() {
     let card = driver::SMALL_CARDS[4];
     for allowed in 0.. {

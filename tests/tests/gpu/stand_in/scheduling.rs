@@ -2,6 +2,8 @@
 
 use super::*;
 use driver::Order;
+use pozzolan_tests::on_both;
+use pozzolan_tests::rlwe::{BGV, Session, each, insecure};
 
 /// Each kernel, and each place for the accumulator and the spectra on one card or the other.
 const SHAPES: [(usize, usize, [usize; 2]); 8] = [
@@ -34,5 +36,23 @@ fn results_depend_on_neither_the_thread_order_nor_the_shared_memory() {
             Lookup::new(&mut rig, 4, shape).run(&mut rig, 5)
         });
         assert!(others.iter().all(|words| *words == expected), "{shape:?}");
+    }
+}
+
+#[test]
+fn ntts_do_not_depend_on_the_thread_order() {
+    // One tile, and then outer kernels of one pass and of two.
+    for (size, order) in [1 << 11, 1 << 12, 1 << 15]
+        .into_iter()
+        .flat_map(|size| [(size, Order::Reverse), (size, Order::Shuffled)])
+    {
+        let mut it = Session::new(
+            gpu(driver::CONSUMER_CARD),
+            insecure(BGV, size, &[&[50], &[45]], &[50]),
+            1,
+        );
+        driver::set_order(order);
+        let x = it.fresh(1);
+        on_both!(it.fully_multiply_rlwe_ciphertexts(x, x, key) => each(&x.clear, &x.clear, |a, b| a * b)).unwrap();
     }
 }

@@ -6,8 +6,26 @@
 
 use super::*;
 
-/// The polynomials to keep, and last the one to switch.
-type Item<'a, R> = &'a [&'a [R]];
+/// A polynomial, and perhaps another that it is multiplied by.
+type Factors<'a, R> = (&'a [R], Option<&'a [R]>);
+
+/// What a keyswitch takes.
+struct Item<'a, R> {
+    /// The terms of `d0` and of `d1`, which are added up on the way.
+    kept: [Vec<Factors<'a, R>>; 2],
+    switched: &'a [R],
+}
+
+impl<'a, R> Item<'a, R> {
+    /// Switches the last component of a ciphertext.
+    fn of(components: &[&'a [R]]) -> Self {
+        let (switched, kept) = components.split_last().expect("there are components");
+        Self {
+            kept: [0, 1].map(|k| Vec::from_iter(kept.get(k).map(|&rows| (rows, None)))),
+            switched,
+        }
+    }
+}
 
 impl<R> EvaluationKey<R> {
     fn find(&self, purpose: RlweKeyUse, state: &State) -> Result<&SwitchKey<R>, RlweError> {
@@ -22,17 +40,16 @@ impl<R> EvaluationKey<R> {
 /// The jobs for one item, whose digits have the mixed-radix terms `terms`.
 fn key_products<'a, R>(
     ring: &Ring,
-    item: Item<'a, R>,
+    &Item { ref kept, switched }: &Item<'a, R>,
     mut terms: &'a [R],
     key: &'a SwitchKey<R>,
 ) -> Vec<KeyProduct<'a, R>> {
-    let (switched, kept) = item.split_last().expect("there is a polynomial to switch");
     let start = |limb: usize, part: usize| {
         let factor = ring.modulus(limb).centre(ring.product(key.digits.special.clone(), limb));
-        Sum::of(
-            limb,
-            kept.get(part).and_then(|rows| rows.get(limb)).map(|row| Term::scaled(factor, row)),
-        )
+        let term = |&(left, right): &Factors<'a, R>| {
+            Some(Term { factor, left: left.get(limb)?, right: right.map(|rows| &rows[limb]) })
+        };
+        Sum::of(limb, kept[part].iter().filter_map(term))
     };
     let job = |limb| KeyProduct { starts: [start(limb, 0), start(limb, 1)], digits: Vec::new() };
     let mut jobs = Vec::from_iter(key.limbs(switched.len()).into_iter().map(job));
@@ -61,10 +78,10 @@ impl<E: RnsEngine> Evaluation<'_, E> {
         keys: &[&SwitchKey<E::Row>],
         kept: usize,
     ) -> Outcome<E, Vec<Vec<E::Row>>> {
-        let (context, count) = (self.context.clone(), items[0][0].len());
+        let (context, count) = (self.context.clone(), items[0].switched.len());
         let (ring, limbs) = (&context.ring, keys[0].limbs(count));
         let digits = items.iter().flat_map(|item| {
-            let rows = item[item.len() - 1];
+            let rows = item.switched;
             keys[0]
                 .digits
                 .cut(count)
@@ -111,8 +128,10 @@ impl<E: RnsEngine> Evaluation<'_, E> {
         let mut results = vec![Vec::new(); keys.len()];
         for items in self.pieces(&from) {
             let polynomials = polynomials(&input.view(), items, limbs);
-            let (items, mut results) =
-                (Vec::from_iter(polynomials.chunks(from.components)), results.iter_mut());
+            let (items, mut results) = (
+                Vec::from_iter(polynomials.chunks(from.components).map(Item::of)),
+                results.iter_mut(),
+            );
             for alike in keys.chunk_by(|a, b| a.digits == b.digits) {
                 zip(self.switch(&items, alike, limbs)?, &mut results)
                     .for_each(|(rows, result)| result.extend(rows));
@@ -212,9 +231,26 @@ impl<E: RnsEngine> Evaluation<'_, E> {
         };
         let kept = state.limb_count();
         self.build(state, |this, items| {
-            let rows = this.products(&[(left.view(), Ok(right.view()))], &product, items)?;
-            let polynomials = Vec::from_iter(rows.chunks(product.limb_count()));
-            Ok(this.switch(&Vec::from_iter(polynomials.chunks(3)), &[key], kept)?.remove(0))
+            let limbs = product.limb_count();
+            if this.context.is_scale_invariant() {
+                let rows = this.products(&[(left.view(), Ok(right.view()))], &product, items)?;
+                let polynomials = Vec::from_iter(rows.chunks(limbs));
+                let items = Vec::from_iter(polynomials.chunks(3).map(Item::of));
+                return Ok(this.switch(&items, &[key], kept)?.remove(0));
+            }
+            // Only the component that is switched is ever stored.
+            let [left, right] =
+                [left, right].map(|value| polynomials(&value.view(), items.clone(), limbs));
+            let pairs = || zip(left.chunks(2), right.chunks(2));
+            let squares = pairs().flat_map(|(a, b)| {
+                (0..limbs).map(move |limb| Sum::of(limb, [Term::product(&a[1][limb], &b[1][limb])]))
+            });
+            let squares = this.sums(&Vec::from_iter(squares))?;
+            let items = zip(pairs(), squares.chunks(limbs)).map(|((a, b), switched)| Item {
+                kept: [vec![(a[0], Some(b[0]))], vec![(a[0], Some(b[1])), (a[1], Some(b[0]))]],
+                switched,
+            });
+            Ok(this.switch(&Vec::from_iter(items), &[key], kept)?.remove(0))
         })
     }
 }
