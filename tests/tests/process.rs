@@ -95,7 +95,7 @@ fn freed_memory_holds_no_key_bits() {
 
     let vectors = || {
         let (folder, parameters) =
-            (tempfile::tempdir().unwrap(), RlweParameters::bfv(1, 0..=9).unwrap());
+            (tempfile::tempdir().unwrap(), RlweParameters::bfv(0, 0..=9).unwrap());
         // Larger rows are wiped by the same code, but are not the allocator's.
         assert!(parameters.settings().polynomial_size.0 < 1 << 13);
         VectorClientKey::generate(&parameters)

@@ -32,8 +32,8 @@ impl RlweRequest {
     }
 
     /// CKKS for `depth` products in a row of values in `-1.0..=1.0`, with a rotation before each,
-    /// and then an error of at most `2^-precision_bits`. Sums and larger ranges keep that error
-    /// relative to the range.
+    /// and then an error of at most `2^-precision_bits`. With sums and larger ranges, that error
+    /// is relative to the range.
     pub fn ckks(depth: usize, precision_bits: u32) -> Self {
         let numbers = Numbers::Real { precision_bits, magnitude: f64::from(1 << 20) };
         Self::new(numbers, depth, depth.try_into().unwrap_or(u32::MAX))

@@ -165,7 +165,8 @@ impl State {
         RlweError::RealOverflow { magnitude: magnitude(self.range), limit, level: self.level }
     }
 
-    /// Refuses it unless it is sure to decrypt rightly, and for CKKS to at least one bit.
+    /// Refuses it unless it is sure to decrypt rightly, and for CKKS with an error under half of
+    /// its range or of 1, whichever is larger.
     pub fn checked(self) -> Outcome<Self> {
         let (magnitude, error, limit) = (magnitude(self.range), self.error_bound(), self.limit());
         let (fits, precise) = (self.phase() < limit, error < magnitude.max(1.0) / 2.0);
@@ -236,7 +237,11 @@ impl State {
             }
             _ => (1.0, other.noise_at(self.scale)?),
         };
-        Ok((state.plus_noise(noise), if subtract { -factor } else { factor }))
+        // A range, and what callers know of the slots, are rounded as doubles.
+        Ok((
+            state.plus_noise(noise + state.signal() * Size(-52.0)),
+            if subtract { -factor } else { factor },
+        ))
     }
 
     /// Of its opposite.

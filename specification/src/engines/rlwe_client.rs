@@ -77,8 +77,8 @@ engines! {
     fn decrypt_private_rlwe_ciphertext(key: &Key, input: &Ciphertext) -> PrivateValues<Value>;
     refuses RlweError;
 
-    /// Decrypts and decodes CKKS, with fresh noise that drowns the tracked bound. That costs about
-    /// 25 bits of precision. It relies on the bound, so the ciphertext must be honestly computed.
+    /// Decrypts and decodes CKKS, with fresh noise that drowns the tracked bound. That costs 26
+    /// to 30 bits of precision. It relies on the bound, so the ciphertext must be honestly computed.
     trait RlweCiphertextShareableDecryptionEngine<
         Key: RlweSecretKeyEntity,
         Ciphertext: RlweCiphertextEntity,

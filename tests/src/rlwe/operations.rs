@@ -54,6 +54,13 @@ pub fn sums_and_products_take_every_kind_of_operand<E: RlweBackend>(make: impl F
         }
         on_both!(it.negate_rlwe_ciphertext(product) => each(&[0.0.into()], &product.clear, Sub::sub)).unwrap();
 
+        let wider =
+            if scheme == CKKS { RlweRange::Complex { radius: 3.0 } } else { RlweRange::Wrapping };
+        assert_eq!(
+            on_both!(it.assume_rlwe_range(x, [wider]) => x.clear.clone()).unwrap().device.range(),
+            wider
+        );
+
         let mut sum = x.clone();
         it.host.fuse_add_rlwe_ciphertext(&mut sum.host, &y.host).unwrap();
         it.engine.fuse_add_rlwe_ciphertext(&mut sum.device, &y.device).unwrap();

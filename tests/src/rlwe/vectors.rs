@@ -110,6 +110,14 @@ pub fn sums_and_dot_products_have_any_length<E: RlweBackend>(make: impl Fn() -> 
         &insecure(RlweScheme::Bfv { plaintext_modulus: 100 }, 64, &[&[50], &[50]], &[50]),
     );
     it.exactly(it.up(&[1_u64, 2, 3], 0..=5).dot(&[4, 5, 6]), &[32]);
+    let it = Parties::new(make(), &toy(BGV, 0));
+    it.exactly((it.up(&[1_u64, 2, 3], RlweRange::Wrapping) - 1).sum(), &[3]);
+
+    // Each addend is too small to change the padding as a double, and the bound must allow for that.
+    let it = Parties::new(make(), &toy(CKKS, 2));
+    let drifted = (0..200).fold(it.up(&[0.0; 5], 0.0..=1.0) + 1e12, |x, _| x + 5e-5) - 1e12;
+    let found = it.client.decrypt_private(&drifted.sum().download().unwrap()).unwrap();
+    assert!((found[0] - 0.05).abs() <= found.error_bound());
 }
 
 pub fn matrices_have_any_shape<E: RlweBackend>(make: impl Fn() -> E) {

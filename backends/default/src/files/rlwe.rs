@@ -227,7 +227,8 @@ impl Encode for RlweSecretKey {
 impl Decode for RlweSecretKey {
     fn decode(input: &mut Reader) -> Outcome<Self> {
         let context = read_context(input)?;
-        check_size(input, &context.ring, &[context.special.end])?;
+        // Each prime takes a row, and an NTT table of under three.
+        check_size(input, &context.ring, &[4, context.special.end])?;
         let words = Zeroizing::new(input.items::<u64>(&[context.ring.size() / 32])?);
         let threes = words.iter().fold(0, |any, word| any | (word & (word >> 1) & (u64::MAX / 3)));
         Reader::require(threes == 0, "its key is not ternary")?;

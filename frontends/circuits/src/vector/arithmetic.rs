@@ -21,11 +21,19 @@ fn first_error(left: CircuitError, right: Option<CircuitError>) -> CircuitError 
     right.filter(|right| needed(&left).is_some() && needed(right) > needed(&left)).unwrap_or(left)
 }
 
-fn padding<T: Element>(left: Option<T>, operation: Operation, right: Option<T>) -> Option<T> {
+/// The padding of `result`, if that of its operands tells it.
+fn padding<T: Element>(
+    result: &Handle,
+    left: Option<T>,
+    operation: Operation,
+    right: Option<T>,
+) -> Option<T> {
     if operation == Operation::Multiply && [left, right].contains(&Some(T::ZERO)) {
         return Some(T::ZERO);
     }
-    left?.apply(operation, right?)
+    let modulus =
+        result.scheme().plaintext_modulus().filter(|_| result.range() == RlweRange::Wrapping);
+    left?.apply(operation, right?, modulus)
 }
 
 fn paired_length(left: usize, right: usize) -> Outcome<usize> {
@@ -74,8 +82,8 @@ impl<T: Element> FheVector<T> {
                 (self.backend().lower(left, level)?, self.backend().lower(right, level)?);
             let handle = self.backend().apply(&left, operation, Right::Encrypted(&right))?;
             Ok(Contents {
+                padding: padding(&handle, self.padding_in(len), operation, other.padding_in(len)),
                 handle,
-                padding: padding(self.padding_in(len), operation, other.padding_in(len)),
             })
         };
         self.derived(self.len.max(other.len), result())
@@ -122,7 +130,10 @@ impl<T: Element> FheVector<T> {
         };
         let handle = self.backend().apply(handle, operation, right)?;
         let handle = if takes_a_level { self.rescaled(handle)? } else { handle };
-        Ok(Contents { handle, padding: padding(self.padding_in(len), operation, Some(filler)) })
+        Ok(Contents {
+            padding: padding(&handle, self.padding_in(len), operation, Some(filler)),
+            handle,
+        })
     }
 
     /// `value - self`, which for `u64` is negative on the way.
@@ -134,7 +145,10 @@ impl<T: Element> FheVector<T> {
                 ..self.clone()
             };
             let Contents { handle, .. } = opposite.clear_result(Operation::Add, &[value])?;
-            Ok(Contents { handle, padding: padding(Some(value), Operation::Subtract, *own) })
+            Ok(Contents {
+                padding: padding(&handle, Some(value), Operation::Subtract, *own),
+                handle,
+            })
         };
         self.derived(self.len, result())
     }

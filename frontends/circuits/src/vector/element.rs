@@ -9,8 +9,8 @@ pub(super) mod sealed {
         const ZERO: Self;
         const ONE: Self;
 
-        /// `None` on overflow.
-        fn apply(self, operation: Operation, other: Self) -> Option<Self>;
+        /// `None` on overflow, which a modulus rules out.
+        fn apply(self, operation: Operation, other: Self, modulus: Option<u64>) -> Option<Self>;
         /// As the engines take it, if they do. A whole number is an integer, which takes no level.
         fn to_scalar(self) -> Option<Scalar>;
         fn from_scalar(scalar: Scalar) -> Self;
@@ -33,12 +33,15 @@ macro_rules! integers {
             const ZERO: Self = 0;
             const ONE: Self = 1;
 
-            fn apply(self, operation: Operation, other: Self) -> Option<Self> {
-                match operation {
-                    Operation::Add => self.checked_add(other),
-                    Operation::Subtract => self.checked_sub(other),
-                    _ => self.checked_mul(other),
-                }
+            fn apply(self, operation: Operation, other: Self, modulus: Option<u64>) -> Option<Self> {
+                let reduced = |value: i128| modulus.map_or(value, |t| value.rem_euclid(t.into()));
+                let (left, right) = (reduced(self.into()), reduced(other.into()));
+                let exact = match operation {
+                    Operation::Add => left + right,
+                    Operation::Subtract => left - right,
+                    _ => left.checked_mul(right)?,
+                };
+                reduced(exact).try_into().ok()
             }
 
             fn to_scalar(self) -> Option<Scalar> {
@@ -80,7 +83,7 @@ macro_rules! approximate {
                 const ZERO: Self = new(0.0, 0.0);
                 const ONE: Self = new(1.0, 0.0);
 
-                fn apply(self, operation: Operation, other: Self) -> Option<Self> {
+                fn apply(self, operation: Operation, other: Self, _: Option<u64>) -> Option<Self> {
                     Some(match operation {
                         Operation::Add => self + other,
                         Operation::Subtract => self - other,

@@ -163,7 +163,7 @@ impl VectorClientKey {
         Ok(values)
     }
 
-    /// Decrypts them so that others may see them, for about 25 bits of their precision.
+    /// Decrypts them so that others may see them, for 26 to 30 bits of their precision.
     pub fn decrypt_shareable<T: Element + Approximate>(
         &self,
         vector: &EncryptedVector<T>,

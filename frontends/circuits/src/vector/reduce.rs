@@ -10,8 +10,8 @@ pub(super) fn fold_steps(block: usize, period: usize) -> impl Iterator<Item = us
 impl<T: Element> FheVector<T> {
     /// The sum of its values, as a vector of one. No partial sum is left in any slot.
     ///
-    /// It takes no level, with one exception. If an encrypted single value was added to the vector,
-    /// and the length is not a power of two, a product must first clear the unused slots.
+    /// It takes no level, with one exception. If an encrypted single value went into the vector,
+    /// and the length is not a power of two, a product may have to first clear the unused slots.
     pub fn sum(&self) -> Self {
         let result = || {
             let (layout, backend, range) = (self.layout(), self.backend(), self.range()?);

@@ -158,7 +158,8 @@ impl Client<'_> {
             let (mut left, fraction) =
                 (scale.0.floor() as i32, Size(scale.0.floor() - scale.0).value());
             for (limb, term) in terms.iter().enumerate() {
-                let factor = weight * 2f64.powi(-left) * fraction;
+                // Only terms that are zero have a weight past every double.
+                let factor = (weight * 2f64.powi(-left) * fraction).min(f64::MAX);
                 zip(&mut sum[..], &term[..]).for_each(|(sum, term)| *sum += term * factor);
                 let p = self.ring.modulus(limb);
                 weight *= p.0 as f64 / (1u64 << p.bits()) as f64;
@@ -187,7 +188,10 @@ impl Client<'_> {
     ) -> Outcome<Vec<T>> {
         T::check_range(state.range)?;
         let (limbs, slots) = (self.needed_limbs(state), self.context.slot_count());
-        let mut values = Vec::with_capacity(state.count * slots);
+        let (mut values, bytes) = (Vec::new(), state.count * slots * size_of::<T>());
+        values
+            .try_reserve_exact(state.count * slots)
+            .map_err(|_| MemoryError::OutOfMemory { bytes })?;
         for item in 0..state.count {
             let rows = phase(self, item, limbs)?;
             let terms = self.terms(&rows)?;

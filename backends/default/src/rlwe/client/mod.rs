@@ -1,4 +1,5 @@
-//! The client's side. Whatever is derived from a secret is wiped on drop, and nothing branches on it.
+//! The client's side. Whatever is derived from a secret, but for the values that decryption returns,
+//! is wiped on drop, and nothing branches on it.
 
 mod decryption;
 mod encoding;
