@@ -1,6 +1,6 @@
 //! Choosing a backend at run time.
 
-use backend_default::prelude::DefaultEngine;
+use backend_default::prelude::{DefaultEngine, Loader};
 #[cfg(feature = "backend_gpu")]
 use backend_gpu::prelude::{GpuEngine, GpuError, GpuProperties};
 use circuits::prelude::{
@@ -104,6 +104,15 @@ impl Device {
         key: &VectorEvaluationKey,
     ) -> Result<VectorEvaluator, CircuitError> {
         with_engine!(self, |engine| VectorEvaluator::new(engine, key))
+    }
+
+    /// Reads such a key from a stream, and moves its parts to this device one at a time.
+    pub fn read_vector_evaluator(
+        self,
+        loader: &Loader,
+        reader: impl std::io::Read,
+    ) -> Result<VectorEvaluator, CircuitError> {
+        with_engine!(self, |engine| VectorEvaluator::read_from(engine, loader, reader))
     }
 }
 

@@ -71,6 +71,12 @@ pub trait RlweBackend:
     + RlweCiphertextRowSwapEngine<Self::Ciphertext, Self::Key>
     + RlweCiphertextKeyswitchEngine<Self::Ciphertext, Self::Key>
     + RlweCiphertextRangeDeclarationEngine<Self::Ciphertext>
+    + RlweCiphertextErrorDeclarationEngine<Self::Ciphertext>
+    + RlweCiphertextScaleReinterpretationEngine<Self::Ciphertext>
+    + RlweCiphertextImaginaryUnitMultiplicationEngine<Self::Ciphertext>
+    + RlweCiphertextProductFinishingEngine<Self::Ciphertext, Self::Key>
+    + RlweCiphertextModulusRaisingEngine<Self::Ciphertext, Self::Key>
+    + RlweEvaluationKeyMergingEngine<Self::Key>
     + RlweCiphertextConcatenationEngine<Self::Ciphertext>
     + RlweCiphertextSelectionEngine<Self::Ciphertext>
     + 'static

@@ -32,7 +32,7 @@ pub mod prelude {
     pub use commons::memory::MemoryError;
     pub use commons::random::EntropyError;
     pub use commons::rlwe::{
-        RlweParameterError, RlweParameters, RlweRequest, RlweSettings, Security,
+        RlweBootstrapping, RlweParameterError, RlweParameters, RlweRequest, RlweSettings, Security,
     };
     pub use num_complex::Complex64;
 }

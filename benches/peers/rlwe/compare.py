@@ -19,6 +19,8 @@ WORKLOADS = [f"{name}.{operation}" for operation in ("multiply", "rotate") for n
     f"ckks14.{operation}" for operation in ("encode", "encrypt", "decrypt", "multiply_plain")
 ]
 SCALING = "ckks15.multiply"
+# It takes minutes and 15 GB, so it runs only when it is named. SEAL has none.
+BOOTSTRAP = "ckks16.bootstrap"
 
 Line = dict[str, float]
 
@@ -69,6 +71,15 @@ def report(name: str, results: dict[str, list[Line]]) -> None:
     print(f"| `{name}` | {times} | {ratio} | {bits(ours)}, {bits(seal)}, {bits(openfhe)} |")
 
 
+def compare_bootstraps(bench: list[str], openfhe: str, rounds: int) -> None:
+    sides = {"pozzolan": [*bench, BOOTSTRAP, "--threads=1"]}
+    for secret in ["UNIFORM_TERNARY", "SPARSE_ENCAPSULATED"]:
+        sides[f"OpenFHE {secret}"] = [openfhe, str(HERE / "openfhe_bootstrap.py"), secret]
+    for number in range(1, rounds + 1):
+        for side, command in sides.items():
+            print(f"round {number}, {side}: {measure(command)}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N")
@@ -76,6 +87,8 @@ def main() -> None:
     arguments = parser.parse_args()
     seal, openfhe = install("3.12", "seal-python==4.4.0"), install("3.10", "openfhe==1.6.1.0.22.4")
     bench = [build(), "bench", "--json", "--device=cpu"]
+    if arguments.prefixes == [BOOTSTRAP]:
+        return compare_bootstraps(bench, openfhe, arguments.rounds)
     names = [name for name in WORKLOADS if name.startswith(tuple(arguments.prefixes or [""]))]
     results: dict[str, dict[str, list[Line]]] = {name: {} for name in names}
     for number in range(1, arguments.rounds + 1):

@@ -12,8 +12,8 @@ mod writer;
 pub use error::FileError;
 pub use header::Fingerprints;
 pub use kind::{Element, Kind, WordType};
-pub use reader::{Loader, Reader};
-pub use writer::{Writer, to_bytes};
+pub use reader::{Loader, Reader, read_as};
+pub use writer::{Writer, file_bytes, to_bytes};
 
 use std::io::{Read, Write};
 use std::path::Path;

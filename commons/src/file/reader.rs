@@ -2,7 +2,7 @@
 
 use super::header::{HEADER_BYTES, Header};
 use super::kind::{describe, swap_if_big_endian};
-use super::{Decode, Element, FileError, Fingerprints, Kind, Load, Outcome, PIECE_BYTES};
+use super::{Decode, Element, FileError, Fingerprints, Kind, Load, Outcome, PIECE_BYTES, Stored};
 use crate::fingerprint::Fingerprint;
 use crate::memory::zeroed;
 use crc32fast::Hasher;
@@ -65,18 +65,12 @@ impl Loader {
     }
 
     fn read_one<T: Decode>(&self, source: &mut dyn Read) -> Outcome<T> {
-        let mut input = self.open(source, T::KIND, T::WORD as u16)?;
-        let value = T::decode(&mut input).and_then(|value| {
+        read_as::<T, _>(self, source, |input| {
+            let value = T::decode(input)?;
             input.check_all_used()?;
             let same = value.fingerprints() == input.left.fingerprints;
-            Reader::require(same, "its fingerprints are not those of its contents")?;
-            Ok(value)
-        });
-        // Damage also makes contents invalid, so the checksum has the last word.
-        if !matches!(value, Err(FileError::Truncated { .. } | FileError::Io { .. })) {
-            input.finish()?;
-        }
-        value
+            Reader::require(same, "its fingerprints are not those of its contents").map(|()| value)
+        })
     }
 
     fn open<'a>(&self, source: &'a mut dyn Read, kind: Kind, word: u16) -> Outcome<Reader<'a>> {
@@ -101,6 +95,21 @@ impl Loader {
         input.check_size(bytes)?;
         Ok(input)
     }
+}
+
+/// Reads one `T` from a stream through `decode`, which need not keep it whole.
+pub fn read_as<T: Stored, V>(
+    loader: &Loader,
+    source: &mut dyn Read,
+    decode: impl FnOnce(&mut Reader) -> Outcome<V>,
+) -> Outcome<V> {
+    let mut input = loader.open(source, T::KIND, T::WORD as u16)?;
+    let value = decode(&mut input).and_then(|value| input.check_all_used().map(|()| value));
+    // Damage also makes contents invalid, so the checksum has the last word.
+    if !matches!(value, Err(FileError::Truncated { .. } | FileError::Io { .. })) {
+        input.finish()?;
+    }
+    value
 }
 
 /// Gives out a payload, and never more of it than the header declared.

@@ -18,6 +18,11 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    /// Whether it only counts what it is given.
+    pub fn is_measuring(&self) -> bool {
+        self.sink.is_none()
+    }
+
     /// Writes sizes, as 64-bit words.
     pub fn sizes<const COUNT: usize>(&mut self, sizes: [usize; COUNT]) -> Outcome {
         self.items(&sizes.map(|size| size as u64))
@@ -83,9 +88,15 @@ pub(super) fn write(value: &(impl Encode + ?Sized), sink: &mut dyn Write) -> Out
     Ok(sink.flush()?)
 }
 
+/// The length of a value's file, and the bytes that its seeds expand to.
+pub fn file_bytes(value: &impl Encode) -> Outcome<[u64; 2]> {
+    let Header { payload_bytes, mask_bytes, .. } = measure(value)?;
+    Ok([(HEADER_BYTES + size_of::<u32>()) as u64 + payload_bytes, mask_bytes])
+}
+
 /// The bytes of a value's file, in one allocation.
 pub fn to_bytes(value: &impl Encode) -> Outcome<Vec<u8>> {
-    let length = HEADER_BYTES + measure(value)?.payload_bytes as usize + size_of::<u32>();
+    let length = file_bytes(value)?[0] as usize;
     let mut bytes = allocate(length)?;
     write(value, &mut &mut bytes[..])?;
     Ok(bytes)

@@ -3,6 +3,7 @@
 use super::{MaskStream, SecretGenerator};
 use crate::rns::Modulus;
 use chacha20::rand_core::Rng;
+use std::cell::Cell;
 use zeroize::Zeroize;
 
 const COIN_PAIRS: u32 = 21;
@@ -39,6 +40,18 @@ impl SecretGenerator {
                 fraction = (fraction & u128::MAX >> 2) * 3;
                 *value = f64::from((fraction >> 126) as i32 - 1);
             }
+        });
+    }
+
+    /// Writes -1 or 1 in `weight` places, and 0 in the others. Each place is taken with the chance that
+    /// leaves all choices equally likely, to within 2^-46.
+    pub fn fill_sparse(&mut self, output: &mut [f64], weight: usize) {
+        let (places, missing) = (Cell::new(output.len() as u128), Cell::new(weight as i64));
+        self.fill_runs(output, 1, |[draw], output| {
+            let rank = ((u128::from(draw >> 1) * places.replace(places.get() - 1)) >> 63) as i64;
+            let taken = ((rank - missing.get()) >> 63) & 1;
+            missing.set(missing.get() - taken);
+            output[0] = (taken * (1 - 2 * (draw & 1) as i64)) as f64;
         });
     }
 

@@ -142,6 +142,19 @@ fn ring_samplers_follow_their_exact_laws() {
     assert!((variance / 2f64.powi(64) - 1.0).abs() < 0.003);
     assert_uncorrelated(&values);
 
+    // Each of 64 places is equally likely to be one of the 8, with either sign.
+    let (mut sparse, mut taken) = (generator(5), Vec::new());
+    for key in values.chunks_exact_mut(64).take(50_000) {
+        sparse.fill_sparse(key, 8);
+        assert_eq!(key.iter().map(|value| value.abs()).sum::<f64>(), 8.0);
+        taken.extend(
+            (0..64)
+                .filter(|&place| key[place] != 0.0)
+                .map(|place| 2 * place + usize::from(key[place] < 0.0)),
+        );
+    }
+    assert_law(taken.into_iter(), &[1.0 / 128.0; 128]);
+
     // Almost half of this modulus's draws are rejected.
     let (p, positions) = (crate::rns::Modulus(257), Vec::from_iter(0..values.len() as u32));
     MaskStream::new(CompressionSeed(4)).fill_residues(7, p, &positions, &mut values);
@@ -207,7 +220,8 @@ fn integer_samplers_take_the_same_time_for_any_secret() {
     assert!(t.abs() < 4.5);
     let mut reals = [0.0; 512];
     type Sampler = fn(&mut SecretGenerator, &mut [f64]);
-    let samplers: [(_, Sampler); 3] = [
+    let samplers: [(_, Sampler); 4] = [
+        ("sparse", |secret, reals| secret.fill_sparse(reals, 32)),
         ("ternary", SecretGenerator::fill_ternary),
         ("binomial", SecretGenerator::fill_binomial),
         ("flooding", |secret, reals| secret.fill_flood(&mut reals[..64], 32)),

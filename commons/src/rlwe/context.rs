@@ -78,12 +78,17 @@ impl Context {
     /// Each level's scale is what a product at the next one rescales to. CKKS solves that from level 0
     /// up, by square roots, so that no prime's distance from a power of two is ever doubled.
     fn own_scales(&self) -> Vec<RlweScale> {
-        let levels = 1..=self.top_level();
+        let levels = 1..=self.highest_level();
         match self.settings.scheme {
             RlweScheme::Ckks { scale_bits } => {
                 let mut scales = vec![libm::exp2(scale_bits.into())];
                 levels.for_each(|level| {
-                    scales.push((scales[level - 1] * self.real_divisor(level - 1, level)).sqrt())
+                    // A bootstrap's last product ends above the top level's scale by its headroom.
+                    let split =
+                        self.settings.bootstrapping.filter(|_| level == self.top_level() + 1);
+                    let below = scales[level - 1]
+                        * f64::from(1 << split.map_or(0, |split| split.headroom_bits));
+                    scales.push((below * self.real_divisor(level - 1, level)).sqrt())
                 });
                 scales.into_iter().map(RlweScale::Real).collect()
             }
@@ -127,6 +132,9 @@ impl Context {
         }
         let bits = 64 * product.len() as u32 - product[product.len() - 1].leading_zeros();
         match security.modulus_limit(polynomial_size) {
+            _ if self.settings.bootstrapping.is_some() && !self.is_sparse_key_secure() => {
+                Err(RlweParameterError::InsecureSparseKey)
+            }
             limit if bits <= limit => Ok(()),
             limit => {
                 Err(RlweParameterError::Insecure { bits, limit, size: polynomial_size.0, security })
@@ -175,6 +183,12 @@ impl Context {
 
     /// The level of a fresh ciphertext.
     pub fn top_level(&self) -> usize {
+        self.highest_level()
+            - self.settings.bootstrapping.map_or(0, RlweBootstrapping::hidden_levels)
+    }
+
+    /// The level that a bootstrap raises to, or else the top one.
+    pub fn highest_level(&self) -> usize {
         self.ends.len() - 1
     }
 
@@ -197,7 +211,7 @@ impl Context {
 
     /// The product of the primes that level `high` has and level `low` lacks.
     pub(super) fn real_divisor(&self, low: usize, high: usize) -> f64 {
-        (self.ends[low]..self.ends[high]).map(|limb| self.ring.modulus(limb).0 as f64).product()
+        self.ring.modulus_product(self.ends[low]..self.ends[high])
     }
 
     /// The same, modulo the plaintext modulus.
@@ -251,19 +265,23 @@ impl Context {
 
     /// The digits of a new key for this use and level.
     ///
-    /// A product has far more noise than a fresh ciphertext, so relinearization can hide larger digits
-    /// under it, or use fewer special primes, and takes whichever is cheapest.
+    /// It takes the cheapest number of special primes. A product has far more noise than a fresh
+    /// ciphertext, so relinearization can hide larger digits under it.
     pub fn digits(&self, purpose: RlweKeyUse, level: usize) -> Digits {
         let bits_of = |limbs: Range<usize>| limbs.map(|limb| self.ring.modulus(limb).bits());
         let bits = Vec::from_iter(bits_of(0..self.ends[level]));
         let usual = bits_of(self.special.clone()).sum::<u32>().saturating_sub(4);
         let limit = self.settings.digit_bits.unwrap_or(usual);
         let whole = Digits::pack(&bits, limit, self.special.clone());
+        let relinearizes = purpose == RlweKeyUse::Relinearize;
         let growth = match self.settings.scheme {
-            _ if purpose != RlweKeyUse::Relinearize => return whole,
-            RlweScheme::Ckks { .. } => {
-                self.settings.levels[1..].iter().map(|level| level.iter().sum()).min().unwrap_or(0)
-            }
+            _ if !relinearizes && self.settings.digit_bits.is_some() => return whole,
+            _ if !relinearizes => 2,
+            RlweScheme::Ckks { .. } => self.settings.levels[1..=level]
+                .iter()
+                .map(|level| level.iter().sum())
+                .min()
+                .unwrap_or(0),
             _ => self.noise.rounding(2).0 as u32,
         };
         let largest = bits.iter().copied().max().unwrap_or(0);

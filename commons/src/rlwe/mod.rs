@@ -1,6 +1,7 @@
 //! What CKKS, BGV and BFV know without touching a ciphertext: parameters, and the public state of
 //! each value through each operation. `docs/rlwe.md` gives the formulas.
 
+mod bootstrapping;
 mod context;
 mod digits;
 mod noise;
@@ -13,14 +14,17 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
+pub use bootstrapping::{
+    FIXED_REDUCTION_LEVELS, RlweBootstrapping, SPARSE_WEIGHT, overflow_bound, overflow_log2,
+};
 pub use context::Context;
 pub use digits::Digits;
-pub use noise::{NoiseModel, Size};
+pub use noise::{NoiseModel, Size, TAIL};
 pub use parameters::{RlweParameterError, RlweParameters, RlweSettings, Security};
 pub use range::{Operation, combine, nearest_to_zero, range_contains};
 pub use request::RlweRequest;
 pub use slots::Slots;
-pub use state::{Lowering, Scalar, State};
+pub use state::{FFT_ERROR, Lowering, Scalar, State};
 pub use stored::{read_context, read_state, write_context, write_state};
 
 use specification::prelude::*;

@@ -50,6 +50,11 @@ pub enum RlweParameterError {
          use fewer bits or a larger polynomial size", *.security as u32
     )]
     Insecure { bits: u32, limit: u32, size: usize, security: Security },
+    #[error(
+        "bootstrapping's sparse key is secure only at 128 bits, with at least 2^16 coefficients, and \
+         with at most 120 bits in level 0 and the first special prime"
+    )]
+    InsecureSparseKey,
     #[error("no secure parameters reach that: {0}")]
     Unreachable(String),
     #[error("there is no preset {:?}: the presets are {}", .0, RlweParameters::PRESETS.join(", "))]
@@ -72,6 +77,8 @@ pub struct RlweSettings {
     /// The most bits in a digit of a rotation or keyswitch, if not 4 less than the special primes
     /// have. Each bit past that doubles its noise, and fewer digits are faster.
     pub digit_bits: Option<u32>,
+    /// Which levels are for bootstrapping, if any are.
+    pub bootstrapping: Option<RlweBootstrapping>,
     /// What the primes must allow.
     pub security: Security,
 }
@@ -90,6 +97,7 @@ impl RlweSettings {
             levels: levels.iter().map(|level| level.to_vec()).collect(),
             special: special.to_vec(),
             digit_bits: None,
+            bootstrapping: None,
             security: Security::default(),
         }
     }
@@ -125,6 +133,10 @@ impl RlweSettings {
                 "the scale has from 1 to 400 bits",
             ),
             (self.digit_bits != Some(0), "a digit needs some bits"),
+            (
+                self.bootstrapping.is_none_or(|split| split.fits(self)),
+                "bootstrapping takes CKKS, a special prime, and levels that split as `RlweBootstrapping` says",
+            ),
         ];
         let broken = rules.into_iter().find(|(holds, _)| !holds);
         broken.map_or(Ok(()), |(_, rule)| Err(RlweParameterError::Invalid(rule)))
@@ -160,6 +172,12 @@ impl RlweParameters {
         RlweRequest::ckks(depth, precision_bits).parameters()
     }
 
+    /// For reals at any depth. A refresh comes after each `depth` products, and adds an error of at most
+    /// `2^-precision_bits`. [`RlweRequest::bootstrapping`] says more.
+    pub fn bootstrapping(depth: usize, precision_bits: u32) -> Result<Self, RlweParameterError> {
+        RlweRequest::bootstrapping(depth, precision_bits).parameters()
+    }
+
     /// For exact integers in `range`, results included, and `depth` products in a row.
     pub fn bgv(
         depth: usize,
@@ -176,8 +194,8 @@ impl RlweParameters {
         RlweRequest::bfv(depth, range).parameters()
     }
 
-    /// One of [`Self::PRESETS`], all at 128 bits. CKKS has a 40-bit scale and a 60-bit level 0, and
-    /// the others have the plaintext modulus 65537.
+    /// One of [`Self::PRESETS`], all at 128 bits. CKKS has a 40-bit scale, and the others have the
+    /// plaintext modulus 65537. `ckks16` is for bootstrapping.
     pub fn preset(name: &str) -> Result<Self, RlweParameterError> {
         let ckks = |depth| [vec![vec![30, 30]], vec![vec![40]; depth]].concat();
         let singly = |runs: &[(u32, usize)]| {
@@ -187,7 +205,11 @@ impl RlweParameters {
             "ckks13" => (13, ckks(2), &[37, 37]),
             "ckks14" => (14, ckks(7), &[45, 45]),
             "ckks15" => (15, ckks(18), &[44, 44]),
-            "ckks16" => (16, ckks(34), &[46; 7]),
+            "ckks16" => (
+                16,
+                singly(&[(45, 1), (40, 17), (50, 10), (41, 4)]),
+                &[44, 44, 45, 45, 45, 45, 45, 45],
+            ),
             "bgv13" | "bfv13" => (13, singly(&[(43, 2), (42, 2)]), &[44]),
             "bgv14" | "bfv14" => (14, singly(&[(48, 4), (47, 4)]), &[50]),
             "bgv15" | "bfv15" => (15, singly(&[(48, 1), (42, 17)]), &[48, 48]),
@@ -200,6 +222,7 @@ impl RlweParameters {
         };
         Self::new(RlweSettings {
             levels,
+            bootstrapping: (name == "ckks16").then(RlweBootstrapping::default),
             ..RlweSettings::new(scheme, PolynomialSize(1 << log), &[], special)
         })
     }
@@ -239,7 +262,7 @@ impl RlweParameters {
     }
 
     /// How many products in a row the noise bounds allow, from a public-key encryption, with
-    /// nothing between them.
+    /// nothing between them, and before any refresh is due.
     pub fn depth(&self) -> usize {
         super::request::depth(&self.0)
     }

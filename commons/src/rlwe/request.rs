@@ -1,7 +1,6 @@
 //! Choosing parameters from what a computation needs.
 
 use super::parameters::MAX_PRIMES;
-use super::state::FFT_ERROR;
 use super::*;
 use crate::rns::{MAX_PRIME_BITS, MAX_SIZE, Modulus};
 use std::ops::RangeInclusive;
@@ -9,9 +8,12 @@ use std::sync::Arc;
 
 /// The most bits that CKKS can deliver before any growth, for the FFTs' error.
 const PRECISION_LIMIT: u32 = -FFT_ERROR.0 as u32 - 3;
+/// The most that a bootstrap can, for the same error in its transforms.
+const BOOTSTRAP_LIMIT: u32 = 26;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Numbers {
+    Refreshed { precision_bits: u32 },
     Real { precision_bits: u32, magnitude: f64 },
     Integer { min: i64, max: i64, scale_invariant: bool },
 }
@@ -37,6 +39,12 @@ impl RlweRequest {
     pub fn ckks(depth: usize, precision_bits: u32) -> Self {
         let numbers = Numbers::Real { precision_bits, magnitude: f64::from(1 << 20) };
         Self::new(numbers, depth, depth.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// CKKS at any depth, which has 128-bit security only. A value is refreshed after each `depth`
+    /// products. That adds an error of at most `2^-precision_bits`, times its range if that passes 1.
+    pub fn bootstrapping(depth: usize, precision_bits: u32) -> Self {
+        Self::new(Numbers::Refreshed { precision_bits }, depth.max(1), 0)
     }
 
     /// BGV for integers in `range`, and `depth` products in a row. Each operand may be a sum of two
@@ -80,8 +88,18 @@ impl RlweRequest {
         Self { growth_bits, ..self }
     }
 
-    /// The parameters, or what could be had in their place.
-    pub fn parameters(self) -> Result<RlweParameters, RlweParameterError> {
+    /// The parameters on a ring of this size, however small. They are for tests, and have no security.
+    pub fn insecure_parameters(
+        self,
+        size: PolynomialSize,
+    ) -> Result<RlweParameters, RlweParameterError> {
+        RlweSettings::new(RlweScheme::Ckks { scale_bits: 1 }, size, &[&[2]], &[]).validate()?;
+        self.validate()?;
+        let found = self.on(size.0, u32::MAX, RlweParameters::new_insecure);
+        found.ok_or(RlweParameterError::Unreachable("the ring has too few slots or primes".into()))
+    }
+
+    fn validate(self) -> Result<(), RlweParameterError> {
         let unreachable = |reason: String| Err(RlweParameterError::Unreachable(reason));
         match self.numbers {
             Numbers::Real { magnitude, .. } if !(magnitude > 0.0 && magnitude < 1e60) => {
@@ -98,6 +116,11 @@ impl RlweRequest {
                     self.growth_bits
                 ));
             }
+            Numbers::Refreshed { precision_bits }
+                if precision_bits.saturating_add(self.growth_bits) > BOOTSTRAP_LIMIT =>
+            {
+                return unreachable(format!("a bootstrap keeps at most {BOOTSTRAP_LIMIT} bits"));
+            }
             Numbers::Integer { min, max, .. } if min > max => {
                 return Err(RlweParameterError::Invalid("the range is empty"));
             }
@@ -106,6 +129,16 @@ impl RlweRequest {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// The parameters, or what could be had in their place.
+    pub fn parameters(self) -> Result<RlweParameters, RlweParameterError> {
+        self.validate()?;
+        if matches!(self.numbers, Numbers::Refreshed { .. }) && self.security != Security::Bits128 {
+            return Err(RlweParameterError::InsecureSparseKey);
+        }
+        let unreachable = |reason: String| Err(RlweParameterError::Unreachable(reason));
         if let Some(parameters) = self.search() {
             return Ok(parameters);
         }
@@ -117,22 +150,43 @@ impl RlweRequest {
     }
 
     fn search(self) -> Option<RlweParameters> {
-        let sizes = (10..=MAX_SIZE.ilog2()).map(|log| 1 << log);
-        let mut sizes = sizes.filter(|_| self.depth < MAX_PRIMES && self.growth_bits < 4000);
-        // Primes fall short of their powers of two and can run out, so a few more bits may be needed.
+        let mut sizes = (10..=MAX_SIZE.ilog2()).map(|log| PolynomialSize(1 << log));
         sizes.find_map(|size| {
-            let candidates = (0..12).map_while(|extra| self.settings(size, extra));
-            let built = candidates.filter_map(|settings| RlweParameters::new(settings).ok());
-            built
-                .filter(|parameters| parameters.slot_count() >= self.slots)
-                .find(|parameters| self.is_met(&parameters.0))
+            self.on(size.0, self.security.modulus_limit(size), RlweParameters::new)
         })
     }
 
+    /// The parameters for one ring, whose primes have at most `limit` bits.
+    fn on(
+        self,
+        size: usize,
+        limit: u32,
+        build: fn(RlweSettings) -> Result<RlweParameters, RlweParameterError>,
+    ) -> Option<RlweParameters> {
+        // Primes fall short of their powers of two and can run out, so a few more bits may be needed.
+        let extras = (0..12).filter(|_| self.depth < MAX_PRIMES && self.growth_bits < 4000);
+        let built = extras
+            .map_while(|extra| self.settings(size, limit, extra))
+            .filter_map(|settings| build(settings).ok());
+        built
+            .filter(|parameters| parameters.slot_count() >= self.slots)
+            .find(|parameters| self.is_met(&parameters.0))
+    }
+
     /// An estimate for one ring, with `extra` more bits at each level, if its primes fit.
-    fn settings(self, size: usize, extra: u32) -> Option<RlweSettings> {
+    fn settings(self, size: usize, limit: u32, extra: u32) -> Option<RlweSettings> {
         let bits = |size: Size| size.0.ceil() as u32 + extra;
+        let mut bootstrapping = None;
         let (scheme, levels) = match self.numbers {
+            Numbers::Refreshed { precision_bits } => {
+                let (plan, scale_bits, levels) = RlweBootstrapping::plan(
+                    size,
+                    self.depth,
+                    precision_bits + self.growth_bits + extra,
+                );
+                bootstrapping = Some(plan);
+                (RlweScheme::Ckks { scale_bits }, levels.into_iter().map(split).collect())
+            }
             Numbers::Real { precision_bits, magnitude } => {
                 let step = NoiseModel::new(size, None).rounding(2) * Size::of(7.0);
                 let scale_bits = precision_bits + self.growth_bits + bits(step);
@@ -162,13 +216,16 @@ impl RlweRequest {
             }
         };
         let (primes, size) = (levels.concat(), PolynomialSize(size));
-        let room = self.security.modulus_limit(size).checked_sub(primes.iter().sum())?;
+        let room = limit.checked_sub(primes.iter().sum())?;
         let least = primes.iter().max()? + 4;
-        let totals = (1..=8).map(|count| room.min(48 * count)).filter(|&total| total >= least);
+        let totals = (1..=if bootstrapping.is_some() { 16 } else { 8 })
+            .map(|count| room.min(48 * count))
+            .filter(|&total| total >= least);
         let cost = |total: &u32| Digits::pack(&primes, total - 4, 0..split(*total).len()).cost();
         let special = split(totals.min_by_key(cost)?);
         Some(RlweSettings {
             levels,
+            bootstrapping,
             security: self.security,
             ..RlweSettings::new(scheme, size, &[], &special)
         })
@@ -181,6 +238,7 @@ impl RlweRequest {
             .map(|purpose| context.digits(purpose, top));
         let rotated = |x: &State| x.switched(&rotate).divided(x.level);
         let run = || match self.numbers {
+            Numbers::Refreshed { .. } => Ok(true),
             Numbers::Real { precision_bits, magnitude } => {
                 // With an error `e` before and `step` more, a product's is `2e + step`, and a little.
                 let start = rotated(&fresh(context)?);
@@ -234,5 +292,7 @@ fn squared(x: &State, digits: &Digits) -> Outcome<State> {
 
 pub(super) fn depth(context: &Arc<Context>) -> usize {
     let digits = context.digits(RlweKeyUse::Relinearize, context.top_level());
-    std::iter::successors(fresh(context).ok(), |x| squared(x, &digits).ok()).skip(1).count()
+    let floor = context.settings.bootstrapping.map_or(0, |split| split.bottom_levels);
+    let squares = std::iter::successors(fresh(context).ok(), |x| squared(x, &digits).ok());
+    squares.skip(1).take_while(|x| x.level >= floor).count()
 }

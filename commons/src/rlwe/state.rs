@@ -13,7 +13,7 @@ use RlweScale::{Modular, Real};
 use std::sync::Arc;
 
 /// The relative error of the encoder's and the decoder's FFTs together. Tests measure under 2^-48.
-pub(super) const FFT_ERROR: Size = Size(-46.0);
+pub const FFT_ERROR: Size = Size(-46.0);
 /// The relative error of the few roundings in a new scale or constant.
 const SCALE_ERROR: Size = Size(-50.0);
 /// Scales that are this close are the same one, reached by different roundings.
@@ -72,7 +72,8 @@ impl State {
         count: usize,
         coefficients: usize,
     ) -> Outcome<Self> {
-        let (level, highest) = (encoding.level.unwrap_or(context.top_level()), context.top_level());
+        let (level, highest) =
+            (encoding.level.unwrap_or(context.top_level()), context.highest_level());
         (level <= highest).then_some(()).ok_or(RlweError::NoSuchLevel { level, highest })?;
         let own = if context.is_scale_invariant() { Modular(1) } else { context.scale(level) };
         let (scale, noise) = (encoding.scale.unwrap_or(own), context.noise.encoding(coefficients));
@@ -336,6 +337,31 @@ impl State {
     /// With a range that the caller vouches for.
     pub fn assumed(&self, range: RlweRange) -> Outcome<Self> {
         validate(&self.context, range).map(|()| Self { range, ..self.clone() })
+    }
+
+    /// With an error bound that the caller vouches for.
+    pub fn with_error(&self, error: f64) -> Outcome<Self> {
+        self.context
+            .require(self.context.is_approximate(), "have an error: its values are exact")?;
+        (error >= 0.0 && error.is_finite()).then_some(()).ok_or(RlweError::InvalidError(error))?;
+        Ok(Self { noise: Size::of(error) * Size::of(real(self.scale)), ..self.clone() })
+    }
+
+    /// Read at another scale.
+    pub fn reinterpreted(&self, scale: RlweScale) -> Outcome<Self> {
+        self.context.require(self.context.is_approximate(), "be read at another scale")?;
+        let state = Self { scale, ..self.clone() };
+        state.validate()?;
+        let ratio = real(self.scale) / real(scale);
+        let range =
+            combine(&self.context, self.range, Operation::Multiply, (ratio..=ratio).into())?;
+        Ok(state.assumed(range)?.plus_noise(self.signal() * SCALE_ERROR))
+    }
+
+    /// After a product by `i`.
+    pub fn turned(&self) -> Outcome<Self> {
+        self.context.require(self.context.is_approximate(), "multiply by i")?;
+        self.assumed(RlweRange::Complex { radius: magnitude(self.range) })
     }
 
     /// The cheapest way to a lower level whose noise is within a tenth of a bit of the least.

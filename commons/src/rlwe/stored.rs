@@ -23,7 +23,16 @@ pub(super) fn words(settings: &RlweSettings, primes: &[Modulus]) -> Vec<u64> {
         settings.levels.len() as u64,
     ];
     let counts = settings.levels.iter().chain([&settings.special]).map(|group| group.len() as u64);
-    head.into_iter().chain(counts).chain(primes.iter().map(|prime| prime.0)).collect()
+    let split = settings.bootstrapping.map_or([0; 4], |split| {
+        [
+            split.bottom_levels,
+            split.reduction_levels,
+            split.top_levels,
+            split.headroom_bits as usize,
+        ]
+        .map(|count| count as u64)
+    });
+    head.into_iter().chain(counts).chain(primes.iter().map(|prime| prime.0)).chain(split).collect()
 }
 
 /// Writes a parameter set.
@@ -87,7 +96,24 @@ pub fn read_context(input: &mut Reader) -> Outcome<Arc<Context>> {
     let (special, size) = (levels.pop().expect("one more was read"), small(size)? as usize);
     let (polynomial_size, digit_bits) =
         (PolynomialSize(size), Some(small(digit_bits)?).filter(|&bits| bits > 0));
-    let settings = RlweSettings { scheme, polynomial_size, levels, special, digit_bits, security };
+    let bootstrapping = match input.array::<u64, 4>()? {
+        [0, 0, 0, 0] => None,
+        [bottom, reduction, top, headroom] => Some(RlweBootstrapping {
+            bottom_levels: small(bottom)? as usize,
+            reduction_levels: small(reduction)? as usize,
+            top_levels: small(top)? as usize,
+            headroom_bits: small(headroom)?,
+        }),
+    };
+    let settings = RlweSettings {
+        scheme,
+        polynomial_size,
+        levels,
+        special,
+        digit_bits,
+        bootstrapping,
+        security,
+    };
     settings.validate().map_err(invalid)?;
     for (index, prime) in primes.iter().enumerate() {
         let coprime = !primes[..index].contains(prime)
@@ -127,7 +153,7 @@ pub fn write_state(output: &mut Writer, state: &State) -> Outcome {
 /// Reads a state that an operation could have given, under the header's key.
 pub fn read_state(input: &mut Reader) -> Outcome<State> {
     let (context, [count, components, level]) = (read_context(input)?, input.sizes()?);
-    let shaped = count > 0 && (1..=3).contains(&components) && level <= context.top_level();
+    let shaped = count > 0 && (1..=3).contains(&components) && level <= context.highest_level();
     Reader::require(
         shaped,
         format_args!("no batch has {count} items of {components} components at level {level}"),

@@ -103,3 +103,48 @@ fn a_request_out_of_reach_is_told_what_is_not() {
             && RlweParameters::bgv(greatest + 1, 0..=9).is_err()
     );
 }
+
+#[test]
+fn the_chance_of_an_overflow_has_its_known_values() {
+    for (weight, bound, known) in [(32, 16, -138.7), (32, 12, -34.0), (192, 25, -15.6)] {
+        let found = overflow_log2(weight, bound, 1 << 16);
+        assert!((found - known).abs() < 0.15, "{weight} {bound}: {found}");
+    }
+    assert_eq!([32, 192].map(|weight| overflow_bound(weight, 1 << 16)), [16, 53]);
+}
+
+#[test]
+fn bootstrapping_is_secure_only_where_its_sparse_key_is() {
+    let preset = RlweParameters::preset("ckks16").unwrap();
+    assert_eq!(RlweParameters::bootstrapping(14, 17).unwrap(), preset);
+    assert!(bits(&preset) <= 1747 && preset.top_level() == 17);
+    let with = |change: fn(&mut RlweSettings)| {
+        let mut settings = preset.settings().clone();
+        settings.levels.drain(5..15);
+        change(&mut settings);
+        RlweParameters::new(settings).map(drop)
+    };
+    assert_eq!(with(|settings| settings.levels[0] = vec![38, 38]), Ok(()));
+    let weak: [fn(&mut RlweSettings); 3] = [
+        |settings| settings.levels[0] = vec![38, 39],
+        |settings| settings.polynomial_size = PolynomialSize(1 << 15),
+        |settings| {
+            (settings.polynomial_size, settings.security) =
+                (PolynomialSize(1 << 17), Security::Bits192)
+        },
+    ];
+    assert!(
+        weak.into_iter().all(|change| with(change) == Err(RlweParameterError::InsecureSparseKey))
+    );
+    assert!(matches!(
+        with(|settings| settings.levels.truncate(18)),
+        Err(RlweParameterError::Invalid(_))
+    ));
+    assert!(RlweParameters::bootstrapping(5, 27).unwrap_err().to_string().contains("26 bits"));
+    assert!(
+        RlweParameters::bootstrapping(200, 20).unwrap_err().to_string().contains("greatest depth")
+    );
+    for precision in [1, 20, 26] {
+        assert!(RlweParameters::bootstrapping(8, precision).unwrap().depth() == 8, "{precision}");
+    }
+}

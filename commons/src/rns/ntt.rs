@@ -82,6 +82,11 @@ impl Ntt {
         Self { forward, inverse }
     }
 
+    /// The value of `X^(N/2)` at `psi`.
+    pub(super) fn imaginary_unit(&self) -> f64 {
+        self.forward.upper[1][0]
+    }
+
     inlined! {
         /// The outermost pass, on the coefficients `source(j, work[j])`, of size at most 2^50.
         pub(super) fn start<S: Lines, const WIDE: bool>(

@@ -45,7 +45,12 @@ impl Ring {
             .fold(1, |product, limb| self.moduli[target].mul(product, self.moduli[limb].0))
     }
 
-    /// The base-2 logarithm of that product itself.
+    /// That product itself, rounded.
+    pub fn modulus_product(&self, limbs: impl IntoIterator<Item = usize>) -> f64 {
+        limbs.into_iter().map(|limb| self.moduli[limb].0 as f64).product()
+    }
+
+    /// Its base-2 logarithm, which has no limit.
     pub fn log2(&self, limbs: impl IntoIterator<Item = usize>) -> f64 {
         limbs.into_iter().map(|limb| self.moduli[limb].log2()).sum()
     }
@@ -64,6 +69,13 @@ impl Ring {
     /// Likewise, with only `len` residues.
     pub fn compact_buffer(&self, len: usize) -> Result<Buffer, MemoryError> {
         Buffer::new(&self.pool, len)
+    }
+
+    /// The compact row of `X^(N/2)`, which is `i` in every CKKS slot.
+    pub fn imaginary_unit(&self, limb: usize) -> Result<Buffer, MemoryError> {
+        let (mut row, unit) = (self.compact_buffer(2)?, self.ntt(limb).imaginary_unit());
+        row.copy_from_slice(&[unit, -unit]);
+        Ok(row)
     }
 
     pub(super) fn ntt(&self, limb: usize) -> &Ntt {

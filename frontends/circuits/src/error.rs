@@ -3,7 +3,7 @@
 use commons::file::FileError;
 use commons::fingerprint::Fingerprint;
 use specification::backend::Failure;
-use specification::prelude::RlweError;
+use specification::prelude::{RlweError, RlweRange};
 use std::sync::Arc;
 
 /// Why an operation on encrypted values was refused or failed. Its operands are unchanged.
@@ -119,6 +119,96 @@ pub enum CircuitError {
         columns: usize,
         /// The vector's length.
         len: usize,
+    },
+    /// An error or a gap is not a positive number.
+    #[error("the {what} is {value}: it must be finite, and above 0")]
+    NotPositive {
+        /// Which of them.
+        what: &'static str,
+        /// Its value.
+        value: f64,
+    },
+    /// A polynomial cannot be evaluated.
+    #[error(
+        "a polynomial has from 1 to 1024 coefficients, all finite, and these {count} are not so"
+    )]
+    Coefficients {
+        /// How many were given.
+        count: usize,
+    },
+    /// A function is not finite somewhere in a vector's range.
+    #[error(
+        "the function has no finite value at {at:?}, and the values could be anywhere in {range}: declare a narrower range"
+    )]
+    Domain {
+        /// Such a point.
+        at: f64,
+        /// The range.
+        range: RlweRange,
+    },
+    /// Noise, or the limit on the degree, keeps a function from its requested error.
+    #[error(
+        "an error of {requested:.2e} is out of reach, and one of about {reachable:.2e} is not: allow that, \
+         declare a narrower range, or ask for more precision"
+    )]
+    ErrorOutOfReach {
+        /// What was asked for.
+        requested: f64,
+        /// What can be.
+        reachable: f64,
+    },
+    /// A function needs more levels than a vector has, or has between two refreshes.
+    #[error(
+        "an error of {requested:.2e} needs {needed} levels, has {available}, which reach about {reachable:.2e}: \
+         allow that, or ask for a greater depth"
+    )]
+    TooShallow {
+        /// The error that was asked for.
+        requested: f64,
+        /// The levels that it needs.
+        needed: usize,
+        /// The levels that there are.
+        available: usize,
+        /// The error that those allow.
+        reachable: f64,
+    },
+    /// Noise could take a value across the gap of a sign or a comparison.
+    #[error(
+        "noise could close a gap of {gap:.2e}: allow one of about {least:.2e}, or ask for more precision"
+    )]
+    GapOutOfReach {
+        /// What was asked for.
+        gap: f64,
+        /// What can be.
+        least: f64,
+    },
+    /// The evaluation key cannot refresh a vector.
+    #[error(
+        "the evaluation key cannot refresh {len} values: generate it with `VectorUse::Bootstrap({len})`"
+    )]
+    NoBootstrapKey {
+        /// The vector's length.
+        len: usize,
+    },
+    /// A vector lacks the levels that a bootstrap starts with.
+    #[error(
+        "the vector is at level {level}, and a refresh starts at level {floor}: use `download` in place of `shrink`"
+    )]
+    TooLowToRefresh {
+        /// Its level.
+        level: usize,
+        /// The least that can be refreshed.
+        floor: usize,
+    },
+    /// A vector's range is too wide to be refreshed.
+    #[error(
+        "the values could be anywhere in {range}, and a refresh holds {limit} on each side of the middle: scale them down first"
+    )]
+    BootstrapRange {
+        /// The range.
+        range: RlweRange,
+        /// The greatest radius.
+        limit: f64,
     },
     /// A key or a value could not be saved or loaded.
     #[error(transparent)]

@@ -38,7 +38,7 @@ pub mod prelude {
         Element, EncryptedVector, FheVector, Matrix, VectorOperand, VectorUse,
     };
     pub use crate::vector::{
-        VectorClientKey, VectorEvaluationKey, VectorEvaluator, VectorPublicKey,
+        VectorClientKey, VectorEvaluationKey, VectorEvaluator, VectorKeyPlan, VectorPublicKey,
     };
     pub use commons::parameters::{ParameterError, TfheParameters, TfheSettings};
 }

@@ -23,4 +23,10 @@ impl<E: AbstractEngine> Engines<E> {
         lock().1.push(engine);
         Ok(result)
     }
+
+    /// Waits for whatever the idle engines have queued.
+    pub(crate) fn synchronize(&self) -> Outcome<()> {
+        let (_, idle) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.iter_mut().try_for_each(|engine| engine.synchronize().or_engine_error())
+    }
 }

@@ -70,6 +70,36 @@ engines! {
     fn rescale_rlwe_ciphertext(input: &Ciphertext) -> Ciphertext;
     refuses RlweError;
 
+    /// Relinearizes and rescales. It is faster than those steps, and rounds only once.
+    trait RlweCiphertextProductFinishingEngine<
+        Ciphertext: RlweCiphertextEntity,
+        Key: RlweEvaluationKeyEntity,
+    >;
+    fn finish_rlwe_product(input: &Ciphertext, key: &Key) -> Ciphertext;
+    refuses RlweError;
+
+    /// Multiplies every CKKS slot by `i`. It is exact, and keeps the level and the scale.
+    trait RlweCiphertextImaginaryUnitMultiplicationEngine<Ciphertext: RlweCiphertextEntity>;
+    fn multiply_rlwe_ciphertext_by_i(input: &Ciphertext) -> Ciphertext;
+    refuses RlweError;
+
+    /// Takes a CKKS ciphertext from level 0 to the highest level of parameters for bootstrapping.
+    ///
+    /// Its scale becomes level 0's modulus, and each coefficient of its message gains an unknown whole
+    /// number, from -16 to 16.
+    trait RlweCiphertextModulusRaisingEngine<
+        Ciphertext: RlweCiphertextEntity,
+        Key: RlweEvaluationKeyEntity,
+    >;
+    fn raise_rlwe_modulus(input: &Ciphertext, key: &Key) -> Ciphertext;
+    refuses RlweError;
+
+    /// Reads a CKKS ciphertext at another scale, for free. That multiplies its values, its range and
+    /// its error by the old scale over the new one.
+    trait RlweCiphertextScaleReinterpretationEngine<Ciphertext: RlweCiphertextEntity>;
+    fn reinterpret_rlwe_scale(input: &Ciphertext, scale: RlweScale) -> Ciphertext;
+    refuses RlweError;
+
     /// Goes down to `level`, and to that level's own scale. At its own level nothing changes.
     trait RlweCiphertextModulusSwitchEngine<Ciphertext: RlweCiphertextEntity>;
     fn switch_rlwe_modulus(input: &Ciphertext, level: usize) -> Ciphertext;
@@ -134,6 +164,18 @@ engines! {
     /// check it, and a false one gives wrong results.
     trait RlweCiphertextRangeDeclarationEngine<Ciphertext: RlweCiphertextEntity>;
     fn assume_rlwe_range(input: &Ciphertext, range: impl Into<RlweRange> => RlweRange) -> Ciphertext;
+    refuses RlweError;
+
+    /// Replaces a CKKS ciphertext's error bound by one that the caller vouches for. Nothing can check
+    /// it, and one that is too small also makes flooding too small.
+    trait RlweCiphertextErrorDeclarationEngine<Ciphertext: RlweCiphertextEntity>;
+    fn assume_rlwe_error(input: &Ciphertext, error: f64) -> Ciphertext;
+    refuses RlweError;
+
+    /// Joins evaluation keys of one secret key, without copying them. Of two for the same use, it keeps
+    /// the one at the higher level.
+    trait RlweEvaluationKeyMergingEngine<Key: RlweEvaluationKeyEntity>;
+    fn merge_rlwe_evaluation_keys(inputs: &[&Key]) -> Key;
     refuses RlweError;
 
     /// Joins batches of one level, scale and component count, without copying them.

@@ -22,6 +22,8 @@ pub enum RlweError {
     Period { found: usize, limit: usize },
     #[error("the scale {0} is unusable: it must be at least 1, and for integers a unit")]
     InvalidScale(RlweScale),
+    #[error("{0} is not an error bound: it must be finite, and not negative")]
+    InvalidError(f64),
     #[error("the value has parameters {found}, but parameters {expected} are in use")]
     ParameterMismatch { expected: Fingerprint, found: Fingerprint },
     #[error("the value is under key {found}, but key {expected} is in use")]

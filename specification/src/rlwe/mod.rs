@@ -128,6 +128,8 @@ pub enum RlweKeyUse {
     Conjugate,
     /// Take ciphertexts from the secret key with this fingerprint.
     SwitchFrom(Fingerprint),
+    /// Raise the modulus, through an ephemeral sparse secret. The parameters must be for bootstrapping.
+    RaiseModulus,
 }
 
 impl fmt::Display for RlweKeyUse {
@@ -138,6 +140,7 @@ impl fmt::Display for RlweKeyUse {
             Self::RotateRight(steps) => write!(f, "rotate right by {steps}"),
             Self::Conjugate => write!(f, "conjugate or swap rows"),
             Self::SwitchFrom(key) => write!(f, "switch from key {key}"),
+            Self::RaiseModulus => write!(f, "raise the modulus"),
         }
     }
 }

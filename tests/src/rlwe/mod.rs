@@ -1,7 +1,9 @@
 //! The suite for CKKS, BGV and BFV. Every result on the engine under test must have the host's bits,
 //! decrypt to what clear arithmetic gives, and have less noise than its bound.
 
+pub mod bootstrapping;
 pub mod chains;
+pub mod functions;
 pub mod operations;
 pub mod refusals;
 pub mod vectors;
@@ -39,6 +41,16 @@ macro_rules! rlwe_suite {
             vectors::ranges_and_depths_are_refused_in_their_own_words
             vectors::exported_zeros_have_masks
             vectors::eight_threads_share_one_evaluator
+            functions::polynomials_take_the_least_levels
+            functions::smooth_functions_hold_over_their_whole_range
+            functions::signs_and_corners_hold_up_to_the_jump
+            functions::maxima_and_minima_have_any_length
+            functions::what_is_out_of_reach_is_told_what_is_not
+            bootstrapping::raising_adds_small_whole_numbers_to_the_coefficients
+            bootstrapping::a_refresh_keeps_its_promised_bits_for_any_slots_and_range
+            bootstrapping::a_chain_of_100_products_stays_within_its_bound
+            bootstrapping::every_operation_refreshes_by_itself
+            bootstrapping::keys_are_sized_then_streamed_and_misuse_is_refused
         );
     };
     (@ $engine:expr; $($module:ident::$test:ident)*) => {

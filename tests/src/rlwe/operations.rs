@@ -46,6 +46,16 @@ pub fn sums_and_products_take_every_kind_of_operand<E: RlweBackend>(make: impl F
         if scheme == CKKS {
             all!([&-0.375], &[(-0.375).into()]);
             all!([&1e-30], &[1e-30.into()]);
+            let turned = on_both!(it.multiply_rlwe_ciphertext_by_i(x) => each(&x.clear, &[Complex64::i()], Mul::mul)).unwrap();
+            assert_eq!(
+                (turned.host.noise_log2(), turned.host.scale()),
+                (x.host.noise_log2(), x.host.scale())
+            );
+            let RlweScale::Real(scale) = x.host.scale() else { panic!("it is CKKS") };
+            let third = on_both!(it.reinterpret_rlwe_scale(x, [RlweScale::Real(3.0 * scale)]) => each(&x.clear, &[3.0.into()], |a, b| a / b)).unwrap();
+            let loose =
+                on_both!(it.assume_rlwe_error(third, [0.125]) => third.clear.clone()).unwrap();
+            assert!((loose.device.error_bound() - 0.125).abs() < 1e-12);
         }
         for period in [1, 2, 4, 16, it.parameters.slot_count()] {
             let values = it.values(period);
@@ -106,6 +116,8 @@ pub fn products_rescale_and_levels_switch<E: RlweBackend>(make: impl Fn() -> E) 
         on_both!(it.rescale_rlwe_ciphertext(product) => clear.clone()).unwrap();
         let linear =
             on_both!(it.relinearize_rlwe_ciphertext(product, key) => clear.clone()).unwrap();
+        let finished = on_both!(it.finish_rlwe_product(product, key) => clear.clone()).unwrap();
+        assert!(scheme == BFV || finished.host == fused.host);
         let rescaled = on_both!(it.rescale_rlwe_ciphertext(linear) => clear.clone()).unwrap();
         for level in [2, 1, 0] {
             let lowered = [&x, &fused, &linear, &rescaled].map(|value| {
@@ -170,8 +182,28 @@ pub fn ciphertexts_switch_to_another_key<E: RlweBackend>(make: impl Fn() -> E) {
         let key = it.host.generate_new_rlwe_keyswitch_key(&from.secret, &it.secret).unwrap();
         it.key = (key.clone(), it.engine.convert_rlwe_evaluation_key(&key).unwrap());
         let x = from.fresh(2);
+        let rotation = it
+            .host
+            .generate_new_rlwe_evaluation_key(&it.secret, &[RlweKeyUse::RotateLeft(3)], 2)
+            .unwrap();
+        let low =
+            it.host.generate_new_rlwe_evaluation_key(&it.secret, &rotation.uses(), 0).unwrap();
+        let parts = [&low, &rotation, &low]
+            .map(|part| it.engine.convert_rlwe_evaluation_key(part).unwrap());
+        it.key = (
+            it.host.merge_rlwe_evaluation_keys(&[&key, &low, &rotation, &low]).unwrap(),
+            it.engine
+                .merge_rlwe_evaluation_keys(&[&it.key.1, &parts[0], &parts[1], &parts[2]])
+                .unwrap(),
+        );
+        crate::support::assert_refused(
+            it.engine.merge_rlwe_evaluation_keys(&[&it.key.1, &from.key.1]),
+            &["is under key"],
+        );
         let moved = on_both!(it.keyswitch_rlwe_ciphertext(x, key) => x.clear.clone()).unwrap();
         assert_eq!(moved.device.key_fingerprint(), it.secret.key_fingerprint());
+        on_both!(it.rotate_left_rlwe_ciphertext(moved, [3], key) => it.rotated(&x.clear, 3))
+            .unwrap();
         let again = on_both!(it.keyswitch_rlwe_ciphertext(moved, key) => Vec::new());
         crate::support::assert_refused(
             again,

@@ -56,10 +56,16 @@ pub fn mismatches_are_refused_in_useful_words<E: RlweBackend>(make: impl Fn() ->
                 add_rlwe_ciphertext(x, [&f64::NAN]) => "is not a range";
                 add_rlwe_ciphertext(last, [&1e6]) => "level 0 holds 5.24";
                 rescale_rlwe_ciphertext(x) => "no right bit";
+                assume_rlwe_error(x, [-1.0]) => "not an error bound";
+                reinterpret_rlwe_scale(x, [RlweScale::Real(0.0)]) => "unusable";
+                raise_rlwe_modulus(x, key) => "cannot raise the modulus";
                 assume_rlwe_range(x, [0..=1]) => "CKKS cannot hold exact integers";
             }
         } else {
             refused! {
+                multiply_rlwe_ciphertext_by_i(x) => "cannot multiply by i";
+                assume_rlwe_error(x, [0.0]) => "its values are exact";
+                reinterpret_rlwe_scale(x, [RlweScale::Modular(2)]) => "another scale";
                 conjugate_rlwe_ciphertext(x, key) => "cannot conjugate";
                 multiply_rlwe_ciphertext(x, [&0.5]) => "cannot hold reals";
                 assume_rlwe_range(x, [0..=65537]) => "0..=65537", "plaintext modulus 65537";

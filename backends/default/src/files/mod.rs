@@ -2,6 +2,7 @@
 
 mod clear;
 mod rlwe;
+pub(crate) mod rlwe_keys;
 mod rows;
 mod secret_keys;
 

@@ -8,7 +8,6 @@ use commons::rlwe::*;
 use commons::rns::{Buffer, Ring, Row, compact_index};
 use commons::simd::Isa;
 use specification::prelude::*;
-use std::sync::Arc;
 use zeroize::Zeroizing;
 
 /// Says that masks are stored whole, or names the way that a seed expands.
@@ -102,7 +101,7 @@ fn read_rows(input: &mut Reader, ring: &Ring, limbs: &[usize], shrink: u32) -> O
     limbs.iter().map(read).collect()
 }
 
-fn check_size(input: &Reader, ring: &Ring, rows: &[usize]) -> Outcome {
+pub(super) fn check_size(input: &Reader, ring: &Ring, rows: &[usize]) -> Outcome {
     input.check_size(
         rows.iter()
             .fold(8 * ring.size() as u64, |bytes, &count| bytes.saturating_mul(count as u64)),
@@ -110,7 +109,7 @@ fn check_size(input: &Reader, ring: &Ring, rows: &[usize]) -> Outcome {
 }
 
 /// Writes pairs of a body and a mask, whose masks are those of a seed.
-fn write_seeded(
+pub(super) fn write_seeded(
     output: &mut Writer,
     ring: &Ring,
     limbs: &[usize],
@@ -123,7 +122,7 @@ fn write_seeded(
 }
 
 /// Reads `count` such pairs, after the word that names the stream.
-fn read_seeded(
+pub(super) fn read_seeded(
     input: &mut Reader,
     ring: &Ring,
     limbs: &[usize],
@@ -257,85 +256,5 @@ impl Decode for RlwePublicKey {
         check_size(input, &context.ring, &[2, limbs.len()])?;
         let (seed, rows) = read_seeded(input, &context.ring, &limbs, (stream, 1))?;
         Ok(Self { context, key: input.fingerprints().key, seed, rows })
-    }
-}
-
-impl Encode for RlweEvaluationKey {
-    fn encode(&self, output: &mut Writer) -> Outcome {
-        write_context(output, &self.context)?;
-        output.sizes([self.keys.len()])?;
-        for (purpose, key) in &self.keys {
-            let (kind, value) = match *purpose {
-                RlweKeyUse::Relinearize => (1, 0),
-                RlweKeyUse::RotateLeft(steps) => (2, steps as u128),
-                RlweKeyUse::Conjugate => (3, 0),
-                RlweKeyUse::SwitchFrom(key) => (4, u128::from_le_bytes(key.to_bytes())),
-                other => unreachable!("{other} is not a normal use"),
-            };
-            output.items(&[
-                kind,
-                value as u64,
-                (value >> 64) as u64,
-                key.level as u64,
-                key.digits.special.len() as u64,
-            ])?;
-            let count = key.digits.limb_count();
-            let digit =
-                |limb| key.digits.sets.iter().take_while(|set| !set.contains(&limb)).count() as u64;
-            output.items(&Vec::from_iter((0..count).map(digit)))?;
-            write_seeded(output, &self.context.ring, &key.limbs(count), key.seed, &key.rows)?;
-        }
-        Ok(())
-    }
-}
-
-/// Reads one use's key, if it fits in the size limit with `earlier` rows.
-fn read_switch_key(
-    input: &mut Reader,
-    context: &Arc<Context>,
-    earlier: usize,
-) -> Outcome<(RlweKeyUse, SwitchKey<Row>)> {
-    let ([kind, low, high], [level, special]) = (input.array::<u64, 3>()?, input.sizes()?);
-    let purpose = match (kind, u128::from(high) << 64 | u128::from(low)) {
-        (1, 0) => Some(RlweKeyUse::Relinearize),
-        (2, steps) => steps.try_into().ok().map(RlweKeyUse::RotateLeft),
-        (3, 0) => Some(RlweKeyUse::Conjugate),
-        (4, key) => Some(RlweKeyUse::SwitchFrom(Fingerprint::from_bytes(key.to_le_bytes()))),
-        _ => None,
-    };
-    let purpose = purpose.filter(|&purpose| context.normal_use(purpose) == Some(purpose));
-    let purpose = purpose.ok_or(FileError::Invalid("a key has no known use".into()))?;
-    Reader::require(
-        level <= context.top_level() && special <= context.special.len(),
-        "a key has primes that its parameters lack",
-    )?;
-    let mut digits = Digits {
-        sets: Vec::new(),
-        special: context.special.start..context.special.start + special,
-    };
-    for (limb, digit) in input.items::<u64>(&[context.limb_count(level)])?.into_iter().enumerate() {
-        Reader::require(digit <= digits.sets.len() as u64, "a key's digits are out of order")?;
-        digits.sets.resize(digits.sets.len().max(digit as usize + 1), Vec::new());
-        digits.sets[digit as usize].push(limb);
-    }
-    let (count, [stream]) = (digits.sets.len(), input.array()?);
-    let key = SwitchKey::<Row>::new(context, purpose, digits, level, CompressionSeed(0));
-    let limbs = key.limbs(context.limb_count(level));
-    check_size(input, &context.ring, &[earlier + 2 * count * limbs.len()])?;
-    let (seed, rows) = read_seeded(input, &context.ring, &limbs, (stream, count))?;
-    Ok((purpose, SwitchKey { seed, rows, ..key }))
-}
-
-impl Decode for RlweEvaluationKey {
-    fn decode(input: &mut Reader) -> Outcome<Self> {
-        let (context, [count]) = (read_context(input)?, input.sizes()?);
-        let (mut keys, mut rows) = (std::collections::BTreeMap::new(), 0);
-        for _ in 0..count {
-            let (purpose, key) = read_switch_key(input, &context, rows)?;
-            Reader::require(keys.keys().next_back() < Some(&purpose), "its uses are out of order")?;
-            rows += key.rows.len();
-            keys.insert(purpose, key);
-        }
-        Ok(Self { context, key: input.fingerprints().key, keys })
     }
 }

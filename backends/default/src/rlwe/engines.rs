@@ -57,6 +57,12 @@ macro_rules! rlwe_engines {
                 [] RlweCiphertextRowSwapImpl<C, K>, (a: &C, key: &K) -> C => on(e, a).reflect(a, false, key);
                 [] RlweCiphertextKeyswitchImpl<C, K>, (a: &C, key: &K) -> C => on(e, a).keyswitch(a, key);
                 [] RlweCiphertextRangeDeclarationImpl<C>, (a: &C, range: RlweRange) -> C => on(e, a).assume(a, range);
+                [] RlweCiphertextErrorDeclarationImpl<C>, (a: &C, error: f64) -> C => on(e, a).assume_error(a, error);
+                [] RlweCiphertextScaleReinterpretationImpl<C>, (a: &C, scale: RlweScale) -> C => on(e, a).reinterpret(a, scale);
+                [] RlweCiphertextImaginaryUnitMultiplicationImpl<C>, (a: &C) -> C => on(e, a).turn(a);
+                [] RlweCiphertextProductFinishingImpl<C, K>, (a: &C, key: &K) -> C => on(e, a).finish(a, key);
+                [] RlweCiphertextModulusRaisingImpl<C, K>, (a: &C, key: &K) -> C => on(e, a).raise(a, key);
+                [] RlweEvaluationKeyMergingImpl<K>, (all: &[&K]) -> K => { let _ = e; Ok(K::merge(all)?) };
                 [] RlweCiphertextSelectionImpl<C>, (a: &C, indices: &[usize]) -> C => on(e, a).select(a, indices);
                 [] RlweCiphertextConcatenationImpl<C>, (all: &[&C]) -> C => Evaluation::concatenate(rns(e), all);
             }

@@ -2,7 +2,6 @@
 
 use super::*;
 use specification::backend::EntitySeal;
-use std::collections::BTreeMap;
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 
@@ -67,81 +66,6 @@ impl<'a, R> View<'a, R> {
         let State { count, components, .. } = self.state;
         let limbs = self.state.limb_count();
         &self.rows[(item % count * components + component) * limbs..][..limbs]
-    }
-}
-
-/// For each digit, an encryption of `P` times one key on the digit's limbs, under another key.
-#[derive(Clone)]
-pub(crate) struct SwitchKey<R> {
-    pub digits: Digits,
-    pub level: usize,
-    pub seed: CompressionSeed,
-    /// By digit, then body and mask, then limb: those of the level, and then the special ones.
-    pub rows: Vec<R>,
-    /// The automorphism that follows the keyswitch. The key leads to its inverse on the secret, so
-    /// that it can come last, and rotations of one ciphertext can share their digits.
-    pub automorphism: Option<Arc<Automorphism>>,
-}
-
-impl<R> SwitchKey<R> {
-    /// With no rows yet.
-    pub(crate) fn new(
-        context: &Context,
-        purpose: RlweKeyUse,
-        digits: Digits,
-        level: usize,
-        seed: CompressionSeed,
-    ) -> Self {
-        let automorphism = context
-            .power(purpose)
-            .map(|power| Automorphism::new(power, context.ring.size()).into());
-        Self { digits, level, seed, rows: Vec::new(), automorphism }
-    }
-
-    /// The limbs that it has for a ciphertext of `count`.
-    pub(crate) fn limbs(&self, count: usize) -> Vec<usize> {
-        (0..count).chain(self.digits.special.clone()).collect()
-    }
-
-    pub(crate) fn pair(&self, digit: usize, limb: usize) -> [&R; 2] {
-        let (special, width) =
-            (&self.digits.special, self.rows.len() / (2 * self.digits.sets.len()));
-        let index = if special.contains(&limb) { width - (special.end - limb) } else { limb };
-        [0, 1].map(|part| &self.rows[(2 * digit + part) * width + index])
-    }
-}
-
-impl<R: PartialEq> PartialEq for SwitchKey<R> {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.digits, self.seed, &self.rows) == (&other.digits, other.seed, &other.rows)
-    }
-}
-
-/// A key for each of some uses, in rows of type `R`.
-#[derive(Clone, PartialEq)]
-pub struct EvaluationKey<R> {
-    pub(crate) context: Arc<Context>,
-    pub(crate) key: Fingerprint,
-    pub(crate) keys: BTreeMap<RlweKeyUse, SwitchKey<R>>,
-}
-
-impl<R> EvaluationKey<R> {
-    /// Like [`Batch::map_rows`], for one use at a time.
-    #[doc(hidden)]
-    pub fn map_rows<S, E>(
-        &self,
-        mut convert: impl FnMut(&[R], &Ring, usize) -> Result<Vec<S>, E>,
-    ) -> Result<EvaluationKey<S>, E> {
-        let (mut keys, ring) = (BTreeMap::new(), &self.context.ring);
-        for (&purpose, SwitchKey { digits, level, seed, rows, automorphism }) in &self.keys {
-            let (digits, rows, automorphism) =
-                (digits.clone(), convert(rows, ring, ring.size())?, automorphism.clone());
-            keys.insert(
-                purpose,
-                SwitchKey { digits, level: *level, seed: *seed, rows, automorphism },
-            );
-        }
-        Ok(EvaluationKey { context: self.context.clone(), key: self.key, keys })
     }
 }
 

@@ -79,6 +79,10 @@ impl RnsEngine for Host {
         2 * (rayon::current_num_threads() - 1)
     }
 
+    fn imaginary_units(&mut self, ring: &Ring, limbs: usize) -> Rows {
+        (0..limbs).map(|limb| Ok(ring.imaginary_unit(limb)?.into())).collect()
+    }
+
     fn sums(&mut self, ring: &Ring, jobs: &[Sum<Row>]) -> Rows {
         self.rows(ring, jobs, |job, output| ring.sum(self.isa, job, output))
     }

@@ -6,14 +6,17 @@ pub(crate) mod client;
 mod engines;
 mod entities;
 mod evaluation;
+mod evaluation_key;
 mod host;
 mod slot;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use entities::SwitchKey;
-pub use entities::{Batch, Ciphertext, EvaluationKey, Plaintext, RlwePublicKey, RlweSecretKey};
+pub use crate::files::rlwe_keys::{read_evaluation_keys, write_evaluation_keys};
+pub use entities::{Batch, Ciphertext, Plaintext, RlwePublicKey, RlweSecretKey};
 pub use evaluation::{Evaluation, Operand, RnsEngine};
+pub use evaluation_key::EvaluationKey;
+pub(crate) use evaluation_key::SwitchKey;
 pub(crate) use host::Host;
 pub use slot::{Approximate, Exact, Slot};
 

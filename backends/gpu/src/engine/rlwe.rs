@@ -86,6 +86,15 @@ impl RnsEngine for GpuEngine {
         8 * self.properties().multiprocessors / ring.size().div_ceil(TILE)
     }
 
+    fn imaginary_units(&mut self, ring: &Ring, limbs: usize) -> Rows {
+        let rows: Result<Vec<_>, _> =
+            (0..limbs).map(|limb| ring.imaginary_unit(limb).map(Row::new)).collect();
+        self.upload_rows(
+            &rows.map_err(|_| Error::HostMemory { bytes: limbs * size_of::<[f64; 2]>() })?,
+            2,
+        )
+    }
+
     fn sums(&mut self, ring: &Ring, jobs: &[Sum<GpuRow>]) -> Rows {
         self.run(Routine::Sum, [jobs.len(), ring.size()], |_, program| {
             for job in jobs {

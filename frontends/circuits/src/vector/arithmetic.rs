@@ -43,7 +43,7 @@ fn paired_length(left: usize, right: usize) -> Outcome<usize> {
 
 impl<T: Element> FheVector<T> {
     /// Its padding in a result of `len` values. A single value is in every slot.
-    fn padding_in(&self, len: usize) -> Option<T> {
+    pub(super) fn padding_in(&self, len: usize) -> Option<T> {
         self.contents().ok()?.padding.filter(|_| self.len == len)
     }
 
@@ -58,7 +58,9 @@ impl<T: Element> FheVector<T> {
 
     pub(super) fn with_encrypted(&self, operation: Operation, other: &Self) -> Self {
         let result = || {
-            let (left, right) = match (self.contents(), other.contents()) {
+            let levels = usize::from(operation == Operation::Multiply);
+            let (left, right) = (self.with_levels(levels), other.with_levels(levels));
+            let (left, right) = match (left.contents(), right.contents()) {
                 (Ok(left), Ok(right)) => (&left.handle, &right.handle),
                 (Err(error), other) | (other, Err(error)) => {
                     let error = first_error(error, other.err());
@@ -97,7 +99,8 @@ impl<T: Element> FheVector<T> {
         let scalar = if let [value] = values { value.range().and(value.to_scalar()) } else { None };
         let takes_a_level =
             operation == Operation::Multiply && !matches!(scalar, Some(Scalar::Integer(_)));
-        let handle = &self
+        let input = self.with_levels(takes_a_level.into());
+        let handle = &input
             .contents()
             .map_err(|error| if takes_a_level { deepened(error) } else { error })?
             .handle;

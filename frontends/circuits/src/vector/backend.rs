@@ -8,6 +8,8 @@ use std::any::Any;
 
 /// A batch of ciphertexts, of the backend's own type.
 pub(super) type Handle = Arc<dyn Resident>;
+/// A batch of plaintexts, likewise.
+pub(super) type Factor = Box<dyn Any + Send + Sync>;
 
 pub(super) trait Resident: RlweValue + Any + Send + Sync {}
 
@@ -20,47 +22,149 @@ pub(super) enum Right<'a> {
     Scalar(Scalar),
 }
 
+/// Gives `$each` the engines that make one ciphertext from one: our name, theirs, and any key.
+macro_rules! with_unary_engines {
+    ($each:ident) => {
+        $each! {
+            negate() = negate_rlwe_ciphertext;
+            times_i() = multiply_rlwe_ciphertext_by_i;
+            rescale() = rescale_rlwe_ciphertext;
+            lower(level: usize) = switch_rlwe_modulus;
+            drop_levels(level: usize) = drop_rlwe_levels;
+            assume(range: RlweRange) = assume_rlwe_range;
+            assume_error(error: f64) = assume_rlwe_error;
+            reinterpret(scale: RlweScale) = reinterpret_rlwe_scale;
+            select(indices: &[usize]) = select_rlwe_ciphertexts;
+            relinearize() = relinearize_rlwe_ciphertext, key;
+            finish() = finish_rlwe_product, key;
+            rotate(steps: usize) = rotate_left_rlwe_ciphertext, key;
+            conjugate() = conjugate_rlwe_ciphertext, key;
+            swap_rows() = swap_rows_rlwe_ciphertext, key;
+            raise() = raise_rlwe_modulus, key;
+        }
+    };
+}
+
+macro_rules! declare {
+    ($($name:ident($($arg:ident: $type:ty),*) = $method:ident $(, $key:ident)?;)*) => {$(
+        fn $name(&self, input: &Handle $(, $arg: $type)*) -> Outcome<Handle>;
+    )*};
+}
+
+macro_rules! define {
+    ($($name:ident($($arg:ident: $type:ty),*) = $method:ident $(, $key:ident)?;)*) => {$(
+        fn $name(&self, input: &Handle $(, $arg: $type)*) -> Outcome<Handle> {
+            self.run(|engine| engine.$method(Self::own(input) $(, $arg)* $(, &self.$key)?).or_refusal())
+        }
+    )*};
+}
+
 /// Each method is an engine's, or a few of them.
 pub(super) trait Backend: Send + Sync {
+    with_unary_engines!(declare);
     fn upload(&self, input: &RlweCiphertext) -> Outcome<Handle>;
     fn download(&self, input: &Handle) -> Outcome<RlweCiphertext>;
+    fn prepare(&self, input: &RlwePlaintext) -> Outcome<Factor>;
+    fn synchronize(&self) -> Outcome<()>;
     /// A product of two ciphertexts is relinearized and rescaled, and no other is.
     fn apply(&self, left: &Handle, operation: Operation, right: Right) -> Outcome<Handle>;
-    fn sum_products(&self, pairs: &[(&Handle, RlwePlaintext)]) -> Outcome<Handle>;
+    /// A product that is neither.
+    fn tensor(&self, left: &Handle, right: &Handle) -> Outcome<Handle>;
+    fn sum_products(&self, pairs: &[(&Handle, &Factor)]) -> Outcome<Handle>;
+    fn sum_multiples(&self, pairs: &[(Handle, f64)]) -> Outcome<Handle>;
     fn sum_items(&self, input: &Handle) -> Outcome<Handle>;
-    fn negate(&self, input: &Handle) -> Outcome<Handle>;
-    fn rescale(&self, input: &Handle) -> Outcome<Handle>;
-    fn lower(&self, input: &Handle, level: usize) -> Outcome<Handle>;
-    fn rotate_left(&self, input: &Handle, steps: &[usize]) -> Outcome<Vec<Handle>>;
-    fn swap_rows(&self, input: &Handle) -> Outcome<Handle>;
-    fn assume(&self, input: &Handle, range: RlweRange) -> Outcome<Handle>;
-    fn select(&self, input: &Handle, index: usize) -> Outcome<Handle>;
+    fn concatenate(&self, inputs: &[Handle]) -> Outcome<Handle>;
+    fn rotate_many(&self, input: &Handle, steps: &[usize]) -> Outcome<Vec<Handle>>;
+}
+
+impl dyn Backend + '_ {
+    pub(super) fn add(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
+        self.apply(left, Operation::Add, Right::Encrypted(right))
+    }
+
+    pub(super) fn subtract(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
+        self.apply(left, Operation::Subtract, Right::Encrypted(right))
+    }
+
+    /// The sum of whichever are there.
+    pub(super) fn plus(
+        &self,
+        left: Option<Handle>,
+        right: Option<Handle>,
+    ) -> Outcome<Option<Handle>> {
+        let (Some(a), Some(b)) = (&left, &right) else { return Ok(left.or(right)) };
+        self.add(a, b).map(Some)
+    }
+
+    pub(super) fn shift(&self, input: &Handle, by: f64) -> Outcome<Handle> {
+        if by == 0.0 {
+            return Ok(input.clone());
+        }
+        self.apply(input, Operation::Add, Right::Scalar(Scalar::Real(by)))
+    }
+
+    pub(super) fn times(&self, input: &Handle, whole: i64) -> Outcome<Handle> {
+        if whole == 1 {
+            return Ok(input.clone());
+        }
+        self.apply(input, Operation::Multiply, Right::Scalar(Scalar::Integer(whole)))
+    }
+
+    /// Takes whatever a CKKS value holds, noise and all, to be exact and to lie in a disc.
+    pub(super) fn as_exact(&self, input: &Handle, radius: f64) -> Outcome<Handle> {
+        self.assume(&self.assume_error(input, 0.0)?, RlweRange::Complex { radius })
+    }
+
+    /// The sum of each term rotated by `step` times its index, by Horner's rule, which takes one key.
+    pub(super) fn giant_steps(
+        &self,
+        mut terms: impl DoubleEndedIterator<Item = Outcome<Option<Handle>>>,
+        step: usize,
+    ) -> Outcome<Option<Handle>> {
+        terms.try_rfold(None, |later: Option<Handle>, term| {
+            self.plus(later.map(|later| self.rotate(&later, step)).transpose()?, term?)
+        })
+    }
+}
+
+/// The parts of an evaluation key, as they reach one backend.
+pub(super) struct Uploads<E: RlweBackend> {
+    engine: E,
+    parts: Vec<E::Key>,
+}
+
+impl<E: RlweBackend> Uploads<E> {
+    pub(super) fn new(engine: E) -> Self {
+        Self { engine, parts: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, part: &RlweEvaluationKey) -> Outcome<()> {
+        self.parts.push(self.engine.convert_rlwe_evaluation_key(part).or_engine_error()?);
+        Ok(())
+    }
+
+    /// The backend, and its key's uses.
+    pub(super) fn finish(mut self) -> Outcome<(Box<dyn Backend>, Vec<RlweKeyUse>)> {
+        let key =
+            self.engine.merge_rlwe_evaluation_keys(&Vec::from_iter(&self.parts)).or_refusal()?;
+        let uses = key.uses();
+        Ok((Box::new(Prepared { key, engines: Engines::new(self.engine) }), uses))
+    }
 }
 
 /// An evaluation key, prepared for one backend.
-pub(super) struct Prepared<E: RlweBackend> {
+struct Prepared<E: RlweBackend> {
     key: E::Key,
     engines: Engines<E>,
 }
 
 impl<E: RlweBackend> Prepared<E> {
-    pub(super) fn new(mut engine: E, key: &RlweEvaluationKey) -> Outcome<Self> {
-        Ok(Self {
-            key: engine.convert_rlwe_evaluation_key(key).or_engine_error()?,
-            engines: Engines::new(engine),
-        })
-    }
-
     fn own(handle: &Handle) -> &E::Ciphertext {
         (&**handle as &dyn Any).downcast_ref().expect("vectors never mix evaluators")
     }
 
-    fn run(
-        &self,
-        input: &Handle,
-        work: impl FnOnce(&mut E, &E::Ciphertext) -> Outcome<E::Ciphertext>,
-    ) -> Outcome<Handle> {
-        Ok(Arc::new(self.engines.with(|engine| work(engine, Self::own(input)))?))
+    fn run(&self, work: impl FnOnce(&mut E) -> Outcome<E::Ciphertext>) -> Outcome<Handle> {
+        Ok(Arc::new(self.engines.with(work)?))
     }
 }
 
@@ -78,10 +182,10 @@ fn arithmetic<C: RlweCiphertextEntity, O>(
 }
 
 impl<E: RlweBackend> Backend for Prepared<E> {
+    with_unary_engines!(define);
+
     fn upload(&self, input: &RlweCiphertext) -> Outcome<Handle> {
-        let output: E::Ciphertext =
-            self.engines.with(|engine| engine.convert_rlwe_ciphertext(input).or_engine_error())?;
-        Ok(Arc::new(output))
+        self.run(|engine| engine.convert_rlwe_ciphertext(input).or_engine_error())
     }
 
     fn download(&self, input: &Handle) -> Outcome<RlweCiphertext> {
@@ -89,8 +193,19 @@ impl<E: RlweBackend> Backend for Prepared<E> {
             .with(|engine| engine.convert_rlwe_ciphertext(Self::own(input)).or_engine_error())
     }
 
+    fn prepare(&self, input: &RlwePlaintext) -> Outcome<Factor> {
+        let output: E::Plaintext =
+            self.engines.with(|engine| engine.convert_rlwe_plaintext(input).or_engine_error())?;
+        Ok(Box::new(output))
+    }
+
+    fn synchronize(&self) -> Outcome<()> {
+        self.engines.synchronize()
+    }
+
     fn apply(&self, left: &Handle, operation: Operation, right: Right) -> Outcome<Handle> {
-        self.run(left, |engine, left| match right {
+        let left = Self::own(left);
+        self.run(|engine| match right {
             Right::Encrypted(right) if operation == Operation::Multiply => engine
                 .fully_multiply_rlwe_ciphertexts(left, Self::own(right), &self.key)
                 .or_refusal(),
@@ -105,42 +220,40 @@ impl<E: RlweBackend> Backend for Prepared<E> {
         })
     }
 
-    fn sum_products(&self, pairs: &[(&Handle, RlwePlaintext)]) -> Outcome<Handle> {
-        self.run(pairs[0].0, |engine, _| {
-            let factors = pairs.iter().map(|(_, factor)| engine.convert_rlwe_plaintext(factor));
-            let factors: Vec<E::Plaintext> = factors.collect::<Result<_, _>>().or_engine_error()?;
-            engine
-                .sum_rlwe_products(&Vec::from_iter(
-                    pairs.iter().map(|(left, _)| Self::own(left)).zip(&factors),
-                ))
-                .or_refusal()
+    fn tensor(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
+        self.run(|engine| {
+            arithmetic(engine, Self::own(left), Operation::Multiply, Self::own(right))
         })
+    }
+
+    fn sum_products(&self, pairs: &[(&Handle, &Factor)]) -> Outcome<Handle> {
+        let pairs = pairs.iter().map(|(left, right)| {
+            (Self::own(left), right.downcast_ref::<E::Plaintext>().expect("it came from `prepare`"))
+        });
+        self.run(|engine| engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal())
+    }
+
+    fn sum_multiples(&self, pairs: &[(Handle, f64)]) -> Outcome<Handle> {
+        let pairs = pairs.iter().map(|(left, right)| (Self::own(left), right));
+        self.run(|engine| engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal())
     }
 
     fn sum_items(&self, input: &Handle) -> Outcome<Handle> {
-        self.run(input, |engine, input| {
-            let items =
-                (0..input.count()).map(|index| engine.select_rlwe_ciphertexts(input, &[index]));
-            let items: Vec<_> = items.collect::<Result<_, _>>().or_refusal()?;
+        let items: Vec<_> =
+            (0..input.count()).map(|item| self.select(input, &[item])).collect::<Outcome<_>>()?;
+        let pairs = items.iter().map(|item| (Self::own(item), &1_i64));
+        self.run(|engine| engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal())
+    }
+
+    fn concatenate(&self, inputs: &[Handle]) -> Outcome<Handle> {
+        self.run(|engine| {
             engine
-                .sum_rlwe_products(&Vec::from_iter(items.iter().map(|item| (item, &1_i64))))
+                .concatenate_rlwe_ciphertexts(&Vec::from_iter(inputs.iter().map(Self::own)))
                 .or_refusal()
         })
     }
 
-    fn negate(&self, input: &Handle) -> Outcome<Handle> {
-        self.run(input, |engine, input| engine.negate_rlwe_ciphertext(input).or_refusal())
-    }
-
-    fn rescale(&self, input: &Handle) -> Outcome<Handle> {
-        self.run(input, |engine, input| engine.rescale_rlwe_ciphertext(input).or_refusal())
-    }
-
-    fn lower(&self, input: &Handle, level: usize) -> Outcome<Handle> {
-        self.run(input, |engine, input| engine.switch_rlwe_modulus(input, level).or_refusal())
-    }
-
-    fn rotate_left(&self, input: &Handle, steps: &[usize]) -> Outcome<Vec<Handle>> {
+    fn rotate_many(&self, input: &Handle, steps: &[usize]) -> Outcome<Vec<Handle>> {
         let rotate = |engine: &mut E| {
             engine.rotate_left_many_rlwe_ciphertext(Self::own(input), steps, &self.key).or_refusal()
         };
@@ -150,21 +263,5 @@ impl<E: RlweBackend> Backend for Prepared<E> {
             .into_iter()
             .map(|output| Arc::new(output) as Handle)
             .collect())
-    }
-
-    fn swap_rows(&self, input: &Handle) -> Outcome<Handle> {
-        self.run(input, |engine, input| {
-            engine.swap_rows_rlwe_ciphertext(input, &self.key).or_refusal()
-        })
-    }
-
-    fn assume(&self, input: &Handle, range: RlweRange) -> Outcome<Handle> {
-        self.run(input, |engine, input| engine.assume_rlwe_range(input, range).or_refusal())
-    }
-
-    fn select(&self, input: &Handle, index: usize) -> Outcome<Handle> {
-        self.run(input, |engine, input| {
-            engine.select_rlwe_ciphertexts(input, &[index]).or_refusal()
-        })
     }
 }

@@ -20,7 +20,6 @@ pub(super) mod sealed {
         fn from_words(words: [u64; 2]) -> Self;
     }
 }
-use sealed::Clear;
 
 /// What an encrypted vector holds: `f64` or [`Complex64`] on CKKS, `i64` or `u64` on BGV and BFV. Sealed.
 pub trait Element: Slot + Clear {}

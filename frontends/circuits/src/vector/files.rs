@@ -58,13 +58,27 @@ impl Decode for VectorClientKey {
 
 impl Encode for VectorEvaluationKey {
     fn encode(&self, output: &mut Writer) -> Outcome {
+        output.sizes([self.slots])?;
         self.public.encode(output).and_then(|()| self.keys.encode(output))
     }
 }
 
+/// Reads what comes before an evaluation key's parts: the slots that it refreshes, and its public key.
+pub(super) fn read_head(input: &mut Reader) -> Outcome<(usize, VectorPublicKey)> {
+    let ([slots], public) = (input.sizes()?, VectorPublicKey::decode(input)?);
+    let parameters = public.parameters();
+    let can = parameters.settings().bootstrapping.is_some() && slots <= parameters.slot_count();
+    Reader::require(
+        slots == 0 || can && slots.is_power_of_two(),
+        format_args!("it cannot refresh {slots} slots"),
+    )?;
+    Ok((slots, public))
+}
+
 impl Decode for VectorEvaluationKey {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        Ok(Self { public: Decode::decode(input)?, keys: Decode::decode(input)? })
+        let (slots, public) = read_head(input)?;
+        Ok(Self { slots, public, keys: Decode::decode(input)? })
     }
 }
 
@@ -86,7 +100,11 @@ impl<T: Element> Decode for EncryptedVector<T> {
                 (format!("a vector of {type_name}"), format!("a vector of values in {range}"));
             return Err(FileError::Kind { expected, found });
         }
-        let count = Layout::new(Context::of(&ciphertext.parameters()), len).count();
+        let (parameters, level) = (ciphertext.parameters(), ciphertext.level());
+        let context = Context::of(&parameters);
+        let is_own = level <= context.top_level() && ciphertext.scale() == context.scale(level);
+        Reader::require(is_own, "it is not at a vector's level and scale")?;
+        let count = Layout::new(context, len).count();
         let fits = count == ciphertext.count() && ciphertext.component_count() == 2;
         Reader::require(fits, format_args!("its ciphertexts do not fit {len} values"))?;
         Reader::require(

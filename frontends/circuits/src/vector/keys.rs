@@ -38,25 +38,10 @@ pub struct VectorPublicKey(pub(super) RlwePublicKey);
 /// Lets its holder compute on encrypted vectors, and never decrypt them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VectorEvaluationKey {
+    /// How many slots it refreshes, or 0.
+    pub(super) slots: usize,
     pub(super) public: VectorPublicKey,
     pub(super) keys: RlweEvaluationKey,
-}
-
-/// An operation that needs a part of the evaluation key. No other does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum VectorUse {
-    /// The product of two encrypted vectors.
-    Multiply,
-    /// The sum of a vector of up to this length. A dot product is a product and a sum.
-    Sum(usize),
-    /// The product by a clear matrix of this shape, at its fastest.
-    Matrix {
-        /// The length of the result.
-        rows: usize,
-        /// The length of the encrypted vector.
-        columns: usize,
-    },
 }
 
 fn encrypt<T: Element, K: RlweEntity>(
@@ -90,39 +75,6 @@ impl VectorClientKey {
     /// The key that lets others encrypt, which has the parameters and the fingerprint.
     pub fn public_key(&self) -> &VectorPublicKey {
         &self.public
-    }
-
-    /// Makes a key for every operation, on vectors of any length.
-    pub fn evaluation_key(&self) -> Result<VectorEvaluationKey, CircuitError> {
-        self.evaluation_key_for(&[VectorUse::Multiply, VectorUse::Sum(usize::MAX)])
-    }
-
-    /// Makes a key for only these operations. It is smaller for short vectors, and faster for matrices.
-    pub fn evaluation_key_for(
-        &self,
-        uses: &[VectorUse],
-    ) -> Result<VectorEvaluationKey, CircuitError> {
-        let parameters = self.public.parameters();
-        let (layout, mut needed) = (|len| Layout::new(Context::of(&parameters), len), Vec::new());
-        for purpose in uses {
-            let (input, steps) = match *purpose {
-                VectorUse::Multiply => {
-                    needed.push(RlweKeyUse::Relinearize);
-                    continue;
-                }
-                VectorUse::Sum(len) => {
-                    (layout(len), reduce::fold_steps(1, layout(len).period()).collect())
-                }
-                VectorUse::Matrix { rows, columns } => {
-                    (layout(columns), matrix::Plan::new(layout(rows), layout(columns)).steps())
-                }
-            };
-            needed.extend(steps.into_iter().map(RlweKeyUse::RotateLeft));
-            needed.extend(input.has_two_rows().then_some(RlweKeyUse::Conjugate));
-        }
-        let keys =
-            host()?.generate_new_rlwe_evaluation_key(&self.secret, &needed, parameters.top_level());
-        Ok(VectorEvaluationKey { public: self.public.clone(), keys: keys.or_refusal()? })
     }
 
     /// Encrypts values that are declared to lie in `range`, such as `-1.0..=1.0` or `0..=100`.

@@ -128,7 +128,7 @@ impl<T: Element> FheVector<T> {
                 (from + 1..count).filter(|&to| sources[to] == from).map(|to| to - from),
             );
             if !steps.is_empty() {
-                let rotated = self.backend().rotate_left(&rotations[from], &steps)?;
+                let rotated = self.backend().rotate_many(&rotations[from], &steps)?;
                 steps
                     .iter()
                     .zip(rotated)
@@ -136,11 +136,6 @@ impl<T: Element> FheVector<T> {
             }
         }
         Ok(rotations)
-    }
-
-    fn plus(&self, left: Option<Handle>, right: Option<Handle>) -> Outcome<Option<Handle>> {
-        let (Some(a), Some(b)) = (&left, &right) else { return Ok(left.or(right)) };
-        self.backend().apply(a, Operation::Add, Right::Encrypted(b)).map(Some)
     }
 
     fn transformed(&self, matrix: &Matrix<T>) -> Outcome<Contents<T>> {
@@ -161,7 +156,7 @@ impl<T: Element> FheVector<T> {
         let range = matrix.range(context, input.range(), plan.output.span() > rows)?;
         let (input, mut sums) = (self.unbounded(input)?, vec![None; plan.giants]);
         for (item, swapped) in (0..input.count()).flat_map(|item| [(item, false), (item, true)]) {
-            let source = match (backend.select(&input, item)?, swapped) {
+            let source = match (backend.select(&input, &[item])?, swapped) {
                 (source, false) => source,
                 (source, true) if plan.input.has_two_rows() => backend.swap_rows(&source)?,
                 _ => continue,
@@ -183,24 +178,19 @@ impl<T: Element> FheVector<T> {
                         let encoding = RlweEncoding::new(range).level(input.level());
                         let encoding =
                             if plan.is_periodic() { encoding.periodic() } else { encoding };
-                        pairs.push((
-                            rotation,
-                            host.encode_rlwe_plaintext(&context.parameters(), &values, encoding)
-                                .or_refusal()?,
-                        ));
+                        let plaintext =
+                            host.encode_rlwe_plaintext(&context.parameters(), &values, encoding);
+                        pairs.push((rotation, backend.prepare(&plaintext.or_refusal()?)?));
                     }
                 }
-                *sum = self.plus(
-                    sum.take(),
-                    (!pairs.is_empty()).then(|| backend.sum_products(&pairs)).transpose()?,
-                )?;
+                let pairs =
+                    Vec::from_iter(pairs.iter().map(|(rotation, factor)| (*rotation, factor)));
+                let products =
+                    (!pairs.is_empty()).then(|| backend.sum_products(&pairs)).transpose()?;
+                *sum = backend.plus(sum.take(), products)?;
             }
         }
-        let total = sums.into_iter().try_rfold(None, |later: Option<Handle>, sum| {
-            let rotated =
-                later.map(|later| backend.rotate_left(&later, &[plan.babies])).transpose()?;
-            self.plus(rotated.and_then(|mut rotated| rotated.pop()), sum)
-        })?;
+        let total = backend.giant_steps(sums.into_iter().map(Ok), plan.babies)?;
         let total = self.folded(total.expect("the first diagonal is kept"), plan.folds())?;
         Ok(Contents {
             handle: self.rescaled(backend.assume(&total, range)?)?,
@@ -213,7 +203,7 @@ impl<T: Element> std::ops::Mul<&FheVector<T>> for &Matrix<T> {
     type Output = FheVector<T>;
 
     fn mul(self, vector: &FheVector<T>) -> FheVector<T> {
-        vector.derived(self.shape().0, vector.transformed(self))
+        vector.derived(self.shape().0, vector.with_levels(1).transformed(self))
     }
 }
 

@@ -4,27 +4,39 @@
 
 mod arithmetic;
 mod backend;
+mod bootstrap;
 mod element;
 mod files;
+mod function;
+mod key_plan;
 mod keys;
 mod layout;
 mod matrix;
 mod operators;
 mod reduce;
+mod refresh;
 mod value;
 
 pub use element::Element;
-pub use keys::{EncryptedVector, VectorClientKey, VectorEvaluationKey, VectorPublicKey, VectorUse};
+pub use key_plan::{VectorKeyPlan, VectorUse};
+pub use keys::{EncryptedVector, VectorClientKey, VectorEvaluationKey, VectorPublicKey};
 pub use matrix::Matrix;
 pub use operators::VectorOperand;
 pub use value::{FheVector, VectorEvaluator};
 
 use crate::error::{CircuitError, OrRefusal, Outcome};
 use crate::keys::host;
-use backend::{Backend, Handle, Right};
+use backend::{Backend, Factor, Handle, Right};
 use backend_default::prelude::*;
 use commons::rlwe::{Context, Operation, Scalar, combine};
+use element::sealed::Clear;
 use layout::Layout;
 use specification::prelude::*;
 use std::sync::Arc;
 use value::Contents;
+
+/// A CKKS scale.
+fn real(scale: RlweScale) -> f64 {
+    let RlweScale::Real(scale) = scale else { unreachable!("the scheme is CKKS") };
+    scale
+}

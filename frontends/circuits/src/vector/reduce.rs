@@ -35,11 +35,7 @@ impl<T: Element> FheVector<T> {
             let mut sum =
                 self.folded(backend.sum_items(&cleared.handle)?, fold_steps(1, layout.period()))?;
             if layout.has_two_rows() {
-                sum = backend.apply(
-                    &sum,
-                    Operation::Add,
-                    Right::Encrypted(&backend.swap_rows(&sum)?),
-                )?;
+                sum = backend.add(&sum, &backend.swap_rows(&sum)?)?;
             }
             Ok(Contents { handle: backend.assume(&sum, total)?, padding: None })
         };
@@ -65,8 +61,7 @@ impl<T: Element> FheVector<T> {
         mut steps: impl Iterator<Item = usize>,
     ) -> Outcome<Handle> {
         steps.try_fold(handle, |sum, step| {
-            let rotated = self.backend().rotate_left(&sum, &[step])?;
-            self.backend().apply(&sum, Operation::Add, Right::Encrypted(&rotated[0]))
+            self.backend().add(&sum, &self.backend().rotate(&sum, step)?)
         })
     }
 
@@ -81,7 +76,10 @@ impl<T: Element> FheVector<T> {
 
     /// The same values, which lie in `range`, with the point of it that is nearest to 0 for padding.
     pub(super) fn repadded(&self, range: RlweRange) -> Outcome<Contents<T>> {
-        let (Contents { handle, padding }, layout) = (self.contents()?, self.layout());
+        let layout = self.layout();
+        let input = self
+            .with_levels((layout.span() > self.len && self.contents()?.padding.is_none()).into());
+        let Contents { handle, padding } = input.contents()?;
         let (context, backend, target) =
             (self.context(), self.backend(), element::filler::<T>(range));
         let (mut handle, mut padding) =

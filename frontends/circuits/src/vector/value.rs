@@ -14,19 +14,66 @@ pub(super) struct Shared {
     pub context: Arc<Context>,
     pub uses: Vec<RlweKeyUse>,
     pub backend: Box<dyn Backend>,
+    pub bootstrap: Option<bootstrap::Bootstrap>,
 }
 
 impl VectorEvaluator {
     /// Prepares a key for the backend of `engine`.
     pub fn new(engine: impl RlweBackend, key: &VectorEvaluationKey) -> Result<Self, CircuitError> {
-        let (public, context) = (key.public.clone(), Context::of(&key.public.parameters()).clone());
-        let backend = Box::new(backend::Prepared::new(engine, &key.keys)?);
-        Ok(Self(Arc::new(Shared { public, context, uses: key.keys.uses(), backend })))
+        let mut uploads = backend::Uploads::new(engine);
+        uploads.push(&key.keys)?;
+        Self::assemble(uploads, key.slots, key.public.clone())
+    }
+
+    /// Reads a [`VectorEvaluationKey`] from a stream, and hands its parts to `engine` one at a time. For a
+    /// GPU, the host then never holds the whole.
+    pub fn read_from(
+        engine: impl RlweBackend,
+        loader: &Loader,
+        mut reader: impl std::io::Read,
+    ) -> Result<Self, CircuitError> {
+        let (mut uploads, mut failure) = (backend::Uploads::new(engine), None);
+        let head = commons::file::read_as::<VectorEvaluationKey, _>(loader, &mut reader, |input| {
+            let head = files::read_head(input)?;
+            backend_default::rlwe::read_evaluation_keys(input, |part| {
+                failure = uploads.push(&part).err();
+                commons::file::Reader::require(failure.is_none(), "the engine failed")
+            })?;
+            Ok(head)
+        });
+        let (slots, public) = failure.map_or_else(|| Ok(head?), Err)?;
+        Self::assemble(uploads, slots, public)
+    }
+
+    fn assemble(
+        uploads: backend::Uploads<impl RlweBackend>,
+        slots: usize,
+        public: VectorPublicKey,
+    ) -> Outcome<Self> {
+        let ((backend, uses), context) =
+            (uploads.finish()?, Context::of(&public.parameters()).clone());
+        let prepare = || {
+            let shape = bootstrap::Shape::new(&context, slots)?;
+            let mut needed =
+                shape.keys().into_iter().filter_map(|(purpose, _)| context.normal_use(purpose));
+            needed
+                .find(|purpose| !uses.contains(purpose))
+                .map(RlweError::MissingKey)
+                .map_or(Ok(()), Err)?;
+            bootstrap::Bootstrap::new(&*backend, shape)
+        };
+        let bootstrap = (slots > 0).then(prepare).transpose()?;
+        Ok(Self(Arc::new(Shared { public, context, uses, backend, bootstrap })))
     }
 
     /// The public key that it computes under.
     pub fn public_key(&self) -> &VectorPublicKey {
         &self.0.public
+    }
+
+    /// Waits for the operations that have returned, which a GPU may only have queued. It is for timing.
+    pub fn synchronize(&self) -> Result<(), CircuitError> {
+        self.0.backend.synchronize()
     }
 
     /// Takes a vector in, if it is under this evaluator's key.
@@ -37,7 +84,12 @@ impl VectorEvaluator {
         let EncryptedVector { ciphertext, len, padding } = vector;
         self.0.public.check(ciphertext.parameters_fingerprint(), ciphertext.key_fingerprint())?;
         let contents = Contents { handle: self.0.backend.upload(ciphertext)?, padding: *padding };
-        Ok(FheVector { evaluator: self.clone(), len: *len, contents: Ok(contents) })
+        Ok(FheVector {
+            evaluator: self.clone(),
+            len: *len,
+            contents: Ok(contents),
+            fresh: Arc::default(),
+        })
     }
 }
 
@@ -53,7 +105,8 @@ impl std::fmt::Debug for VectorEvaluator {
 ///
 /// `+`, `-` and `*` work value by value, with another of the same length or of one value, a clear
 /// slice, or a clear number. They line up levels and scales by themselves. A product takes a level,
-/// unless it is by a whole number or the scheme is BFV. Clones are cheap.
+/// unless it is by a whole number or the scheme is BFV. With a key for bootstrapping, a vector that is
+/// short of levels is refreshed first. Clones are cheap.
 ///
 /// No operation panics. One that could be wrong gives a vector that holds the error, as does every
 /// later one on that vector, until [`Self::check`] or [`Self::download`] returns it.
@@ -62,6 +115,8 @@ pub struct FheVector<T> {
     pub(super) evaluator: VectorEvaluator,
     pub(super) len: usize,
     pub(super) contents: Outcome<Contents<T>>,
+    /// Its bootstrap, once it has had one, which its clones share.
+    pub(super) fresh: Arc<std::sync::OnceLock<Handle>>,
 }
 
 #[derive(Clone)]
@@ -84,9 +139,9 @@ impl<T: Element> FheVector<T> {
         self.contents().map(drop)
     }
 
-    /// How many levels it has left.
+    /// How many levels it has left, or has before its next refresh.
     pub fn level(&self) -> Result<usize, CircuitError> {
-        Ok(self.contents()?.handle.level())
+        Ok(self.contents()?.handle.level() - self.floor().unwrap_or(0))
     }
 
     /// What its values lie in, given what was declared of the inputs.
@@ -159,7 +214,12 @@ impl<T: Element> FheVector<T> {
     pub(super) fn derived(&self, len: usize, contents: Outcome<Contents<T>>) -> Self {
         let fitting =
             |contents: Contents<T>| Ok(T::check_range(contents.handle.range()).map(|()| contents)?);
-        Self { evaluator: self.evaluator.clone(), len, contents: contents.and_then(fitting) }
+        Self {
+            evaluator: self.evaluator.clone(),
+            len,
+            contents: contents.and_then(fitting),
+            fresh: Arc::default(),
+        }
     }
 }
 

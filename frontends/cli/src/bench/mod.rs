@@ -1,5 +1,6 @@
 //! `pozzolan bench`: choosing, timing and reporting workloads.
 
+mod bootstrap;
 mod files;
 mod integer;
 mod rlwe;
@@ -42,7 +43,9 @@ struct Measurement {
 }
 
 fn workloads() -> impl Iterator<Item = &'static Workload> {
-    [tfhe::WORKLOADS, integer::WORKLOADS, files::WORKLOADS, rlwe::WORKLOADS].into_iter().flatten()
+    [tfhe::WORKLOADS, integer::WORKLOADS, files::WORKLOADS, rlwe::WORKLOADS, bootstrap::WORKLOADS]
+        .into_iter()
+        .flatten()
 }
 
 fn names() -> PossibleValuesParser {

@@ -44,7 +44,7 @@ pub(super) const WORKLOADS: &[Workload] = workloads! {
     "ckks14" => "decrypt" Decrypt "decrypt and decode";
 };
 
-fn failed(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+pub(super) fn failed(error: impl std::error::Error + Send + Sync + 'static) -> Error {
     CircuitError::Engine(std::sync::Arc::new(error)).into()
 }
 
@@ -100,7 +100,7 @@ impl Client {
     }
 }
 
-fn compare(found: &[f64], expected: &[f64], bound: f64) -> Result<f64, Error> {
+pub(super) fn compare(found: &[f64], expected: &[f64], bound: f64) -> Result<f64, Error> {
     found.iter().zip(expected).try_fold(0.0, |worst: f64, (found, expected)| {
         match (found - expected).abs() {
             error if error <= bound => Ok(worst.max(error)),

@@ -58,7 +58,7 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
     let (parameters, identity) = ([80, 88, 96, 144, 160], shape(168));
     // In the golden keys, this follows 512 bodies.
     let next = 168 + 64 + 512 * 8;
-    // The golden RLWE parameters take 112 bytes, and have a size and four counts.
+    // The golden RLWE parameters take 144 bytes, and have a size and four counts.
     let ring = |at: usize| [16, 40, 48, 56, 64].map(|offset| at + offset);
     let inner = match u16::from_le_bytes([bytes[16], bytes[17]]) {
         1 | 3 | 5 => vec![],
@@ -70,11 +70,13 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
         258 if word(bytes, 200) == 4 => [&parameters[..], &[184]].concat(),
         258 => [&parameters[..], &[184], &shape(208)].concat(),
         259 => [&parameters[..], &identity].concat(),
-        272..=274 | 288 | 289 | 291 => ring(72).to_vec(),
-        275 => [&ring(72)[..], &[184, 216, 224]].concat(),
-        276 => [&ring(72)[..], &[184, 192, 200, 248]].concat(),
-        277 => [&ring(72)[..], &[184, 192, 200]].concat(),
-        290 => [&ring(104)[..], &[216, 224, 232]].concat(),
+        272..=274 | 288 | 291 => ring(72).to_vec(),
+        289 => ring(80).to_vec(),
+        275 if word(bytes, 112) > 2 => ring(72).to_vec(),
+        275 => [&ring(72)[..], &[216, 248, 256]].concat(),
+        276 => [&ring(72)[..], &[216, 224, 232, 280]].concat(),
+        277 => [&ring(72)[..], &[216, 224, 232]].concat(),
+        290 => [&ring(104)[..], &[248, 256, 264]].concat(),
         kind => panic!("kind {kind} is new"),
     };
     [vec![52, 60], inner].concat()
@@ -140,13 +142,15 @@ fn forged_contents_are_named() {
         ("Encrypted-whole", 176, 16, "do not fit"),
         ("RlweParameters", 144, (1 << 32) + 1, "not a usable prime"),
         ("RlweParameters", 104, 1, "fingerprints"),
-        ("RlweSecretKey", 184, 3, "not ternary"),
-        ("RlweSecretKey", 184, 0, "larger than the noise bounds"),
-        ("RlwePublicKey", 208, u64::MAX, "not below its prime"),
-        ("RlweEvaluationKey", 192, 9, "no known use"),
-        ("RlweCiphertext-seeded", 208, 0, "scale 0"),
-        ("RlweCiphertext-seeded", 240, 200f64.to_bits(), "noise could reach"),
-        ("RlweCiphertext-seeded", 240, f64::NAN.to_bits(), "noise"),
+        ("RlweSecretKey", 216, 3, "not ternary"),
+        ("RlweSecretKey", 216, 0, "larger than the noise bounds"),
+        ("RlwePublicKey", 240, u64::MAX, "not below its prime"),
+        ("RlweEvaluationKey", 224, 9, "no known use"),
+        ("RlweCiphertext-seeded", 240, 0, "scale 0"),
+        ("RlweCiphertext-seeded", 272, 200f64.to_bits(), "noise could reach"),
+        ("RlweCiphertext-seeded", 272, f64::NAN.to_bits(), "noise"),
+        ("EncryptedVector-real", 272, 1e12f64.to_bits(), "level and scale"),
+        ("VectorEvaluationKey-ckks", 72, 2, "cannot refresh 2 slots"),
         ("EncryptedVector-real", 72, 33, "do not fit 33 values"),
     ] {
         let bytes = fs::read(golden_folder().join(format!("{name}.pzl"))).unwrap();

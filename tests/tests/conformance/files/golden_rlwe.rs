@@ -2,6 +2,7 @@
 
 use super::golden::{is_wanted, kept};
 use super::*;
+use pozzolan_tests::rlwe::bootstrapping::small;
 use pozzolan_tests::rlwe::{BFV, BGV, CKKS, insecure};
 
 fn parameters(scheme: RlweScheme) -> RlweParameters {
@@ -56,20 +57,43 @@ pub(super) fn entities_keep_their_meaning() {
     }
 }
 
-fn parties(name: &str, scheme: RlweScheme) -> (VectorClientKey, VectorEvaluator) {
-    let path = golden_folder().join(format!("VectorClientKey-{name}.pzl"));
+fn parties(
+    folder: &str,
+    name: &str,
+    parameters: RlweParameters,
+    uses: &[VectorUse],
+) -> (VectorClientKey, VectorEvaluator) {
+    let path = golden_folder().join(format!("{folder}VectorClientKey-{name}.pzl"));
     if is_wanted(&path) {
-        VectorClientKey::generate(&parameters(scheme)).unwrap().save_secret(&path).unwrap();
+        VectorClientKey::generate(&parameters).unwrap().save_secret(&path).unwrap();
     }
-    let client: VectorClientKey = golden(&format!("VectorClientKey-{name}"));
-    let key = kept(&format!("VectorEvaluationKey-{name}"), || {
-        client.evaluation_key_for(&[VectorUse::Multiply, VectorUse::Sum(4)]).unwrap()
+    let client: VectorClientKey = golden(&format!("{folder}VectorClientKey-{name}"));
+    let key = kept(&format!("{folder}VectorEvaluationKey-{name}"), || {
+        client.evaluation_key_for(uses).unwrap()
     });
     (client, Device::Cpu.vector_evaluator(&key).unwrap())
 }
 
+/// A whole key is too long for the tests of damage, so it has a folder of its own, and they get one part.
+pub(super) fn bootstrapping_keys_keep_their_meaning() {
+    let (client, server) =
+        parties("../v1-long/", "bootstrap", small(64, 1, 10), &[VectorUse::Bootstrap(16)]);
+    let x = server.upload(&client.encrypt(&[0.5, -1.0, 0.25], -1.0..=1.0).unwrap()).unwrap();
+    let cube = client.decrypt_private(&(&x * &x * &x).download().unwrap()).unwrap();
+    assert!(
+        cube.iter().zip([0.125, -1.0, 0.015625]).all(|(found, exact)| (found - exact).abs() < 2e-3)
+    );
+    let part: RlweEvaluationKey = kept("RlweEvaluationKey-raise", || {
+        let mut host = DefaultEngine::new().unwrap();
+        let secret = host.generate_new_rlwe_secret_key(&small(64, 1, 10)).unwrap();
+        host.generate_new_rlwe_evaluation_key(&secret, &[RlweKeyUse::RaiseModulus], 0).unwrap()
+    });
+    assert_eq!(part.uses(), [RlweKeyUse::RaiseModulus]);
+}
+
 pub(super) fn vectors_keep_their_meaning() {
-    let (client, server) = parties("ckks", CKKS);
+    let uses = [VectorUse::Multiply, VectorUse::Sum(4)];
+    let (client, server) = parties("", "ckks", parameters(CKKS), &uses);
     let public = kept("VectorPublicKey", || client.public_key().clone());
     let reals =
         kept("EncryptedVector-real", || client.encrypt(&[1.5, 2.0, 3.0], 1.0..=4.0).unwrap());
@@ -83,7 +107,7 @@ pub(super) fn vectors_keep_their_meaning() {
     let found = client.decrypt_private(&complex).unwrap();
     assert!((found[0] - z - z).norm_sqr() + (found[1] - z * z - z).norm_sqr() < 1e-12);
 
-    let (client, server) = parties("bfv", BFV);
+    let (client, server) = parties("", "bfv", parameters(BFV), &uses);
     let long = Vec::from_iter(0..70_u64);
     let two_items =
         kept("EncryptedVector-wrapping", || client.encrypt(&long, RlweRange::Wrapping).unwrap());

@@ -95,7 +95,7 @@ impl Client<'_> {
         uses: &[RlweKeyUse],
         level: usize,
     ) -> Outcome<RlweEvaluationKey> {
-        let (context, ring, highest) = (self.context, self.ring, self.context.top_level());
+        let (context, ring, highest) = (self.context, self.ring, self.context.highest_level());
         context.check_same(&input.context)?;
         (level <= highest).then_some(()).ok_or(RlweError::NoSuchLevel { level, highest })?;
         let foreign = |purpose: &RlweKeyUse| matches!(purpose, RlweKeyUse::SwitchFrom(key) if *key != input.key);
@@ -106,19 +106,30 @@ impl Client<'_> {
         let uses = std::collections::BTreeSet::from_iter(
             uses.iter().filter_map(|&purpose| context.normal_use(purpose)),
         );
-        let [relinearize, other] = [RlweKeyUse::Relinearize, RlweKeyUse::Conjugate]
-            .map(|purpose| context.digits(purpose, level));
-        let digits =
-            |purpose| if purpose == RlweKeyUse::Relinearize { &relinearize } else { &other };
-        let rows =
-            |digits: &Digits| 2 * digits.sets.len() * (digits.limb_count() + digits.special.len());
-        context.check_rows(&[uses.iter().map(|&purpose| rows(digits(purpose))).sum()])?;
-
-        let mut keys = std::collections::BTreeMap::new();
-        for (index, purpose) in (0..).zip(uses) {
+        let (mut keys, mut rows) = (std::collections::BTreeMap::new(), 0);
+        for purpose in uses {
+            let key = SwitchKey::outline(context, purpose, level)?;
+            rows += key.row_count(context);
+            context.check_rows(&[rows])?;
+            keys.insert(purpose, key);
+        }
+        for (index, (&purpose, key)) in (0..).zip(&mut keys) {
             let seed = seed.child(Label::Operation, index);
-            let mut key =
-                SwitchKey::new(context, purpose, digits(purpose).clone(), level, seed.mask_seed());
+            if let Some(before) = &mut key.before {
+                let mut generator = seed.child(Label::Operation, 0).into_generator();
+                let sparse =
+                    self.secret.buffer(ring, |row| generator.fill_sparse(row, SPARSE_WEIGHT))?;
+                let sparse =
+                    self.transform_small(&sparse.into(), &Vec::from_iter(0..context.special.end))?;
+                self.fill(
+                    before,
+                    &seed.child(Label::Operation, 1),
+                    [&secret.rows, &sparse],
+                    false,
+                )?;
+                self.fill(key, &seed, [&sparse, &secret.rows], false)?;
+                continue;
+            }
             let output = match context.power(purpose) {
                 Some(power) => {
                     let inverse = Modulus(2 * ring.size() as u64).div(1, power as u64);
@@ -130,27 +141,36 @@ impl Client<'_> {
                 }
                 None => secret.rows.clone(),
             };
-            for (digit, set) in digits(purpose).sets.iter().enumerate() {
-                let message = |limb: usize| {
-                    let factor =
-                        ring.modulus(limb).centre(ring.product(key.digits.special.clone(), limb));
-                    let (left, squared) = (&input.rows[limb], purpose == RlweKeyUse::Relinearize);
-                    set.contains(&limb).then_some(Term {
-                        factor,
-                        left,
-                        right: squared.then_some(left),
-                    })
-                };
-                let rows = self.encrypt_rows(
-                    (&seed, digit),
-                    &output,
-                    &key.limbs(context.limb_count(level)),
-                    message,
-                )?;
-                key.rows.extend(rows);
-            }
-            keys.insert(purpose, key);
+            self.fill(key, &seed, [&input.rows, &output], purpose == RlweKeyUse::Relinearize)?;
         }
         Ok(EvaluationKey { context: context.clone(), key: secret.key, keys })
+    }
+
+    /// Encrypts each digit's share of one secret, or of its square, under another.
+    fn fill(
+        &mut self,
+        key: &mut SwitchKey<Row>,
+        seed: &SecretSeed,
+        [input, output]: [&[Row]; 2],
+        squared: bool,
+    ) -> Outcome<()> {
+        let (ring, limbs) = (self.ring, key.own_limbs(self.context));
+        key.seed = seed.mask_seed();
+        for (digit, set) in key.digits.sets.iter().enumerate() {
+            let message = |limb: usize| {
+                let factor =
+                    ring.modulus(limb).centre(ring.product(key.digits.special.clone(), limb));
+                // The digit of a raised ciphertext is the whole of it, on every limb.
+                let has_share = key.before.is_some() || set.contains(&limb);
+                has_share.then_some(Term {
+                    factor,
+                    left: &input[limb],
+                    right: squared.then_some(&input[limb]),
+                })
+            };
+            let rows = self.encrypt_rows((seed, digit), output, &limbs, message)?;
+            key.rows.extend(rows);
+        }
+        Ok(())
     }
 }

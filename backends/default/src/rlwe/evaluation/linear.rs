@@ -59,6 +59,21 @@ impl<E: RnsEngine> Evaluation<'_, E> {
         })
     }
 
+    /// The product by `i`.
+    pub fn turn(self, input: &Ciphertext<E::Row>) -> Outcome<E> {
+        let limbs = input.state.limb_count();
+        self.build(input.state.turned()?, |this, items| {
+            let units =
+                this.engine.imaginary_units(&this.context.ring, limbs).map_err(Failure::Engine)?;
+            let rows = polynomials(&input.view(), items, limbs)
+                .into_iter()
+                .flat_map(|rows| rows.iter().enumerate());
+            this.sums(&Vec::from_iter(
+                rows.map(|(limb, row)| Sum::of(limb, [Term::product(row, &units[limb])])),
+            ))
+        })
+    }
+
     /// The same rows, but for any above its level, with another state.
     fn relabel(self, input: &Ciphertext<E::Row>, state: State) -> Outcome<E> {
         let limbs = state.limb_count();
@@ -73,6 +88,16 @@ impl<E: RnsEngine> Evaluation<'_, E> {
     /// Replaces the range.
     pub fn assume(self, input: &Ciphertext<E::Row>, range: RlweRange) -> Outcome<E> {
         self.relabel(input, input.state.assumed(range)?)
+    }
+
+    /// Replaces the error bound.
+    pub fn assume_error(self, input: &Ciphertext<E::Row>, error: f64) -> Outcome<E> {
+        self.relabel(input, input.state.with_error(error)?)
+    }
+
+    /// Replaces the scale.
+    pub fn reinterpret(self, input: &Ciphertext<E::Row>, scale: RlweScale) -> Outcome<E> {
+        self.relabel(input, input.state.reinterpreted(scale)?)
     }
 
     /// Some items.

@@ -4,6 +4,7 @@
 mod division;
 mod linear;
 mod product;
+mod raising;
 mod switching;
 
 use super::entities::View;
@@ -28,6 +29,8 @@ pub trait RnsEngine: Sized {
 
     /// How many rows keep it busy. Batches run in pieces of about this many, to bound their temporaries.
     fn rows_at_once(&self, ring: &Ring) -> usize;
+    /// The compact row of `i` for each of the first few limbs.
+    fn imaginary_units(&mut self, ring: &Ring, limbs: usize) -> Rows<Self>;
     /// A row for each sum.
     fn sums(&mut self, ring: &Ring, jobs: &[Sum<Self::Row>]) -> Rows<Self>;
     /// A row for each step.

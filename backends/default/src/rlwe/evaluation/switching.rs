@@ -10,7 +10,7 @@ use super::*;
 type Factors<'a, R> = (&'a [R], Option<&'a [R]>);
 
 /// What a keyswitch takes.
-struct Item<'a, R> {
+pub(super) struct Item<'a, R> {
     /// The terms of `d0` and of `d1`, which are added up on the way.
     kept: [Vec<Factors<'a, R>>; 2],
     switched: &'a [R],
@@ -18,7 +18,7 @@ struct Item<'a, R> {
 
 impl<'a, R> Item<'a, R> {
     /// Switches the last component of a ciphertext.
-    fn of(components: &[&'a [R]]) -> Self {
+    pub(super) fn of(components: &[&'a [R]]) -> Self {
         let (switched, kept) = components.split_last().expect("there are components");
         Self {
             kept: [0, 1].map(|k| Vec::from_iter(kept.get(k).map(|&rows| (rows, None)))),
@@ -28,7 +28,11 @@ impl<'a, R> Item<'a, R> {
 }
 
 impl<R> EvaluationKey<R> {
-    fn find(&self, purpose: RlweKeyUse, state: &State) -> Result<&SwitchKey<R>, RlweError> {
+    pub(super) fn find(
+        &self,
+        purpose: RlweKeyUse,
+        state: &State,
+    ) -> Result<&SwitchKey<R>, RlweError> {
         let normal = self.context.normal_use(purpose).unwrap_or(purpose);
         match self.keys.get(&normal).ok_or(RlweError::MissingKey(purpose))? {
             key if key.level >= state.level => Ok(key),
@@ -72,7 +76,7 @@ fn key_products<'a, R>(
 impl<E: RnsEngine> Evaluation<'_, E> {
     /// Switches items with each key, which must all have the same digits, and keeps `kept` limbs.
     /// Several keys share the transformed digits, and one has them fused into its products.
-    fn switch(
+    pub(super) fn switch(
         &mut self,
         items: &[Item<E::Row>],
         keys: &[&SwitchKey<E::Row>],
@@ -155,6 +159,23 @@ impl<E: RnsEngine> Evaluation<'_, E> {
         Ok(self
             .switch_all(input, &[key.find(RlweKeyUse::Relinearize, &input.state)?], key.key)?
             .remove(0))
+    }
+
+    /// Relinearizes and rescales.
+    pub fn finish(self, input: &Ciphertext<E::Row>, key: &EvaluationKey<E::Row>) -> Outcome<E> {
+        input.state.check_key(&key.context, key.key)?;
+        if input.state.components == 2 {
+            return self.rescale(input);
+        }
+        let key = key.find(RlweKeyUse::Relinearize, &input.state)?;
+        let state = input.state.switched(&key.digits).rescaled()?;
+        let kept = state.limb_count();
+        self.build(state, |this, items| {
+            let polynomials = polynomials(&input.view(), items, input.state.limb_count());
+            Ok(this
+                .switch(&Vec::from_iter(polynomials.chunks(3).map(Item::of)), &[key], kept)?
+                .remove(0))
+        })
     }
 
     /// Moves a ciphertext to another secret key.

@@ -1,0 +1,114 @@
+//! Moving between slots and coefficients, and the error that it adds.
+//!
+//! Errors are counted where they end up: in the coefficients, which are the slots of the input or of the
+//! output. The way there averages `m` slots, and so divides independent noise in them by `sqrt(m)`. The
+//! engines' own bounds know nothing of that, so each step starts afresh and only its new noise is read.
+
+use super::*;
+use commons::rlwe::{FFT_ERROR, TAIL};
+
+struct Step {
+    stage: Stage,
+    diagonals: Vec<Factor>,
+}
+
+/// The stages of one direction, with their plaintexts.
+pub(super) struct Transform {
+    steps: Vec<Step>,
+    row: usize,
+    /// What the rounding of those plaintexts adds.
+    pub encoding_error: f64,
+}
+
+impl Stage {
+    /// The error in a coefficient for each unit of RMS error in the entries of its diagonals.
+    fn sensitivity(&self) -> f64 {
+        let (diagonals, width) = (self.diagonal_count() as f64, f64::from(1 << self.layers));
+        if self.inverse {
+            // The coefficients are random, with this RMS as complex numbers and half as much to spare.
+            return (diagonals * width).sqrt()
+                * 1.5
+                * ((SPARSE_WEIGHT + 1) as f64 / 6.0).sqrt()
+                * TAIL;
+        }
+        // The values could be any, so this bounds the sum of the absolute errors that reach a coefficient.
+        let reached = self.slots.min(3 * self.period()) as f64;
+        SLACK * (diagonals / width).sqrt() * (reached.sqrt() + TAIL)
+    }
+
+    /// The RMS of an entry's rounding, at a scale of 1.
+    fn rounding(&self) -> f64 {
+        (self.period() as f64 / 6.0).sqrt()
+    }
+
+    /// The size of its entries.
+    fn radius(&self) -> f64 {
+        if self.inverse { 1.0 / f64::from(1 << self.layers) } else { 1.0 }
+    }
+}
+
+impl Transform {
+    /// One that takes a value from one scale to another.
+    pub(super) fn new(
+        backend: &dyn Backend,
+        context: &Arc<Context>,
+        stages: &[Stage],
+        [from, to]: [f64; 2],
+    ) -> Outcome<Self> {
+        // The plaintexts' scales share what the primes allow, so that each adds the same error.
+        let divisor = |stage: &Stage| {
+            context.ring.modulus_product(
+                context.limb_count(stage.level - 1)..context.limb_count(stage.level),
+            )
+        };
+        let weight = |stage: &Stage| stage.sensitivity() * stage.rounding();
+        let mut left = stages
+            .iter()
+            .fold(to / from, |product, stage| product * divisor(stage) / weight(stage));
+        let mut drift =
+            if stages[0].inverse { 0 } else { -stages.iter().map(Stage::drift).sum::<isize>() };
+        let (mut host, mut steps, mut encoding_error) = (host()?, Vec::new(), 0.0);
+        for stage in stages {
+            let share = libm::pow(left, 1.0 / (stages.len() - steps.len()) as f64);
+            (left, drift) = (left / share, drift + stage.drift());
+            encoding_error +=
+                1.0 / share + stage.sensitivity() * stage.radius() * FFT_ERROR.value();
+            let range = RlweRange::Complex { radius: stage.radius() * SLACK };
+            let encoding = RlweEncoding::new(range)
+                .level(stage.level)
+                .scale(RlweScale::Real(share * weight(stage)))
+                .periodic();
+            let diagonals = stage.diagonals(drift).map(|values| {
+                backend.prepare(
+                    &host
+                        .encode_rlwe_plaintext(&context.parameters(), &values, encoding)
+                        .or_refusal()?,
+                )
+            });
+            steps.push(Step { stage: *stage, diagonals: diagonals.collect::<Outcome<_>>()? });
+        }
+        Ok(Self { steps, row: context.slot_count(), encoding_error })
+    }
+
+    /// The result before its last rescaling, taken as exact, and the noise that it has gained.
+    ///
+    /// The slots on the way pass the radius that they are given. That does no harm: the arithmetic is
+    /// exact modulo the primes, and the coefficients stay small.
+    pub(super) fn apply(&self, backend: &dyn Backend, input: &Handle) -> Outcome<(Handle, f64)> {
+        let (mut value, mut error) = (backend.as_exact(input, 1.0)?, 0.0);
+        for (index, Step { stage, diagonals }) in self.steps.iter().enumerate() {
+            let input = if index == 0 { value } else { backend.rescale(&value)? };
+            let rotations = stage.baby_steps(backend, input, self.row)?;
+            // The giant steps come after the product, whose scale makes their noise far under a hundredth of this.
+            let averaged = if stage.inverse { stage.period() } else { stage.stride };
+            error +=
+                1.01 * rotations.iter().map(noise).fold(0.0, f64::max) / (averaged as f64).sqrt();
+            let sums = diagonals.chunks(stage.babies()).map(|diagonals| {
+                backend.sum_products(&Vec::from_iter(rotations.iter().zip(diagonals))).map(Some)
+            });
+            let sum = backend.giant_steps(sums, stage.step(stage.babies(), self.row))?;
+            value = backend.as_exact(&sum.expect("there is a diagonal"), 1.0)?;
+        }
+        Ok((value, error))
+    }
+}

@@ -1,0 +1,88 @@
+//! Maxima and minima.
+
+use super::sign::RAMP_ERROR;
+use super::*;
+
+/// The bound on an error after some rounds of maxima. Neither its real part nor its imaginary part
+/// grows in a round, but for the sign's own error. They may come from different operands, though.
+fn spread(error: f64, rounds: u32) -> f64 {
+    error * 2f64.sqrt() * (1.0 + 2.0 * RAMP_ERROR).powi(rounds as i32)
+}
+
+impl FheVector<f64> {
+    /// The greater of each two values. It adds at most `error`, however close they are.
+    pub fn max(&self, other: &Self, error: f64) -> Self {
+        self.attempt(self.len.max(other.len), || {
+            let ((a, b), (c, d)) = (self.interval()?, other.interval()?);
+            let greater = self.as_exact()?.greater(&other.as_exact()?, error)?;
+            let error =
+                greater.error_bound()? + spread(self.error_bound()?.max(other.error_bound()?), 1);
+            let paddings = self.padding_in(greater.len).zip(other.padding_in(greater.len));
+            greater.declared((a.max(c), b.max(d)), error, paddings.map(|(a, b)| a.max(b)))
+        })
+    }
+
+    /// The lesser of each two values, likewise.
+    pub fn min(&self, other: &Self, error: f64) -> Self {
+        -(-self).max(&-other, error)
+    }
+
+    /// The greatest of its values, as a vector of one. It adds at most `error`, in a round of
+    /// [`Self::max`] for each halving of the length.
+    pub fn maximum(&self, error: f64) -> Self {
+        self.attempt(1, || {
+            let ((min, max), layout, backend) = (self.interval()?, self.layout(), self.backend());
+            check_positive("error", error)?;
+            let rounds = layout.span().next_power_of_two().ilog2();
+            let (share, padded) =
+                (spread(rounds.max(1).into(), rounds), (self - min).assume_range(0.0..=max - min));
+            let mut total = padded.error_bound()?;
+            let part =
+                |handle| self.derived(layout.period(), Ok(Contents { handle, padding: None }));
+            // Each round's results are taken to be exact, and the worst of their errors is added up.
+            let mut round = |pairs: Vec<[Self; 2]>| {
+                let results = pairs.iter().map(|[a, b]| {
+                    a.greater(b, error / share).map_err(|error| restated(error, share))
+                });
+                let results = results.collect::<Outcome<Vec<_>>>()?;
+                total += results.iter().try_fold(0.0, |worst, result| {
+                    result.error_bound().map(|error| error.max(worst))
+                })?;
+                let margin = spread(total, rounds);
+                results
+                    .iter()
+                    .map(|result| result.declared((-margin, max - min + margin), 0.0, None))
+                    .collect::<Outcome<Vec<_>>>()
+            };
+            let exact = padded.as_exact()?;
+            let handle = &exact.contents()?.handle;
+            let mut parts = (0..layout.count())
+                .map(|item| backend.select(handle, &[item]).map(part))
+                .collect::<Outcome<Vec<_>>>()?;
+            while parts.len() > 1 {
+                let odd = (parts.len() % 2 == 1).then(|| parts.remove(0));
+                parts = round(parts.as_chunks().0.to_vec())?.into_iter().chain(odd).collect();
+            }
+            for step in reduce::fold_steps(1, layout.period()) {
+                let rotated = backend.rotate(&parts[0].contents()?.handle, step)?;
+                parts = round(vec![[parts.remove(0), part(rotated)]])?;
+            }
+            let result = parts[0].declared((0.0, max - min), spread(total, rounds), None)? + min;
+            Ok(self.derived(1, result.declared((min, max), result.error_bound()?, None)?.contents))
+        })
+    }
+
+    /// The least of its values, likewise.
+    pub fn minimum(&self, error: f64) -> Self {
+        -(-self).maximum(error)
+    }
+
+    /// For exact vectors.
+    fn greater(&self, other: &Self, error: f64) -> Outcome<Self> {
+        check_positive("error", error)?;
+        // The rest is for the rounding that brings `other` down to the result's level.
+        let result = other + (self - other).relu(error / 1.25);
+        check_reached(error, result.error_bound().map_err(|error| restated(error, 1.25))?)
+            .map(|()| result)
+    }
+}
