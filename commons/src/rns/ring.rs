@@ -6,8 +6,8 @@ use super::{Buffer, Modulus};
 use crate::memory::MemoryError;
 use std::sync::{Arc, OnceLock};
 
-/// Spare rows for each modulus: enough for the temporaries of a product.
-const SPARES_PER_LIMB: usize = 16;
+/// Spare rows for each modulus: enough for the temporaries of a bootstrap.
+const SPARES_PER_LIMB: usize = 48;
 
 /// The moduli that rows can be taken by. A *limb* is the index of one.
 pub struct Ring {
