@@ -1,6 +1,6 @@
 //! The jobs that need no transform, on host rows. None branches on a residue, or indexes by one.
 
-use super::jobs::{Decomposition, Sum, Term};
+use super::jobs::{Decomposition, Lift, Sum, Term};
 use super::lanes::{LANES, LONG_SUM, Lanes, Line, Lines, LongSum, always, kernel, splat};
 use super::ntt::LEAF;
 use super::{Automorphism, Buffer, Modulus, Ring, Row, compact_index};
@@ -18,6 +18,8 @@ enum Product<'a> {
     Whole(&'a [[Line; 4]], &'a [[Line; 4]]),
     /// By a compact row that has one value for each `2^shift` groups.
     Runs(&'a [[Line; 4]], &'a [f64], u32),
+    /// By one with a shrink from 2 to 4, which has the same few values in each line of a group.
+    Lanes(&'a [[Line; 4]], &'a [[Line; 4]], u32),
 }
 
 pub(super) fn groups(row: &Buffer) -> &[[Line; 4]] {
@@ -31,6 +33,9 @@ impl<'a> Product<'a> {
             (None, _) if term.left.len() == size => Some(Self::Scaled(left, term.factor)),
             (_, Some((right, 0))) => Some(Self::Whole(left, groups(right))),
             (_, Some((right, shrink @ 5..))) => Some(Self::Runs(left, right, shrink - 5)),
+            (_, Some((right, shrink @ 2..))) if right.len() >= 32 => {
+                Some(Self::Lanes(left, groups(right), shrink))
+            }
             _ => None,
         }
     }
@@ -86,6 +91,13 @@ fn add_products(
                         Product::Whole(left, right) => (left[g], right[g]),
                         Product::Runs(left, right, shift) => {
                             (left[g], [splat(right[g >> shift]); 4])
+                        }
+                        Product::Lanes(left, right, shrink) => {
+                            let mut positions = [0; LANES];
+                            for (position, lane) in zip(&mut positions, 0..) {
+                                *position = (32 * g as u32 + 4 * lane) >> shrink;
+                            }
+                            (left[g], [m.simd.gather(&right[g >> shrink], positions); 4])
                         }
                     };
                     for i in 0..4 {
@@ -168,6 +180,39 @@ impl Ring {
         let mut plan = Plan::new(self, job);
         for (out, start) in zip(output.lines.chunks_mut(LEAF), (0..).step_by(LEAF)) {
             plan.leaf(isa, out, start);
+        }
+    }
+
+    /// The coefficients that some lifts transform, within 2 of centred. They go leaf by leaf together, so
+    /// terms that they share are fetched once.
+    pub fn combine(&self, isa: Isa, jobs: &[&Lift<Row>], outputs: &mut [Buffer]) {
+        let leaf = LEAF.min(self.size() / LANES);
+        for start in (0..self.size() / LANES).step_by(leaf) {
+            for (job, output) in zip(jobs, &mut *outputs) {
+                let (out, p) = (&mut output.lines[start..][..leaf], self.modulus(job.limb));
+                let (terms, later) = job.terms.split_at(1 + job.weights.len().min(LONG_SUM));
+                let mut rows = [&[][..]; LONG_SUM + 1];
+                zip(&mut rows, terms).for_each(|(row, term)| *row = &groups(term)[start / 4..]);
+                kernel!(isa, p, |m| {
+                    for (g, (out, &[a, b, c, d])) in
+                        zip(out.as_chunks_mut::<4>().0, rows[0]).enumerate()
+                    {
+                        let mut sums =
+                            [LongSum::new(a), LongSum::new(b), LongSum::new(c), LongSum::new(d)];
+                        for (row, &weight) in zip(&rows[1..], &job.weights) {
+                            for i in 0..4 {
+                                m.extend(&mut sums[i], row[g][i], splat(weight));
+                            }
+                        }
+                        for i in 0..4 {
+                            out[i] = m.settle(sums[i]);
+                        }
+                    }
+                });
+                let later = zip(later, &job.weights[terms.len() - 1..])
+                    .map(|(term, &weight)| Product::Scaled(groups(term), weight));
+                add_products(isa, p, &Vec::from_iter(later), None, (out, start));
+            }
         }
     }
 

@@ -183,14 +183,9 @@ fn long_sums_and_key_products_are_exact() {
 
             let digit = |k: usize| Lift::of_chunks(&ring, 1, &wide[k % shapes..][..1], 0);
             let starts = [0, 1].map(|k| Sum::of(0, [Term::scaled(1.0, &rows[k])]));
-            let digits = (0..count).map(|k| (digit(k), [&rows[0], &rows[3]])).collect();
+            let digits = Vec::from_iter((0..count).map(|k| (digit(k), [&rows[0], &rows[3]])));
             let mut outputs = [(); 2].map(|()| ring.buffer().unwrap());
-            ring.key_product(
-                isa,
-                &KeyProduct { starts, digits },
-                &mut ring.buffer().unwrap(),
-                &mut outputs,
-            );
+            ring.key_product(isa, &starts, &digits, &mut ring.buffer().unwrap(), &mut outputs);
             let values = wide.each_ref().map(|digit| transformed(&ring, isa, 0, digit));
             for (j, (k, key)) in (0..64).flat_map(|j| [(j, (0, &rows[0])), (j, (1, &rows[3]))]) {
                 let sum: BigInt =

@@ -1,7 +1,7 @@
 //! The jobs that take an NTT, on host rows. None branches on a residue, or indexes by one.
 
-use super::jobs::{KeyProduct, Lift, Sum, Term};
-use super::lanes::{LONG_SUM, Line, LongSum, always, kernel, splat};
+use super::jobs::{Lift, Sum};
+use super::lanes::{Line, always, kernel, splat};
 use super::ntt::{LEAF, prefetch};
 use super::sums::{Plan, groups};
 use super::{Buffer, Ring, Row};
@@ -38,38 +38,7 @@ impl Ring {
                 ntt.start(m, &mut work.lines, source)
             }),
             _ => {
-                if job.weights.len() <= LONG_SUM {
-                    let first = groups(&job.terms[0]);
-                    let rest = Vec::from_iter(
-                        zip(&job.terms[1..], &job.weights)
-                            .map(|(row, &weight)| (groups(row), weight)),
-                    );
-                    kernel!(isa, p, |m| {
-                        for (g, (out, &[a, b, c, d])) in
-                            zip(work.lines.as_chunks_mut::<4>().0, first).enumerate()
-                        {
-                            let mut sums = [
-                                LongSum::new(a),
-                                LongSum::new(b),
-                                LongSum::new(c),
-                                LongSum::new(d),
-                            ];
-                            for &(row, weight) in &rest {
-                                for i in 0..4 {
-                                    m.extend(&mut sums[i], row[g][i], splat(weight));
-                                }
-                            }
-                            for i in 0..4 {
-                                out[i] = m.settle(sums[i]);
-                            }
-                        }
-                    })
-                } else {
-                    let weights = [1.0].into_iter().chain(job.weights.iter().copied());
-                    let terms =
-                        zip(weights, job.terms).map(|(weight, row)| Term::scaled(weight, row));
-                    self.sum(isa, &Sum::of(job.limb, terms), work);
-                }
+                self.combine(isa, &[job], std::slice::from_mut(work));
                 kernel!(isa, p, |m| ntt.start(m, &mut work.lines, always!(|_, line: &Line| *line)))
             }
         }
@@ -111,34 +80,34 @@ impl Ring {
         }
     }
 
-    /// Computes a key product. Each leaf of a digit is multiplied by the key as the NTT finishes it,
+    /// Computes a [key product](super::jobs::KeyProduct). Each leaf of a digit is multiplied by the key as the NTT finishes it,
     /// and the next leaf of every row that is read is fetched meanwhile.
     pub fn key_product(
         &self,
         isa: Isa,
-        job: &KeyProduct<Row>,
+        starts: &[Sum<Row>; 2],
+        digits: &[(Lift<Row>, [&Row; 2])],
         work: &mut Buffer,
         outputs: &mut [Buffer; 2],
     ) {
-        if job.digits.is_empty() {
-            return zip(&job.starts, outputs)
-                .for_each(|(start, output)| self.sum(isa, start, output));
+        if digits.is_empty() {
+            return zip(starts, outputs).for_each(|(start, output)| self.sum(isa, start, output));
         }
-        let mut starts = job.starts.each_ref().map(|start| Plan::new(self, start));
-        let terms = job.starts.iter().flat_map(|start| &start.terms);
+        let mut plans = starts.each_ref().map(|start| Plan::new(self, start));
+        let terms = starts.iter().flat_map(|start| &start.terms);
         let mut others = Vec::from_iter(
             terms.flat_map(|term| term.right.into_iter().chain([term.left])).map(|row| groups(row)),
         );
         others.sort_by_key(|row| row.as_ptr());
         others.dedup_by_key(|row| row.as_ptr());
-        for (count, (digit, key)) in (1..).zip(&job.digits) {
+        for (count, (digit, key)) in (1..).zip(digits) {
             self.start(isa, digit, work);
             let ([b, a], ntt) = (key.map(|row| groups(row)), self.ntt(digit.limb));
             // A digit adds at most 1.5 p, so four of them fit in 2^53.
-            let (reduce, len) = (count % 4 == 0 || count == job.digits.len(), work.lines.len());
+            let (reduce, len) = (count % 4 == 0 || count == digits.len(), work.lines.len());
             for start in (0..len).step_by(LEAF) {
                 if count == 1 {
-                    for (plan, output) in zip(&mut starts, &mut *outputs) {
+                    for (plan, output) in zip(&mut plans, &mut *outputs) {
                         plan.leaf(isa, &mut output.lines[start..][..LEAF.min(len)], start);
                     }
                 }

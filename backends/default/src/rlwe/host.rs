@@ -8,6 +8,10 @@ use rayon::prelude::*;
 /// How many parameter sets an engine keeps the tables of.
 const REMEMBERED: usize = 4;
 
+/// Lifts of this many terms would wait on memory for them, so [`GROUP`] jobs add theirs up together first.
+const MANY_TERMS: usize = 4;
+const GROUP: usize = 8;
+
 #[derive(Clone)]
 pub(crate) struct Host {
     pub isa: Isa,
@@ -30,6 +34,21 @@ fn each<J: Sync, T: Send>(
     jobs.par_iter().with_max_len(1).map(&run).collect()
 }
 
+/// Maps pieces of up to [`GROUP`] jobs in parallel, and joins their rows.
+fn in_groups<J: Sync>(jobs: &[J], run: impl Fn(&[J]) -> Rows + Sync) -> Rows {
+    let threads = rayon::current_num_threads();
+    let size = if threads == 1 { GROUP } else { (jobs.len() / (4 * threads)).clamp(1, GROUP) };
+    Ok(each(&Vec::from_iter(jobs.chunks(size)), |group| run(group))?.concat())
+}
+
+/// A lift, or the same from the next of the rows that [`Host::combined`] gave.
+fn shortened<'a>(job: &Lift<'a, Row>, combined: &mut &'a [Row]) -> Lift<'a, Row> {
+    if job.terms.len() < MANY_TERMS {
+        return Lift { weights: job.weights.clone(), ..*job };
+    }
+    Lift { terms: combined.split_off(..1).expect("it was combined"), weights: Vec::new(), ..*job }
+}
+
 impl Host {
     pub(crate) fn new(isa: Isa) -> Self {
         Self { isa, secret: false, contexts: Vec::new() }
@@ -49,6 +68,30 @@ impl Host {
         let mut buffer = if self.secret { ring.buffer()?.secret() } else { ring.buffer()? };
         write(&mut buffer);
         Ok(buffer)
+    }
+
+    /// The coefficients of those lifts that have many terms.
+    fn combined<'a>(&self, ring: &Ring, jobs: impl Iterator<Item = &'a Lift<'a, Row>>) -> Rows {
+        let jobs = Vec::from_iter(jobs.filter(|job| job.terms.len() >= MANY_TERMS));
+        let mut sums =
+            jobs.iter().map(|_| self.buffer(ring, |_| ())).collect::<Result<Vec<_>, _>>()?;
+        ring.combine(self.isa, &jobs, &mut sums);
+        Ok(sums.into_iter().map(Row::new).collect())
+    }
+
+    /// Each lift, or its image.
+    fn transformed(&self, ring: &Ring, jobs: &[&Lift<Row>], map: Option<&Automorphism>) -> Rows {
+        in_groups(jobs, |jobs| {
+            let combined = self.combined(ring, jobs.iter().copied())?;
+            let mut combined = &combined[..];
+            let rows = jobs.iter().map(|job| {
+                let row = self
+                    .buffer(ring, |row| ring.lift(self.isa, &shortened(job, &mut combined), row))?;
+                let Some(map) = map else { return Ok(row.into()) };
+                self.buffer(ring, |image| ring.permute(self.isa, map, &row, image)).map(Row::new)
+            });
+            rows.collect()
+        })
     }
 
     /// A row for each job.
@@ -99,7 +142,7 @@ impl RnsEngine for Host {
     }
 
     fn lifts(&mut self, ring: &Ring, jobs: &[&Lift<Row>]) -> Rows {
-        self.rows(ring, jobs, |job, output| ring.lift(self.isa, job, output))
+        self.transformed(ring, jobs, None)
     }
 
     fn permutations(&mut self, ring: &Ring, map: &Automorphism, rows: &[Row]) -> Rows {
@@ -107,19 +150,24 @@ impl RnsEngine for Host {
     }
 
     fn permuted_lifts(&mut self, ring: &Ring, map: &Automorphism, jobs: &[&Lift<Row>]) -> Rows {
-        each(jobs, |job| {
-            let row = self.buffer(ring, |row| ring.lift(self.isa, job, row))?;
-            self.buffer(ring, |image| ring.permute(self.isa, map, &row, image)).map(Row::new)
-        })
+        self.transformed(ring, jobs, Some(map))
     }
 
     fn key_products(&mut self, ring: &Ring, jobs: &[KeyProduct<Row>]) -> Rows {
-        let pairs = each(jobs, |job| {
-            let mut work = self.buffer(ring, |_| ())?;
-            let mut outputs = [self.buffer(ring, |_| ())?, self.buffer(ring, |_| ())?];
-            ring.key_product(self.isa, job, &mut work, &mut outputs);
-            Ok(outputs)
-        });
-        Ok(pairs?.into_iter().flatten().map(Row::new).collect())
+        in_groups(jobs, |jobs| {
+            let combined =
+                self.combined(ring, jobs.iter().flat_map(|job| &job.digits).map(|(lift, _)| lift))?;
+            let (mut combined, mut work, mut rows) =
+                (&combined[..], self.buffer(ring, |_| ())?, Vec::new());
+            for KeyProduct { starts, digits } in jobs {
+                let digits = Vec::from_iter(
+                    digits.iter().map(|(lift, key)| (shortened(lift, &mut combined), *key)),
+                );
+                let mut outputs = [self.buffer(ring, |_| ())?, self.buffer(ring, |_| ())?];
+                ring.key_product(self.isa, starts, &digits, &mut work, &mut outputs);
+                rows.extend(outputs.map(Row::new));
+            }
+            Ok(rows)
+        })
     }
 }
