@@ -72,6 +72,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/bristol.md")]
 #[doc = include_str!("../docs/vectors.md")]
+#[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/engines.md")]
 #[doc = include_str!("../docs/rlwe.md")]
 #[doc = include_str!("../docs/files.md")]

@@ -9,7 +9,7 @@ export POZZOLAN_REAL_GPU=1
 # Between them these launch every kernel, on shared and on global memory, and are quick enough for
 # the sanitizer.
 quick=(linear_operations combinations keyswitches_keep bootstraps_read lookups_use two_engines
-    every_size_of_ring rotations_move_slots)
+    every_size_of_ring rotations_move_slots raising_adds)
 
 sanitize() {
     PATH="$PATH:/usr/local/cuda/bin" compute-sanitizer --tool "$1" --error-exitcode 1 \
@@ -21,7 +21,7 @@ memcheck() { sanitize memcheck; }
 racecheck() { sanitize racecheck; }
 bench() {
     ./pozzolan bench --device gpu tfhe.lookup tfhe.lookup_batch tfhe.lookup_large tfhe.keygen &&
-        ./pozzolan bench --device gpu ckks16.rotate {ckks14,ckks15,bfv14}.{multiply,rotate} &&
+        ./pozzolan bench --device gpu ckks16.{rotate,bootstrap} {ckks14,ckks15,bfv14}.{multiply,rotate} &&
         ./transfers && ./private_query --device gpu && ./private_statistics --device gpu
 }
 

@@ -15,7 +15,7 @@ LEVELS, BUDGET, FIRST_BITS, SCALE_BITS = 5, [3, 3], 60, 59
 
 def main(secret: openfhe.SecretKeyDist) -> None:
     workload, parameters = Workload.parse("ckks16.bootstrap"), openfhe.CCParamsCKKSRNS()
-    depth, slots = LEVELS + openfhe.FHECKKSRNS.GetBootstrapDepth(BUDGET, secret), workload.size // 2
+    depth, slots = LEVELS + openfhe.CryptoContext.GetBootstrapDepth(BUDGET, secret), workload.size // 2
     parameters.SetSecretKeyDist(secret)
     parameters.SetSecurityLevel(openfhe.HEStd_NotSet)
     parameters.SetRingDim(workload.size)

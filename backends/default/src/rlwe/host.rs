@@ -8,8 +8,7 @@ use rayon::prelude::*;
 /// How many parameter sets an engine keeps the tables of.
 const REMEMBERED: usize = 4;
 
-/// Lifts of this many terms would wait on memory for them, so [`GROUP`] jobs add theirs up together first.
-const MANY_TERMS: usize = 4;
+/// How many jobs add up their lifts' terms together.
 const GROUP: usize = 8;
 
 #[derive(Clone)]
@@ -41,9 +40,14 @@ fn in_groups<J: Sync>(jobs: &[J], run: impl Fn(&[J]) -> Rows + Sync) -> Rows {
     Ok(each(&Vec::from_iter(jobs.chunks(size)), |group| run(group))?.concat())
 }
 
+/// Whether a lift has many terms, which outgrow L2, so that by itself it would wait on memory.
+fn is_long(job: &Lift<Row>) -> bool {
+    job.terms.len() >= 4 && job.terms.len() * job.terms[0].len() >= 1 << 17
+}
+
 /// A lift, or the same from the next of the rows that [`Host::combined`] gave.
 fn shortened<'a>(job: &Lift<'a, Row>, combined: &mut &'a [Row]) -> Lift<'a, Row> {
-    if job.terms.len() < MANY_TERMS {
+    if !is_long(job) {
         return Lift { weights: job.weights.clone(), ..*job };
     }
     Lift { terms: combined.split_off(..1).expect("it was combined"), weights: Vec::new(), ..*job }
@@ -70,9 +74,9 @@ impl Host {
         Ok(buffer)
     }
 
-    /// The coefficients of those lifts that have many terms.
+    /// The coefficients of the long lifts.
     fn combined<'a>(&self, ring: &Ring, jobs: impl Iterator<Item = &'a Lift<'a, Row>>) -> Rows {
-        let jobs = Vec::from_iter(jobs.filter(|job| job.terms.len() >= MANY_TERMS));
+        let jobs = Vec::from_iter(jobs.filter(|job| is_long(job)));
         let mut sums =
             jobs.iter().map(|_| self.buffer(ring, |_| ())).collect::<Result<Vec<_>, _>>()?;
         ring.combine(self.isa, &jobs, &mut sums);

@@ -67,6 +67,40 @@ fn one_more_value_than_there_are_slots_is_summed() {
     );
 }
 
+#[test]
+#[ignore = "takes minutes, and 8 GB of memory"]
+fn bootstraps_at_full_size_keep_their_promised_bits() {
+    for (depth, bits, len) in [
+        (14, 17, 1 << 15),
+        (14, 17, 1 << 8),
+        (14, 17, 1),
+        (3, 10, 1 << 15),
+        (3, 20, 1 << 15),
+        (3, 26, 1 << 15),
+    ] {
+        let client =
+            VectorClientKey::generate(&RlweParameters::bootstrapping(depth, bits).unwrap())
+                .unwrap();
+        let plan = client.plan_evaluation_key(&[VectorUse::Bootstrap(len)]).unwrap();
+        let sizes = [plan.file_bytes(), plan.memory_bytes()];
+        let it = Parties {
+            server: Device::Cpu.vector_evaluator(&plan.generate(|_, _| ()).unwrap()).unwrap(),
+            client,
+        };
+        // Equal values are the worst case for the transforms' rounding, and 1 for the sine.
+        let x = it.up(&vec![1.0; len], -1.0..=1.0);
+        let (fresh, promise) = (x.refresh(), 0.5f64.powi(bits as i32));
+        let added = fresh.error_bound().unwrap() - x.error_bound().unwrap();
+        let worst = it.within(&fresh, vec![1.0; len], 2.0 * promise);
+        println!(
+            "{bits} bits, {len} slots: {sizes:?} bytes, bound 2^{:.2}, error 2^{:.2}",
+            added.log2(),
+            worst.log2()
+        );
+        assert!(added <= promise);
+    }
+}
+
 /// The size and the primes are read from each key's own file, and so is the number of its residues.
 #[test]
 fn every_key_is_within_the_table() {

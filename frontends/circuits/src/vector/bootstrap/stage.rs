@@ -7,9 +7,9 @@
 use super::*;
 use std::f64::consts::TAU;
 
-/// The most baby steps, and how many of them have a key of their own. The others take two rotations.
+/// The most baby steps, and how many of them have a key of their own. The others take more rotations.
 const BABIES: usize = 8;
-const KEYED: usize = 4;
+const KEYED: usize = 3;
 
 /// Some layers, as one matrix that takes one level. Its diagonals are a stride apart.
 #[derive(Clone, Copy)]

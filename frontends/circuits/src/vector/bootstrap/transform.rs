@@ -106,7 +106,11 @@ impl Transform {
             let sums = diagonals.chunks(stage.babies()).map(|diagonals| {
                 backend.sum_products(&Vec::from_iter(rotations.iter().zip(diagonals))).map(Some)
             });
-            let sum = backend.giant_steps(sums, stage.step(stage.babies(), self.row))?;
+            // The baby steps go first, so that the giant steps can have their memory.
+            let sums = Vec::from_iter(sums);
+            drop(rotations);
+            let sum =
+                backend.giant_steps(sums.into_iter(), stage.step(stage.babies(), self.row))?;
             value = backend.as_exact(&sum.expect("there is a diagonal"), 1.0)?;
         }
         Ok((value, error))
