@@ -2,7 +2,7 @@
 
 use super::jobs::{Decomposition, Lift, Sum, Term};
 use super::lanes::{LANES, LONG_SUM, Lanes, Line, Lines, LongSum, always, kernel, splat};
-use super::ntt::LEAF;
+use super::ntt::{LEAF, prefetch};
 use super::{Automorphism, Buffer, Modulus, Ring, Row, compact_index};
 use crate::inlined;
 use crate::simd::Isa;
@@ -88,7 +88,12 @@ fn add_products(
                 for product in products {
                     let (left, right) = match *product {
                         Product::Scaled(left, factor) => (left[g], [splat(factor); 4]),
-                        Product::Whole(left, right) => (left[g], right[g]),
+                        Product::Whole(left, right) => {
+                            // These are digits and keys, from main memory, in more streams than the CPU follows.
+                            prefetch(m, &left[g]);
+                            prefetch(m, &right[g]);
+                            (left[g], right[g])
+                        }
                         Product::Runs(left, right, shift) => {
                             (left[g], [splat(right[g >> shift]); 4])
                         }

@@ -50,7 +50,7 @@ impl<T: Primitive> Fhe<T> {
 
     pub(super) fn xor(&self, other: impl Operand<T>) -> Self {
         match T::TYPE {
-            Type::Bool => Self::new(add_lazily([(1, &self.0), (1, &self.beside(other))], 0)),
+            Type::Bool => Self::new(add_lazily([(1, &self.0), (1, &self.beside(other))])),
             _ => self.bitwise(other, |a, b| a ^ b),
         }
     }

@@ -68,7 +68,7 @@ impl<T: Integer> Fhe<T> {
     }
 
     pub(super) fn plus(&self, sign: i64, other: impl Operand<T>) -> Self {
-        Self::new(add_lazily([(1, &self.0), (sign, &self.beside(other))], 0))
+        Self::new(add_lazily([(1, &self.0), (sign, &self.beside(other))]))
     }
 
     pub(super) fn times(&self, other: impl Operand<T>) -> Self {

@@ -92,11 +92,8 @@ pub(super) fn apply<U: Primitive, const OPERANDS: usize>(
     Fhe::new(result)
 }
 
-/// `constant + Σ sign * operand`, which keeps its carries while they leave room for one more.
-pub(super) fn add_lazily<const OPERANDS: usize>(
-    operands: [(i64, &Value); OPERANDS],
-    constant: i64,
-) -> Value {
+/// `Σ sign * operand`, which keeps its carries while they leave room for one more.
+pub(super) fn add_lazily<const OPERANDS: usize>(operands: [(i64, &Value); OPERANDS]) -> Value {
     let Layout { bits, count } = operands[0].1.layout();
     let [sum] =
         compute(&operands.map(|(_, operand)| operand), [operands[0].1.type_], |operation| {
@@ -104,7 +101,6 @@ pub(super) fn add_lazily<const OPERANDS: usize>(
             let parts = |digits: &[Vec<Digit>; OPERANDS], place: usize| -> [_; OPERANDS] {
                 std::array::from_fn(|index| (operands[index].0, digits[index][place].clone()))
             };
-            let constant = |place| if place == 0 { constant } else { 0 };
             let mut widest_first: [usize; OPERANDS] = std::array::from_fn(|index| index);
             widest_first.sort_by_key(|&index| -digits[index].iter().map(Digit::span).sum::<i64>());
             for index in widest_first {
@@ -125,9 +121,7 @@ pub(super) fn add_lazily<const OPERANDS: usize>(
             }
             let sum = |place| {
                 let parts = parts(&digits, place);
-                operation
-                    .circuit
-                    .sum(parts.iter().map(|(sign, digit)| (*sign, digit)), constant(place))
+                operation.circuit.sum(parts.iter().map(|(sign, digit)| (*sign, digit)), 0)
             };
             [(0..count).map(sum).collect()]
         });

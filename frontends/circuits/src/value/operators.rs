@@ -72,7 +72,7 @@ macro_rules! unary {
 }
 
 unary! {
-    Neg::neg for Integer: |a| Fhe::new(add_lazily([(-1, &a.0)], 0));
+    Neg::neg for Integer: |a| Fhe::new(add_lazily([(-1, &a.0)]));
     Not::not for Primitive: |a| a.complement();
 }
 
