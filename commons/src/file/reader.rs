@@ -91,7 +91,7 @@ impl Loader {
         }
         let bytes = header.payload_bytes.saturating_add(header.mask_bytes);
         let position = HEADER_BYTES as u64;
-        let input = Reader { source, checksum, position, left: header, loader: *self };
+        let input = Reader { source, checksum, position, left: header, loader: *self, reserved: 0 };
         input.check_size(bytes)?;
         Ok(input)
     }
@@ -120,6 +120,8 @@ pub struct Reader<'a> {
     /// The header, less the bytes accounted for so far.
     left: Header,
     loader: Loader,
+    /// The memory of tables that the value will need beside it.
+    reserved: u64,
 }
 
 fn byte_count<T>(factors: &[usize]) -> u64 {
@@ -144,8 +146,14 @@ impl Reader<'_> {
 
     /// Refuses a value whose form in memory takes more than the limit.
     pub fn check_size(&self, bytes: u64) -> Outcome {
-        let limit = self.loader.size_limit;
+        let (bytes, limit) = (bytes.saturating_add(self.reserved), self.loader.size_limit);
         if bytes <= limit { Ok(()) } else { Err(FileError::TooLarge { bytes, limit }) }
+    }
+
+    /// Counts against the limit some memory that using the value takes, beyond its own.
+    pub fn reserve(&mut self, bytes: u64) -> Outcome {
+        self.reserved = self.reserved.saturating_add(bytes);
+        self.check_size(0)
     }
 
     /// Reads a few items.

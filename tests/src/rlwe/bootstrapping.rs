@@ -161,7 +161,7 @@ pub fn keys_are_sized_then_streamed_and_misuse_is_refused<E: RlweBackend>(make: 
     assert!(2 * plan.file_bytes() < plan.memory_bytes());
     loader.size_limit(plan.memory_bytes()).read_bytes::<VectorEvaluationKey>(&file).unwrap();
     assert_refused(
-        VectorEvaluator::read_from(make(), &loader.size_limit(plan.memory_bytes() / 2), &file[..]),
+        VectorEvaluator::read_from(make(), &loader.size_limit(plan.memory_bytes() - 1), &file[..]),
         &["limit"],
     );
     assert_refused(

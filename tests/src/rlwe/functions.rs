@@ -88,6 +88,7 @@ pub fn polynomials_take_the_least_levels<E: RlweBackend>(make: impl Fn() -> E) {
     for coefficients in [&[][..], &[1.0, f64::NAN], &[1.0; 1025]] {
         assert_refused(x.polynomial(coefficients).check(), &["from 1 to 1024 coefficients"]);
     }
+    it.within(&x.chebyshev(&[1.0, 0.0, 0.0, 0.0, 0.0, 5e-324], -1.0..=1.0), [1.0; 32], 1e-6);
     assert!(three.polynomial(&[1e300; 200]).check().is_err());
 }
 
@@ -132,6 +133,10 @@ pub fn smooth_functions_hold_over_their_whole_range<E: RlweBackend>(make: impl F
         &["no finite value at 0.0", "-9.0..=9.0"],
     );
     assert_refused(numerators.ln(1e-4).check(), &["no finite value at -9.0"]);
+    assert_refused(it.up(&[-0.75], -3e4..=0.0).gelu(0.1).check(), &["out of reach"]);
+    // No sample falls on the padding, which is 0.
+    let sinc = it.up(&[1.0, 2.0, -0.5], -1.0..=2.0).map(|x| x.sin() / x, 1e-4);
+    it.within(&sinc.sum(), [2.25497], 1e-3);
     assert_refused(numerators.exp(0.0).check(), &["the error is 0"]);
     assert_refused(numerators.sign(f64::NAN, 0.1).check(), &["the gap is NaN"]);
 }
@@ -199,6 +204,9 @@ pub fn what_is_out_of_reach_is_told_what_is_not<E: RlweBackend>(make: impl Fn() 
             &[48; 4],
         )
     };
+    let noisy = insecure(RlweScheme::Ckks { scale_bits: 18 }, 1024, &[&[45], &[18], &[18]], &[48]);
+    let x = Parties::new(make(), &noisy).up(&[1.0], -1.0..=1.0);
+    assert_refused(x.relu(0.5).check(), &["out of reach"]);
     let points = grid(-8.0, 8.0, 32);
     type Case = (fn(&FheVector<f64>, f64) -> FheVector<f64>, fn(f64) -> f64);
     let cases: [Case; 3] = [

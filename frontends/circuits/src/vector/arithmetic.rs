@@ -145,6 +145,7 @@ impl<T: Element> FheVector<T> {
             let Contents { handle, padding: own } = self.contents()?;
             let opposite = Self {
                 contents: Ok(Contents { handle: self.backend().negate(handle)?, padding: None }),
+                fresh: Arc::default(),
                 ..self.clone()
             };
             let Contents { handle, .. } = opposite.clear_result(Operation::Add, &[value])?;

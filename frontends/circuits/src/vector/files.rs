@@ -1,5 +1,6 @@
 //! The payloads of vectors and their keys, as `docs/files.md` specifies them.
 
+use super::bootstrap::Shape;
 use super::{Context, Element, EncryptedVector, Layout};
 use super::{VectorClientKey, VectorEvaluationKey, VectorPublicKey};
 use backend_default::prelude::*;
@@ -72,6 +73,11 @@ pub(super) fn read_head(input: &mut Reader) -> Outcome<(usize, VectorPublicKey)>
         slots == 0 || can && slots.is_power_of_two(),
         format_args!("it cannot refresh {slots} slots"),
     )?;
+    if slots > 0
+        && let Ok(shape) = Shape::new(Context::of(&parameters), slots)
+    {
+        input.reserve(shape.plaintext_bytes())?;
+    }
     Ok((slots, public))
 }
 

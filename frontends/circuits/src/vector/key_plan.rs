@@ -37,8 +37,8 @@ pub struct VectorKeyPlan<'a> {
     slots: usize,
     /// In ascending order, each with the highest level that it is used at.
     keys: Vec<(RlweKeyUse, usize)>,
-    /// Of its file, and of the masks that the seeds in it stand for.
-    bytes: [u64; 2],
+    file_bytes: u64,
+    memory_bytes: u64,
 }
 
 impl VectorClientKey {
@@ -89,8 +89,11 @@ impl VectorClientKey {
         }
         let mut needed =
             Vec::from_iter(needed.into_iter().map(|purpose| (purpose, context.top_level())));
+        let mut plaintext_bytes = 0;
         if slots > 0 {
-            needed.extend(bootstrap::Shape::new(context, slots)?.keys());
+            let shape = bootstrap::Shape::new(context, slots)?;
+            plaintext_bytes = shape.plaintext_bytes();
+            needed.extend(shape.keys());
         }
         needed.sort_by_key(|&(_, level)| level);
         let normal = needed
@@ -98,11 +101,11 @@ impl VectorClientKey {
             .filter_map(|(purpose, level)| Some((context.normal_use(purpose)?, level)));
         let mut keys = BTreeMap::new();
         keys.extend(normal);
-        let mut plan =
-            VectorKeyPlan { client: self, slots, keys: keys.into_iter().collect(), bytes: [0; 2] };
-        let bytes = file::file_bytes(&plan.streamed(|_, _| ()))?;
-        plan.bytes = bytes;
-        context.check_rows(&[(plan.memory_bytes() / (8 * context.ring.size() as u64)) as usize])?;
+        let keys = keys.into_iter().collect();
+        let mut plan = VectorKeyPlan { client: self, slots, keys, file_bytes: 0, memory_bytes: 0 };
+        let [file_bytes, mask_bytes] = file::file_bytes(&plan.streamed(|_, _| ()))?;
+        (plan.file_bytes, plan.memory_bytes) = (file_bytes, 2 * mask_bytes + plaintext_bytes);
+        context.check_rows(&[(plan.memory_bytes / (8 * context.ring.size() as u64)) as usize])?;
         Ok(plan)
     }
 }
@@ -110,12 +113,12 @@ impl VectorClientKey {
 impl VectorKeyPlan<'_> {
     /// The length of its file.
     pub fn file_bytes(&self) -> u64 {
-        self.bytes[0]
+        self.file_bytes
     }
 
-    /// What it takes once it is loaded. A [`Loader`]'s size limit must allow this.
+    /// What it takes in an evaluator, with the tables of a bootstrap. A [`Loader`]'s size limit must allow this.
     pub fn memory_bytes(&self) -> u64 {
-        2 * self.bytes[1]
+        self.memory_bytes
     }
 
     /// Makes it in memory.

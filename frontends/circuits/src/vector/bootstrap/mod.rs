@@ -64,6 +64,14 @@ impl Shape {
         reduce::fold_steps(self.slots, self.context.slot_count())
     }
 
+    /// The memory that an evaluator needs for the diagonals of its transforms.
+    pub(super) fn plaintext_bytes(&self) -> u64 {
+        let words = |stage: &Stage| {
+            stage.diagonal_count() * self.context.limb_count(stage.level) * 2 * stage.period()
+        };
+        self.to_coefficients.iter().chain(&self.to_slots).map(|stage| 8 * words(stage) as u64).sum()
+    }
+
     /// Each key that it uses, and the level that it uses it at.
     pub(super) fn keys(&self) -> Vec<(RlweKeyUse, usize)> {
         let (highest, row) = (self.context.highest_level(), self.context.slot_count());

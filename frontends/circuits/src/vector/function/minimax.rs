@@ -6,7 +6,9 @@ use super::series::{Series, nodes};
 const CELLS: usize = 16;
 /// The levels of a polynomial that is not the last, which has degree 15, and the most of the last.
 const DEPTH: usize = 4;
-pub(super) const LAST_DEPTH: usize = 5;
+const LAST_DEPTH: usize = 5;
+/// No chain that converges is longer, even of cubics.
+pub(super) const MOST_POLYNOMIALS: usize = 64;
 
 /// Where a polynomial turns, between two points.
 fn turning_points(series: &Series, from: f64, to: f64) -> Vec<f64> {
@@ -155,10 +157,16 @@ impl Band {
     }
 
     /// The levels of the whole chain, if there were no noise.
-    pub(super) fn levels(self, goal: f64) -> usize {
-        match self.next(goal, LAST_DEPTH) {
-            (series, true) => series.depth(),
-            (series, false) => series.depth() + self.through(&series).levels(goal),
+    pub(super) fn levels(mut self, goal: f64) -> usize {
+        let mut levels = 0;
+        for _ in 0..MOST_POLYNOMIALS {
+            let (series, is_last) = self.next(goal, LAST_DEPTH);
+            levels += series.depth();
+            if is_last {
+                break;
+            }
+            self = self.through(&series);
         }
+        levels
     }
 }

@@ -91,7 +91,11 @@ impl Series {
 }
 
 /// A function's values over an interval.
-pub(super) struct Samples(Vec<f64>);
+pub(super) struct Samples {
+    values: Vec<f64>,
+    /// The height of any feature that is too narrow for them to show.
+    pub unseen: f64,
+}
 
 /// A series, and a bound on the error of each of its truncations.
 pub(super) struct Fit {
@@ -103,13 +107,16 @@ impl Samples {
     /// Or else a point where it is not finite.
     pub(super) fn new(function: impl Fn(f64) -> f64, min: f64, max: f64) -> Result<Self, f64> {
         let sample = |x| Some(function(x)).filter(|value| value.is_finite()).ok_or(x);
-        nodes(min, max, GRID).map(sample).collect::<Result<_, _>>().map(Self)
+        nodes(min, max, GRID)
+            .map(sample)
+            .collect::<Result<_, _>>()
+            .map(|values| Self { values, unseen: 0.0 })
     }
 
     /// The least and the greatest, and how far the function may pass them between two samples.
     pub(super) fn extremes(&self) -> (f64, f64, f64) {
         let [least, most] =
-            [f64::min, f64::max].map(|pick| self.0.iter().copied().fold(self.0[0], pick));
+            [f64::min, f64::max].map(|pick| self.values.iter().copied().fold(self.values[0], pick));
         let overshoot = |three: &[f64]| {
             let (a, b, c) = (three[0], three[1], three[2]);
             let is_peak = (b - a) * (c - b) <= 0.0;
@@ -117,7 +124,7 @@ impl Samples {
             let rise = if is_peak { (a + c - 2.0 * b).abs() / 2.0 } else { 0.0 };
             (b + rise - most).min(rise).max((least - b + rise).min(rise))
         };
-        (least, most, self.0.windows(3).map(overshoot).fold(0.0, f64::max))
+        (least, most, self.values.windows(3).map(overshoot).fold(self.unseen, f64::max))
     }
 
     /// The shortest truncation of its Chebyshev series that is within `target`, or else the longest.
@@ -125,9 +132,9 @@ impl Samples {
         let cosines =
             Vec::from_iter((0..2 * GRID).map(|index| libm::cos(PI * index as f64 / GRID as f64)));
         let negligible =
-            self.0.iter().fold(0.0, |most: f64, value| most.max(value.abs())) * 2f64.powi(-48);
+            self.values.iter().fold(0.0, |most: f64, value| most.max(value.abs())) * 2f64.powi(-48);
         let (mut rest, mut fit) =
-            (self.0.clone(), Fit { series: Series(Vec::new()), errors: Vec::new() });
+            (self.values.clone(), Fit { series: Series(Vec::new()), errors: Vec::new() });
         for k in 0..=MAX_DEGREE {
             let basis = |node: usize| cosines[k * (GRID - node) % (2 * GRID)];
             let sum = (0..=GRID).map(|node| rest[node] * basis(node)).sum::<f64>()
@@ -142,7 +149,7 @@ impl Samples {
             let error =
                 rest.windows(2).map(|two| two[0].abs().max(two[1].abs()) + (two[0] - two[1]).abs());
             fit.series.0.push(coefficient);
-            fit.errors.push(error.fold(0.0, f64::max) + negligible);
+            fit.errors.push(error.fold(0.0, f64::max) + negligible + self.unseen);
             if fit.errors[k] <= target {
                 break;
             }

@@ -1,6 +1,6 @@
 //! Functions with a jump or a corner at 0, from a chain of minimax polynomials.
 
-use super::minimax::Band;
+use super::minimax::{Band, MOST_POLYNOMIALS};
 use super::*;
 
 /// The least gap and error of a chain, in roundings. Its first polynomial has noise of about 7 of them
@@ -9,8 +9,6 @@ const LEAST_GAP: f64 = 32.0;
 const LEAST_ERROR: f64 = 8.0;
 /// The most that a sign under a corner is off by, which bounds how it magnifies its input's error.
 pub(super) const RAMP_ERROR: f64 = 1.0 / 256.0;
-/// No chain that converges is longer, even of cubics.
-const MOST_POLYNOMIALS: usize = 64;
 
 impl FheVector<f64> {
     /// 1 for values of `gap` or more, and -1 for those of `-gap` or less, within `error`.
@@ -82,6 +80,12 @@ impl FheVector<f64> {
             return Ok(self * if min >= 0.0 { 1.0 } else { slope });
         }
         let (input, resolution) = (self.as_exact()?, self.resolution());
+        if LEAST_GAP * resolution > 0.5 {
+            return Err(CircuitError::ErrorOutOfReach {
+                requested: error,
+                reachable: f64::INFINITY,
+            });
+        }
         // An error in the sign counts times this. In the gap, an input times its error is under a third of it.
         let weight = input.magnitude()? * height / 2.0;
         let plan = |error: f64| {

@@ -68,7 +68,7 @@ impl FheVector<f64> {
         })
     }
 
-    /// Any function, over the vector's range, by the polynomial of least degree that does.
+    /// Any function, over the vector's range, by as much of its Chebyshev series as that takes.
     ///
     /// `error` bounds what this call adds: the polynomial's distance from the function, and its own noise.
     /// The result's [`Self::error_bound`] also has the vector's own error, times the function's slope. If it
@@ -76,10 +76,25 @@ impl FheVector<f64> {
     ///
     /// The function is sampled at 16,385 points, so it must have no feature narrower than a 5,000th of the range.
     pub fn map(&self, function: impl Fn(f64) -> f64, error: f64) -> Self {
+        self.fitted(function, error, 0.0)
+    }
+
+    /// `x` times the normal distribution function at `x`.
+    ///
+    /// The error is as for [`Self::map`].
+    pub fn gelu(&self, error: f64) -> Self {
+        // Its dip, around -0.75, can fall between the samples of a wide range.
+        let hides = |(min, max): (f64, f64)| min < -0.75 && max > -0.76 && max - min > 5e3;
+        let unseen = if self.interval().is_ok_and(hides) { 0.17 } else { 0.0 };
+        self.fitted(|x| x * libm::erfc(-x / 2f64.sqrt()) / 2.0, error, unseen)
+    }
+
+    fn fitted(&self, function: impl Fn(f64) -> f64, error: f64, unseen: f64) -> Self {
         self.attempt(self.len, || {
             let (interval, available) = (self.interval()?, self.available_levels()?);
             check_positive("error", error)?;
-            let samples = self.sample(&function)?;
+            let mut samples = self.sample(&function)?;
+            samples.unseen = unseen;
             let target = self.resolution().max(error / 2.0);
             let (fit, framing) = (samples.fit(target), framing_levels(interval));
             let distance = fit.errors[fit.errors.len() - 1];
@@ -108,8 +123,6 @@ impl FheVector<f64> {
         sigmoid |x| 1.0 / (1.0 + libm::exp(-x));
         /// The hyperbolic tangent.
         tanh libm::tanh;
-        /// `x` times the normal distribution function at `x`.
-        gelu |x| x * libm::erfc(-x / 2f64.sqrt()) / 2.0;
         /// The exponential.
         exp libm::exp;
         /// The natural logarithm, for a range above 0.
@@ -133,9 +146,13 @@ impl FheVector<f64> {
         self.attempt(self.len.max(divisor.len), || {
             let magnitude = self.magnitude()?.max(error).max(f64::MIN_POSITIVE);
             check_positive("error", error)?;
-            let reciprocal = divisor.recip(error / magnitude);
-            reciprocal.check().map_err(|error| restated(error, magnitude))?;
-            Ok(self * reciprocal)
+            // A fifth of the error is for the product's own noise.
+            let reciprocal = divisor.recip(0.8 * error / magnitude);
+            reciprocal.check().map_err(|error| restated(error, magnitude / 0.8))?;
+            let (quotient, ours, theirs) =
+                (self * &reciprocal, self.error_bound()?, reciprocal.error_bound()?);
+            let inherited = (self.magnitude()? + ours) * theirs + reciprocal.magnitude()? * ours;
+            check_reached(error, 5.0 * (quotient.error_bound()? - inherited)).map(|()| quotient)
         })
     }
 
@@ -147,6 +164,9 @@ impl FheVector<f64> {
     /// A polynomial that is itself the function, but for some rounding.
     fn exactly(&self, series: &Series, interval: (f64, f64), rounding: f64) -> Outcome<Self> {
         let (centre, half) = frame(interval);
+        // A coefficient that could underflow on the way is far under any noise.
+        let flushed = series.0.iter().map(|&c| if c.abs() < 1e-200 { 0.0 } else { c });
+        let series = &Series(flushed.collect());
         let function = |x| series.at((x - centre) / half);
         Ok(self.series(series, interval, &self.sample(function)?, rounding, function)?.0)
     }
@@ -162,6 +182,7 @@ impl FheVector<f64> {
     ) -> Outcome<(Self, f64)> {
         let ((centre, half), (least, most, overshoot)) = (frame(interval), samples.extremes());
         let padding = self.contents()?.padding.map(function);
+        let padding = padding.filter(|value| (least..=most).contains(value));
         if series.degree() <= 1 {
             let slope = series.0.get(1).map_or(0.0, |slope| slope / half);
             let line = (self - centre) * slope + series.0[0];
@@ -182,7 +203,9 @@ impl FheVector<f64> {
         }
         let input = self.with_levels(needed);
         let unit = (input.as_exact()? - centre) * (1.0 / half);
-        let (own, inherited) = (unit.error_bound()?, input.error_bound()? / half);
+        let inherited = self.error_bound()? / half;
+        // A refresh is part of what this adds.
+        let own = unit.error_bound()? + (input.error_bound()? / half - inherited).max(0.0);
         let (reach, steepness) = (1.0 + own + inherited, series.steepness());
         let output = evaluate(
             self.backend(),
