@@ -13,7 +13,7 @@ pub use error::FileError;
 pub use header::Fingerprints;
 pub use kind::{Element, Kind, WordType};
 pub use reader::{Loader, Reader, read_as};
-pub use writer::{Writer, file_bytes, to_bytes};
+pub use writer::{ENVELOPE_BYTES, Writer, file_bytes, to_bytes};
 
 use std::io::{Read, Write};
 use std::path::Path;

@@ -139,6 +139,18 @@ impl Reader<'_> {
         self.left.fingerprints
     }
 
+    /// Reads a part of the payload as if the header had these fingerprints.
+    pub fn part<T>(
+        &mut self,
+        fingerprints: Fingerprints,
+        read: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let own = std::mem::replace(&mut self.left.fingerprints, fingerprints);
+        let part = read(self);
+        self.left.fingerprints = own;
+        part
+    }
+
     /// Whether the caller named the parameters, and so vouches for them.
     pub fn expects_parameters(&self) -> bool {
         self.loader.parameters.is_some()

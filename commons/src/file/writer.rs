@@ -17,7 +17,16 @@ pub struct Writer<'a> {
     mask_bytes: u64,
 }
 
+/// The bytes of a file that are not its payload.
+pub const ENVELOPE_BYTES: u64 = (HEADER_BYTES + size_of::<u32>()) as u64;
+
 impl Writer<'_> {
+    /// The bytes that `write` gives, and those that its seeds expand to.
+    pub fn measure(write: impl FnOnce(&mut Writer) -> Outcome) -> Outcome<[u64; 2]> {
+        let mut writer = Writer::default();
+        write(&mut writer).map(|()| [writer.payload_bytes, writer.mask_bytes])
+    }
+
     /// Whether it only counts what it is given.
     pub fn is_measuring(&self) -> bool {
         self.sink.is_none()
@@ -71,9 +80,7 @@ impl Writer<'_> {
 }
 
 fn measure<T: Encode + ?Sized>(value: &T) -> Outcome<Header> {
-    let mut writer = Writer::default();
-    value.encode(&mut writer)?;
-    let Writer { payload_bytes, mask_bytes, .. } = writer;
+    let [payload_bytes, mask_bytes] = Writer::measure(|output| value.encode(output))?;
     let (kind, word, fingerprints) = (T::KIND as u16, T::WORD as u16, value.fingerprints());
     Ok(Header { kind, word, fingerprints, payload_bytes, mask_bytes })
 }
@@ -91,7 +98,7 @@ pub(super) fn write(value: &(impl Encode + ?Sized), sink: &mut dyn Write) -> Out
 /// The length of a value's file, and the bytes that its seeds expand to.
 pub fn file_bytes(value: &impl Encode) -> Outcome<[u64; 2]> {
     let Header { payload_bytes, mask_bytes, .. } = measure(value)?;
-    Ok([(HEADER_BYTES + size_of::<u32>()) as u64 + payload_bytes, mask_bytes])
+    Ok([ENVELOPE_BYTES + payload_bytes, mask_bytes])
 }
 
 /// The bytes of a value's file, in one allocation.

@@ -54,7 +54,8 @@ impl RlweBootstrapping {
     /// The split, the scale's bits and each level's bits, for `depth` levels between refreshes that each
     /// add an error of at most `2^-precision_bits`.
     pub(super) fn plan(size: usize, depth: usize, precision_bits: u32) -> (Self, u32, Vec<u32>) {
-        let bits = precision_bits.max(10);
+        // The sizes below have a little to spare up to 17 bits at 2^16, and elsewhere lack half a bit.
+        let bits = precision_bits.max(10) + u32::from(precision_bits > 17 || size != SPARSE_SIZE);
         let rounding = NoiseModel::new(size, None).rounding(2).0.max(10.0);
         let scale = bits + (rounding + 3.6).ceil() as u32;
         // With no headroom the sine is off by 2^-23, and with five double angles its polynomial by 2^-24.

@@ -25,7 +25,7 @@ pub use range::{Operation, combine, nearest_to_zero, range_contains};
 pub use request::RlweRequest;
 pub use slots::Slots;
 pub use state::{FFT_ERROR, Lowering, Scalar, State};
-pub use stored::{read_context, read_state, write_context, write_state};
+pub use stored::{STATE_WORDS, read_context, read_state, write_context, write_state};
 
 use specification::prelude::*;
 

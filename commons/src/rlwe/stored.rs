@@ -132,6 +132,9 @@ pub fn read_context(input: &mut Reader) -> Outcome<Arc<Context>> {
     Ok(Arc::new(context))
 }
 
+/// The words of a state, after its parameters.
+pub const STATE_WORDS: usize = 8;
+
 /// Writes a state, with its parameters.
 pub fn write_state(output: &mut Writer, state: &State) -> Outcome {
     write_context(output, &state.context)?;

@@ -124,9 +124,9 @@ fn bootstrapping_is_secure_only_where_its_sparse_key_is() {
         change(&mut settings);
         RlweParameters::new(settings).map(drop)
     };
-    assert_eq!(with(|settings| settings.levels[0] = vec![38, 38]), Ok(()));
+    assert_eq!(with(|settings| settings.levels[0] = vec![36, 36]), Ok(()));
     let weak: [fn(&mut RlweSettings); 3] = [
-        |settings| settings.levels[0] = vec![38, 39],
+        |settings| settings.levels[0] = vec![36, 37],
         |settings| settings.polynomial_size = PolynomialSize(1 << 15),
         |settings| {
             (settings.polynomial_size, settings.security) =

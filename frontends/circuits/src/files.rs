@@ -7,7 +7,7 @@ use crate::types::Type;
 use backend_default::prelude::{GlweSecretKey64, LweSecretKey64};
 use backend_default::{Expand, Shape};
 use commons::file::*;
-use commons::parameters::{read_parameters, write_parameters};
+use commons::parameters::{TfheParameters, read_parameters, write_parameters};
 use specification::prelude::*;
 use std::marker::PhantomData;
 use std::path::Path;
@@ -50,7 +50,7 @@ impl ClientKey {
 }
 
 /// A client key that may be written.
-struct Exposed<'a>(&'a ClientKey);
+pub(crate) struct Exposed<'a>(pub &'a ClientKey);
 
 macro_rules! stored {
     ($([$($generics:tt)*] $type:ty: $kind:ident, |$it:ident| $fingerprints:expr;)*) => {$(
@@ -157,7 +157,16 @@ fn read_type(input: &mut Reader, expected: Type) -> Outcome<Type> {
 
 impl<T: Plain> Decode for Encrypted<T> {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        let (parameters, type_) = (read_parameters(input)?, read_type(input, T::TYPE)?);
+        Column::read(input, |input| read_type(input, T::TYPE)).map(|it| Self(it, PhantomData))
+    }
+}
+
+impl Column {
+    pub(crate) fn read(
+        input: &mut Reader,
+        read_type: impl FnOnce(&mut Reader) -> Outcome<Type>,
+    ) -> Outcome<Self> {
+        let (parameters, type_) = (read_parameters(input)?, read_type(input)?);
         let ([len], [noise], [form]) = (input.sizes()?, input.array()?, input.sizes()?);
         Reader::require(len > 0, "its column is empty")?;
         let usable = (0.0..=parameters.max_noise()).contains(&noise);
@@ -182,6 +191,42 @@ impl<T: Plain> Decode for Encrypted<T> {
             _ => return Err(FileError::Invalid(format!("digits have no form {form}"))),
         };
         let key = input.fingerprints().key;
-        Ok(Self(Column { parameters, key, type_, len, noise, digits }, PhantomData))
+        Ok(Self { parameters, key, type_, len, noise, digits })
     }
+}
+
+/// The words before the bodies of a seeded entity: its shape, its stream and its seed.
+const SEEDED_HEAD: usize = 8;
+
+fn after_parameters(parameters: &TfheParameters, words: usize) -> u64 {
+    let measured = Writer::measure(|output| write_parameters(*parameters, output));
+    measured.expect("nothing is written")[0] + 8 * words as u64
+}
+
+/// The length of the payload of a column that is fresh from the secret key, or else shrunk.
+pub(crate) fn column_bytes(
+    parameters: &TfheParameters,
+    type_: Type,
+    len: usize,
+    fresh: bool,
+) -> u64 {
+    let layout = type_.layout(parameters);
+    let digits = match fresh {
+        true => SEEDED_HEAD + len * layout.count,
+        false => Shrunk::word_count(parameters, len * layout.packed(parameters).count),
+    };
+    after_parameters(parameters, 5 + digits)
+}
+
+/// The length of an evaluation key's payload, and that of its parts with their masks.
+pub(crate) fn key_bytes(parameters: &TfheParameters) -> [u64; 2] {
+    let settings = parameters.settings();
+    let (n, k, size) =
+        (settings.lwe_dimension.0, settings.glwe_dimension.0, settings.polynomial_size.0);
+    let (keyswitch, bootstrap) =
+        (k * size * settings.keyswitch.1.0, n * (k + 1) * settings.bootstrap.1.0 * size);
+    [
+        after_parameters(parameters, 3 * SEEDED_HEAD + k * size + keyswitch + bootstrap),
+        8 * (keyswitch * (n + 1) + bootstrap * (k + 1)) as u64,
+    ]
 }

@@ -25,6 +25,16 @@ mod types;
 mod value;
 mod vector;
 
+/// What `pozzolan-program` builds on. It is outside the compatibility promise.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::value::dynamic::{Integers, StoredIntegers, Width};
+    pub use crate::vector::backend::{Backend, Factor, Handle, Right, Slots};
+    pub use crate::vector::dry::{EFFORTS, Effort, Ledger};
+    pub use crate::vector::function::{Approximation, gelu, unseen_by_gelu};
+    pub use crate::vector::workbench::Workbench;
+}
+
 /// What the `pozzolan` crate exports.
 pub mod prelude {
     pub use crate::bristol::{BooleanCircuit, BristolError};

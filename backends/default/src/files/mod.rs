@@ -1,7 +1,7 @@
 //! The payload of each entity's file, as `docs/files.md` specifies it.
 
 mod clear;
-mod rlwe;
+pub(crate) mod rlwe;
 pub(crate) mod rlwe_keys;
 mod rows;
 mod secret_keys;

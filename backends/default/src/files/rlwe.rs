@@ -139,6 +139,23 @@ pub(super) fn read_seeded(
     Ok((seed, rows))
 }
 
+/// Gives a writer that only measures what a public key would.
+pub fn measure_public_key(output: &mut Writer, context: &Context) -> Outcome {
+    let limbs = RlwePublicKey::limbs(context);
+    let rows = vec![Row::new(context.ring.compact_buffer(1)?); 2 * limbs.len()];
+    write_context(output, context)?;
+    write_seeded(output, &context.ring, &limbs, CompressionSeed(0), &rows)
+}
+
+/// The length of the payload of `count` ciphertexts of two components.
+pub fn ciphertext_bytes(context: &Context, count: usize, level: usize, seeded: bool) -> u64 {
+    let parameters = Writer::measure(|output| write_context(output, context));
+    let limbs = 0..context.limb_count(level);
+    let polynomial: usize = limbs.map(|limb| word_count(&context.ring, limb, 0)).sum();
+    let words = if seeded { 3 + count * polynomial } else { 1 + 2 * count * polynomial };
+    parameters.expect("nothing is written")[0] + 8 * (STATE_WORDS + words) as u64
+}
+
 impl Encode for RlwePlaintext {
     fn encode(&self, output: &mut Writer) -> Outcome {
         let (ring, limbs) = (&self.state.context.ring, Vec::from_iter(0..self.state.limb_count()));

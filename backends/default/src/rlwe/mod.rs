@@ -12,6 +12,7 @@ mod slot;
 #[cfg(test)]
 mod tests;
 
+pub use crate::files::rlwe::{ciphertext_bytes, measure_public_key};
 pub use crate::files::rlwe_keys::{read_evaluation_keys, write_evaluation_keys};
 pub use entities::{Batch, Ciphertext, Plaintext, RlwePublicKey, RlweSecretKey};
 pub use evaluation::{Evaluation, Operand, RnsEngine};

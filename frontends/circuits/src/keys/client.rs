@@ -83,7 +83,7 @@ impl ClientKey {
         self.encrypt_as(Type::Bounded { max }, values)
     }
 
-    fn encrypt_as<T>(&self, type_: Type, values: &[impl Bits]) -> Outcome<Encrypted<T>> {
+    pub(crate) fn encrypt_as<T>(&self, type_: Type, values: &[impl Bits]) -> Outcome<Encrypted<T>> {
         let (mut engine, parameters) = (host()?, self.public.parameters());
         let (plaintexts, law) = (
             encode(&mut engine, &parameters, (type_, values), 1)?,

@@ -2,6 +2,22 @@
 
 use super::*;
 
+impl Value {
+    pub(super) fn cast(&self, type_: Type) -> Self {
+        let count = type_.layout(&self.evaluator.parameters()).count;
+        let [cast] = compute(&[self], [type_], |operation| {
+            let Layout { bits, count: own } = self.layout();
+            // Carries only move up, so cutting off the top can leave them where they are.
+            let mut digits =
+                if count <= own { operation.lazy(self) } else { operation.clean(self) };
+            let scale = i64::from(count > own && self.type_.is_signed()) * mask(bits);
+            digits.resize(count, arithmetic::top_bit(&mut operation.circuit, bits, &digits, scale));
+            [digits]
+        });
+        cast
+    }
+}
+
 impl<T: Primitive> Fhe<T> {
     /// Whether the two are equal.
     pub fn eq(&self, other: impl Operand<T>) -> Fhe<bool> {
@@ -17,17 +33,7 @@ impl<T: Primitive> Fhe<T> {
 
     /// `self as U`: cut down, or extended by its sign.
     pub fn cast<U: Integer>(&self) -> Fhe<U> {
-        let count = U::TYPE.layout(&self.0.evaluator.parameters()).count;
-        let [cast] = compute(&[&self.0], [U::TYPE], |operation| {
-            let Layout { bits, count: own } = self.0.layout();
-            // Carries only move up, so cutting off the top can leave them where they are.
-            let mut digits =
-                if count <= own { operation.lazy(&self.0) } else { operation.clean(&self.0) };
-            let scale = i64::from(count > own && T::TYPE.is_signed()) * mask(bits);
-            digits.resize(count, arithmetic::top_bit(&mut operation.circuit, bits, &digits, scale));
-            [digits]
-        });
-        Fhe::new(cast)
+        Fhe::new(self.0.cast(U::TYPE))
     }
 
     /// A function of each pair of digits.

@@ -3,6 +3,7 @@
 mod boolean;
 mod bounded;
 mod column;
+pub(crate) mod dynamic;
 mod integer;
 mod operand;
 mod operation;

@@ -5,6 +5,7 @@ use crate::encoding::Encoding;
 use crate::encrypted::{encode, lwe_shape};
 use crate::error::OrEngineError;
 use crate::keys::host;
+use crate::types::Bits;
 use specification::prelude::*;
 
 /// An encrypted column of `T`, a clear `T`, or a clear column `&[T]`. Sealed.
@@ -50,14 +51,21 @@ impl<T: Primitive> IntoValue<T> for T {
 
 impl<T: Primitive> IntoValue<T> for &[T] {
     fn into_value(self, evaluator: &Evaluator) -> Value {
+        Value::clear(evaluator, T::TYPE, self)
+    }
+}
+
+impl Value {
+    /// A clear column.
+    pub(super) fn clear(evaluator: &Evaluator, type_: Type, values: &[impl Bits]) -> Self {
         let upload = || {
             let (mut engine, parameters) = (host()?, evaluator.parameters());
-            let plaintexts = encode(&mut engine, &parameters, (T::TYPE, self), 1)?;
+            let plaintexts = encode(&mut engine, &parameters, (type_, values), 1)?;
             let size = LweSize(lwe_shape(&parameters, 1).polys);
             let trivial = engine.trivially_encrypt_lwe_ciphertext_vector(size, &plaintexts);
-            evaluator.store(&trivial.or_engine_error()?, T::TYPE, 0.0)
+            evaluator.store(&trivial.or_engine_error()?, type_, 0.0)
         };
-        Value::new(evaluator, self.len().max(1), T::TYPE, upload())
+        Self::new(evaluator, values.len().max(1), type_, upload())
     }
 }
 

@@ -3,6 +3,7 @@
 use super::*;
 use crate::encoding::Encoding;
 use crate::encrypted::{self, Encrypted};
+use crate::evaluator::backend::Handle;
 use crate::graph::{Expression, Row, Source, Stored, Wire, sums_of};
 use crate::shrunk::Shrunk;
 use backend_default::prelude::LweCiphertextVector64;
@@ -28,15 +29,22 @@ impl Evaluator {
         type_: Type,
         noise: f64,
     ) -> Outcome<Vec<Digit>> {
+        let rows = ciphertexts.lwe_ciphertext_count().0 / type_.layout(&self.parameters()).count;
+        Ok(self.digits_in(self.backend().upload(ciphertexts)?, rows, type_, noise))
+    }
+
+    /// The digits that an upload holds.
+    pub(super) fn digits_in(
+        &self,
+        upload: Handle,
+        rows: usize,
+        type_: Type,
+        noise: f64,
+    ) -> Vec<Digit> {
         let (layout, encoding) =
             (type_.layout(&self.parameters()), Encoding::of(&self.parameters()));
-        let (rows, origin) =
-            (ciphertexts.lwe_ciphertext_count().0 / layout.count, self.new_origin());
-        let stored = Arc::new(Stored {
-            chunks: vec![self.backend().upload(ciphertexts)?],
-            chunk_rows: rows,
-            rows,
-        });
+        let stored = Arc::new(Stored { chunks: vec![upload], chunk_rows: rows, rows });
+        let origin = self.new_origin();
         let digit = |output| {
             let (source, zero_bits) =
                 (Source::Upload { noise }, encoding.encode(1).trailing_zeros());
@@ -46,7 +54,7 @@ impl Evaluator {
                 Expression::of(Arc::new(wire), if rows == 1 { Row::Only(0) } else { Row::From(0) });
             Digit::new(encoding, sum, 0, layout.largest(type_.max(), output) as i64)
         };
-        Ok((0..layout.count).map(digit).collect())
+        (0..layout.count).map(digit).collect()
     }
 }
 
@@ -76,8 +84,8 @@ impl<T: Plain> Fhe<T> {
 }
 
 impl Value {
-    /// Its digits of the given width, re-randomised, and their noise.
-    fn export(&self, bits: u32) -> Outcome<(LweCiphertextVector64, f64)> {
+    /// Its digits of the given width, with room for the noise of re-randomising.
+    pub(super) fn exported_digits(&self, bits: u32) -> Outcome<Vec<Digit>> {
         let (public, mut operation) =
             (self.evaluator.public_key(), Operation::new(&self.evaluator, [self])?);
         let (digits, c) = (operation.clean(self), &mut operation.circuit);
@@ -87,7 +95,12 @@ impl Value {
                 *digit = c.table(digit, |value| value);
             }
         }
-        operation.finish(&digits)?;
+        operation.finish(&digits).map(|()| digits)
+    }
+
+    /// Those digits, re-randomised, and their noise.
+    fn export(&self, bits: u32) -> Outcome<(LweCiphertextVector64, f64)> {
+        let (public, digits) = (self.evaluator.public_key(), self.exported_digits(bits)?);
         let sums = sums_of(digits.iter().map(|digit| &digit.sum), self.len);
         let mut ciphertexts = self.evaluator.backend().download(sums)?;
         let noise = digits.iter().map(Digit::variance).fold(0.0, f64::max).sqrt();

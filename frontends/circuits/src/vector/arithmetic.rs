@@ -71,13 +71,11 @@ impl<T: Element> FheVector<T> {
                     });
                 }
             };
-            let theirs = other.evaluator.public_key();
-            self.evaluator
-                .public_key()
-                .check(theirs.parameters().fingerprint(), theirs.fingerprint())?;
-            Arc::ptr_eq(&self.evaluator.0, &other.evaluator.0)
-                .then_some(())
-                .ok_or(CircuitError::EvaluatorMismatch)?;
+            if !Arc::ptr_eq(&self.evaluator.0, &other.evaluator.0) {
+                let [ours, theirs] = [self, other].map(|vector| vector.evaluator.public_key());
+                ours.check(theirs.parameters().fingerprint(), theirs.fingerprint())?;
+                return Err(CircuitError::EvaluatorMismatch);
+            }
             let (len, level) =
                 (paired_length(self.len, other.len)?, left.level().min(right.level()));
             let (left, right) =

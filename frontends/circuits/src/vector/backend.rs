@@ -7,19 +7,43 @@ use backend_default::{RlweArithmetic, RlweBackend};
 use std::any::Any;
 
 /// A batch of ciphertexts, of the backend's own type.
-pub(super) type Handle = Arc<dyn Resident>;
+pub type Handle = Arc<dyn Resident>;
 /// A batch of plaintexts, likewise.
-pub(super) type Factor = Box<dyn Any + Send + Sync>;
+pub type Factor = Box<dyn Any + Send + Sync>;
 
-pub(super) trait Resident: RlweValue + Any + Send + Sync {}
+/// What a handle holds.
+pub trait Resident: RlweValue + Any + Send + Sync {}
 
 impl<T: RlweValue + Any + Send + Sync> Resident for T {}
 
 /// The right operand of [`Backend::apply`].
-pub(super) enum Right<'a> {
+#[allow(missing_docs)]
+pub enum Right<'a> {
     Encrypted(&'a Handle),
     Plaintext(RlwePlaintext),
+    Factor(&'a Factor),
     Scalar(Scalar),
+}
+
+/// The values of some plaintexts.
+#[allow(missing_docs)]
+pub enum Slots {
+    Real(Vec<f64>),
+    Complex(Vec<Complex64>),
+    Integer(Vec<i64>),
+}
+
+impl Slots {
+    /// Their plaintexts.
+    pub fn encode(&self, context: &Arc<Context>, encoding: RlweEncoding) -> Outcome<RlwePlaintext> {
+        let (mut host, parameters) = (host()?, context.parameters());
+        match self {
+            Self::Real(values) => host.encode_rlwe_plaintext(&parameters, values, encoding),
+            Self::Complex(values) => host.encode_rlwe_plaintext(&parameters, values, encoding),
+            Self::Integer(values) => host.encode_rlwe_plaintext(&parameters, values, encoding),
+        }
+        .or_refusal()
+    }
 }
 
 /// Gives `$each` the engines that make one ciphertext from one: our name, theirs, and any key.
@@ -60,7 +84,8 @@ macro_rules! define {
 }
 
 /// Each method is an engine's, or a few of them.
-pub(super) trait Backend: Send + Sync {
+#[allow(missing_docs)]
+pub trait Backend: Send + Sync {
     with_unary_engines!(declare);
     fn upload(&self, input: &RlweCiphertext) -> Outcome<Handle>;
     fn download(&self, input: &Handle) -> Outcome<RlweCiphertext>;
@@ -72,38 +97,50 @@ pub(super) trait Backend: Send + Sync {
     fn tensor(&self, left: &Handle, right: &Handle) -> Outcome<Handle>;
     fn sum_products(&self, pairs: &[(&Handle, &Factor)]) -> Outcome<Handle>;
     fn sum_multiples(&self, pairs: &[(Handle, f64)]) -> Outcome<Handle>;
-    fn sum_items(&self, input: &Handle) -> Outcome<Handle>;
+    fn sum_wholes(&self, pairs: &[(Handle, i64)]) -> Outcome<Handle>;
     fn concatenate(&self, inputs: &[Handle]) -> Outcome<Handle>;
     fn rotate_many(&self, input: &Handle, steps: &[usize]) -> Outcome<Vec<Handle>>;
+
+    /// The plaintexts of so many values, which a dry backend never asks for.
+    fn encode(
+        &self,
+        context: &Arc<Context>,
+        (_, encoding): (usize, RlweEncoding),
+        values: &mut dyn FnMut() -> Slots,
+    ) -> Outcome<Factor> {
+        self.prepare(&values().encode(context, encoding)?)
+    }
 }
 
+#[allow(missing_docs)]
 impl dyn Backend + '_ {
-    pub(super) fn add(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
+    pub fn add(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
         self.apply(left, Operation::Add, Right::Encrypted(right))
     }
 
-    pub(super) fn subtract(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
+    pub fn subtract(&self, left: &Handle, right: &Handle) -> Outcome<Handle> {
         self.apply(left, Operation::Subtract, Right::Encrypted(right))
     }
 
+    pub fn sum_items(&self, input: &Handle) -> Outcome<Handle> {
+        let items = (0..input.count()).map(|item| Ok((self.select(input, &[item])?, 1)));
+        self.sum_wholes(&items.collect::<Outcome<Vec<_>>>()?)
+    }
+
     /// The sum of whichever are there.
-    pub(super) fn plus(
-        &self,
-        left: Option<Handle>,
-        right: Option<Handle>,
-    ) -> Outcome<Option<Handle>> {
+    pub fn plus(&self, left: Option<Handle>, right: Option<Handle>) -> Outcome<Option<Handle>> {
         let (Some(a), Some(b)) = (&left, &right) else { return Ok(left.or(right)) };
         self.add(a, b).map(Some)
     }
 
-    pub(super) fn shift(&self, input: &Handle, by: f64) -> Outcome<Handle> {
+    pub fn shift(&self, input: &Handle, by: f64) -> Outcome<Handle> {
         if by == 0.0 {
             return Ok(input.clone());
         }
         self.apply(input, Operation::Add, Right::Scalar(Scalar::Real(by)))
     }
 
-    pub(super) fn times(&self, input: &Handle, whole: i64) -> Outcome<Handle> {
+    pub fn times(&self, input: &Handle, whole: i64) -> Outcome<Handle> {
         if whole == 1 {
             return Ok(input.clone());
         }
@@ -111,12 +148,12 @@ impl dyn Backend + '_ {
     }
 
     /// Takes whatever a CKKS value holds, noise and all, to be exact and to lie in a disc.
-    pub(super) fn as_exact(&self, input: &Handle, radius: f64) -> Outcome<Handle> {
+    pub fn as_exact(&self, input: &Handle, radius: f64) -> Outcome<Handle> {
         self.assume(&self.assume_error(input, 0.0)?, RlweRange::Complex { radius })
     }
 
     /// The sum of each term rotated by `step` times its index, by Horner's rule, which takes one key.
-    pub(super) fn giant_steps(
+    pub fn giant_steps(
         &self,
         mut terms: impl DoubleEndedIterator<Item = Outcome<Option<Handle>>>,
         step: usize,
@@ -161,6 +198,10 @@ struct Prepared<E: RlweBackend> {
 impl<E: RlweBackend> Prepared<E> {
     fn own(handle: &Handle) -> &E::Ciphertext {
         (&**handle as &dyn Any).downcast_ref().expect("vectors never mix evaluators")
+    }
+
+    fn own_factor(factor: &Factor) -> &E::Plaintext {
+        factor.downcast_ref().expect("it came from `prepare`")
     }
 
     fn run(&self, work: impl FnOnce(&mut E) -> Outcome<E::Ciphertext>) -> Outcome<Handle> {
@@ -215,6 +256,7 @@ impl<E: RlweBackend> Backend for Prepared<E> {
                     engine.convert_rlwe_plaintext(&right).or_engine_error()?;
                 arithmetic(engine, left, operation, &right)
             }
+            Right::Factor(right) => arithmetic(engine, left, operation, Self::own_factor(right)),
             Right::Scalar(Scalar::Real(right)) => arithmetic(engine, left, operation, &right),
             Right::Scalar(Scalar::Integer(right)) => arithmetic(engine, left, operation, &right),
         })
@@ -227,9 +269,7 @@ impl<E: RlweBackend> Backend for Prepared<E> {
     }
 
     fn sum_products(&self, pairs: &[(&Handle, &Factor)]) -> Outcome<Handle> {
-        let pairs = pairs.iter().map(|(left, right)| {
-            (Self::own(left), right.downcast_ref::<E::Plaintext>().expect("it came from `prepare`"))
-        });
+        let pairs = pairs.iter().map(|(left, right)| (Self::own(left), Self::own_factor(right)));
         self.run(|engine| engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal())
     }
 
@@ -238,10 +278,8 @@ impl<E: RlweBackend> Backend for Prepared<E> {
         self.run(|engine| engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal())
     }
 
-    fn sum_items(&self, input: &Handle) -> Outcome<Handle> {
-        let items: Vec<_> =
-            (0..input.count()).map(|item| self.select(input, &[item])).collect::<Outcome<_>>()?;
-        let pairs = items.iter().map(|item| (Self::own(item), &1_i64));
+    fn sum_wholes(&self, pairs: &[(Handle, i64)]) -> Outcome<Handle> {
+        let pairs = pairs.iter().map(|(left, right)| (Self::own(left), right));
         self.run(|engine| engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal())
     }
 

@@ -11,7 +11,7 @@ use std::path::Path;
 commons::serde_as_file!([] VectorPublicKey, [] VectorEvaluationKey, [T: Element] EncryptedVector<T>);
 
 /// A client key that may be written.
-struct Exposed<'a>(&'a VectorClientKey);
+pub(super) struct Exposed<'a>(pub &'a VectorClientKey);
 
 crate::files::stored! {
     [] VectorClientKey: VectorClientKey, |key| key.secret.fingerprints();
@@ -73,6 +73,7 @@ pub(super) fn read_head(input: &mut Reader) -> Outcome<(usize, VectorPublicKey)>
         slots == 0 || can && slots.is_power_of_two(),
         format_args!("it cannot refresh {slots} slots"),
     )?;
+    input.reserve(Writer::measure(|output| public.encode(output))?[1] * 2)?;
     if slots > 0
         && let Ok(shape) = Shape::new(Context::of(&parameters), slots)
     {

@@ -89,11 +89,8 @@ impl VectorClientKey {
         }
         let mut needed =
             Vec::from_iter(needed.into_iter().map(|purpose| (purpose, context.top_level())));
-        let mut plaintext_bytes = 0;
         if slots > 0 {
-            let shape = bootstrap::Shape::new(context, slots)?;
-            plaintext_bytes = shape.plaintext_bytes();
-            needed.extend(shape.keys());
+            needed.extend(bootstrap::Shape::new(context, slots)?.keys());
         }
         needed.sort_by_key(|&(_, level)| level);
         let normal = needed
@@ -101,16 +98,39 @@ impl VectorClientKey {
             .filter_map(|(purpose, level)| Some((context.normal_use(purpose)?, level)));
         let mut keys = BTreeMap::new();
         keys.extend(normal);
-        let keys = keys.into_iter().collect();
-        let mut plan = VectorKeyPlan { client: self, slots, keys, file_bytes: 0, memory_bytes: 0 };
-        let [file_bytes, mask_bytes] = file::file_bytes(&plan.streamed(|_, _| ()))?;
-        (plan.file_bytes, plan.memory_bytes) = (file_bytes, 2 * mask_bytes + plaintext_bytes);
-        context.check_rows(&[(plan.memory_bytes / (8 * context.ring.size() as u64)) as usize])?;
-        Ok(plan)
+        VectorKeyPlan::new(self, slots, keys.into_iter().collect())
     }
 }
 
-impl VectorKeyPlan<'_> {
+/// The length of an evaluation key's payload, and what it takes in an evaluator.
+pub(super) fn key_bytes(
+    context: &Arc<Context>,
+    slots: usize,
+    keys: &[(RlweKeyUse, usize)],
+) -> Outcome<[u64; 2]> {
+    let [payload, masks] = Writer::measure(|output| {
+        output.sizes([slots])?;
+        backend_default::rlwe::measure_public_key(output, context)?;
+        let make = |_, _| unreachable!("it only measures");
+        backend_default::rlwe::write_evaluation_keys(output, context, keys, make)
+    })?;
+    let tables = (slots > 0).then(|| bootstrap::Shape::new(context, slots)).transpose()?;
+    let memory = 2 * masks + tables.map_or(0, |shape| shape.plaintext_bytes());
+    context.check_rows(&[(memory / (8 * context.ring.size() as u64)) as usize])?;
+    Ok([payload, memory])
+}
+
+impl<'a> VectorKeyPlan<'a> {
+    pub(super) fn new(
+        client: &'a VectorClientKey,
+        slots: usize,
+        keys: Vec<(RlweKeyUse, usize)>,
+    ) -> Outcome<Self> {
+        let [payload, memory_bytes] =
+            key_bytes(Context::of(&client.public.parameters()), slots, &keys)?;
+        Ok(Self { client, slots, keys, file_bytes: file::ENVELOPE_BYTES + payload, memory_bytes })
+    }
+
     /// The length of its file.
     pub fn file_bytes(&self) -> u64 {
         self.file_bytes

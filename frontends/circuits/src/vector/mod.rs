@@ -3,11 +3,12 @@
 //! Every vector is at its level's own scale, so lining two up is only a matter of lowering one.
 
 mod arithmetic;
-mod backend;
+pub(crate) mod backend;
 mod bootstrap;
+pub(crate) mod dry;
 mod element;
 mod files;
-mod function;
+pub(crate) mod function;
 mod key_plan;
 mod keys;
 mod layout;
@@ -16,6 +17,7 @@ mod operators;
 mod reduce;
 mod refresh;
 mod value;
+pub(crate) mod workbench;
 
 pub use element::Element;
 pub use key_plan::{VectorKeyPlan, VectorUse};

@@ -10,7 +10,8 @@ use backend_default::RlweBackend;
 pub struct VectorEvaluator(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
-    pub public: VectorPublicKey,
+    /// A dry one has none.
+    pub public: Option<VectorPublicKey>,
     pub context: Arc<Context>,
     pub uses: Vec<RlweKeyUse>,
     pub backend: Box<dyn Backend>,
@@ -63,12 +64,12 @@ impl VectorEvaluator {
             bootstrap::Bootstrap::new(&*backend, shape)
         };
         let bootstrap = (slots > 0).then(prepare).transpose()?;
-        Ok(Self(Arc::new(Shared { public, context, uses, backend, bootstrap })))
+        Ok(Self(Arc::new(Shared { public: Some(public), context, uses, backend, bootstrap })))
     }
 
     /// The public key that it computes under.
     pub fn public_key(&self) -> &VectorPublicKey {
-        &self.0.public
+        self.0.public.as_ref().expect("it is not dry")
     }
 
     /// Waits for the operations that have returned, which a GPU may only have queued. It is for timing.
@@ -82,7 +83,8 @@ impl VectorEvaluator {
         vector: &EncryptedVector<T>,
     ) -> Result<FheVector<T>, CircuitError> {
         let EncryptedVector { ciphertext, len, padding } = vector;
-        self.0.public.check(ciphertext.parameters_fingerprint(), ciphertext.key_fingerprint())?;
+        self.public_key()
+            .check(ciphertext.parameters_fingerprint(), ciphertext.key_fingerprint())?;
         let contents = Contents { handle: self.0.backend.upload(ciphertext)?, padding: *padding };
         Ok(FheVector {
             evaluator: self.clone(),
@@ -96,7 +98,7 @@ impl VectorEvaluator {
 impl std::fmt::Debug for VectorEvaluator {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("VectorEvaluator")
-            .field("key", &self.0.public.fingerprint())
+            .field("key", &self.public_key().fingerprint())
             .finish_non_exhaustive()
     }
 }
@@ -181,15 +183,18 @@ impl<T: Element> FheVector<T> {
         T::check_range(declared)?;
         let Contents { handle, padding } = self.repadded(declared)?;
         let ciphertext = self.backend().download(&handle)?;
-        let ciphertext =
-            host()?.sanitize_rlwe_ciphertext(&self.evaluator.0.public.0, &ciphertext, sanitizing);
+        let ciphertext = host()?.sanitize_rlwe_ciphertext(
+            &self.evaluator.public_key().0,
+            &ciphertext,
+            sanitizing,
+        );
         Ok(EncryptedVector { ciphertext: ciphertext.or_refusal()?, len: self.len, padding })
     }
 
     fn export(&self, handle: &Handle) -> Outcome<EncryptedVector<T>> {
         let ciphertext = self.backend().download(handle)?;
         let ciphertext = host()?
-            .rerandomize_rlwe_ciphertext(&self.evaluator.0.public.0, &ciphertext)
+            .rerandomize_rlwe_ciphertext(&self.evaluator.public_key().0, &ciphertext)
             .or_refusal()?;
         Ok(EncryptedVector { ciphertext, len: self.len, padding: self.contents()?.padding })
     }

@@ -10,6 +10,8 @@
 
 mod reduction;
 mod stage;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 use super::*;

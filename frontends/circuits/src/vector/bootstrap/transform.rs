@@ -67,7 +67,7 @@ impl Transform {
             .fold(to / from, |product, stage| product * divisor(stage) / weight(stage));
         let mut drift =
             if stages[0].inverse { 0 } else { -stages.iter().map(Stage::drift).sum::<isize>() };
-        let (mut host, mut steps, mut encoding_error) = (host()?, Vec::new(), 0.0);
+        let (mut steps, mut encoding_error) = (Vec::new(), 0.0);
         for stage in stages {
             let share = libm::pow(left, 1.0 / (stages.len() - steps.len()) as f64);
             (left, drift) = (left / share, drift + stage.drift());
@@ -78,13 +78,10 @@ impl Transform {
                 .level(stage.level)
                 .scale(RlweScale::Real(share * weight(stage)))
                 .periodic();
-            let diagonals = stage.diagonals(drift).map(|values| {
-                backend.prepare(
-                    &host
-                        .encode_rlwe_plaintext(&context.parameters(), &values, encoding)
-                        .or_refusal()?,
-                )
-            });
+            let mut values = stage.diagonals(drift).map(backend::Slots::Complex);
+            let mut next = || values.next().expect("the diagonals were counted");
+            let diagonals = (0..stage.diagonal_count())
+                .map(|_| backend.encode(context, (stage.period(), encoding), &mut next));
             steps.push(Step { stage: *stage, diagonals: diagonals.collect::<Outcome<_>>()? });
         }
         Ok(Self { steps, row: context.slot_count(), encoding_error })
@@ -98,6 +95,8 @@ impl Transform {
         let (mut value, mut error) = (backend.as_exact(input, 1.0)?, 0.0);
         for (index, Step { stage, diagonals }) in self.steps.iter().enumerate() {
             let input = if index == 0 { value } else { backend.rescale(&value)? };
+            let radius = 1.0 / diagonals.len() as f64;
+            let input = backend.assume(&input, RlweRange::Complex { radius })?;
             let rotations = stage.baby_steps(backend, input, self.row)?;
             // The giant steps come after the product, whose scale makes their noise far under a hundredth of this.
             let averaged = if stage.inverse { stage.period() } else { stage.stride };

@@ -4,6 +4,7 @@
 //! slope times its input's error. So a function takes its input, noise and all, to be exact; reads from
 //! the engines only the noise that it adds; and then declares the rest from what it knows in the clear.
 
+mod approximation;
 mod chebyshev;
 mod minimax;
 mod order;
@@ -13,6 +14,7 @@ mod smooth;
 #[cfg(test)]
 mod tests;
 
+pub use approximation::{Approximation, gelu, unseen_by_gelu};
 pub(super) use chebyshev::evaluate;
 pub(super) use series::Series;
 

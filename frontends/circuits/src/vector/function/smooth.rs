@@ -1,21 +1,9 @@
 //! What one polynomial can do.
 
-use super::series::{MAX_DEGREE, Samples};
+use super::approximation::{frame, framing_levels, sample};
+use super::series::MAX_DEGREE;
 use super::*;
 use std::ops::RangeInclusive;
-
-/// The middle of an interval, and half its width, which is never 0.
-fn frame((min, max): (f64, f64)) -> (f64, f64) {
-    (
-        min.midpoint(max),
-        if min < max { (max / 2.0 - min / 2.0).max(f64::MIN_POSITIVE) } else { 1.0 },
-    )
-}
-
-/// The levels that it takes to move an interval to `-1..=1`, for a polynomial of degree 2 or more.
-fn framing_levels(interval: (f64, f64)) -> usize {
-    usize::from(!matches!((1.0 / frame(interval).1).to_scalar(), Some(Scalar::Integer(_))))
-}
 
 fn check_coefficients(coefficients: &[f64]) -> Outcome<()> {
     let usable = (1..=MAX_DEGREE + 1).contains(&coefficients.len())
@@ -83,18 +71,14 @@ impl FheVector<f64> {
     ///
     /// The error is as for [`Self::map`].
     pub fn gelu(&self, error: f64) -> Self {
-        // Its dip, around -0.75, can fall between the samples of a wide range.
-        let hides = |(min, max): (f64, f64)| min < -0.75 && max > -0.76 && max - min > 5e3;
-        let unseen = if self.interval().is_ok_and(hides) { 0.17 } else { 0.0 };
-        self.fitted(|x| x * libm::erfc(-x / 2f64.sqrt()) / 2.0, error, unseen)
+        self.fitted(gelu, error, self.interval().map_or(0.0, unseen_by_gelu))
     }
 
     fn fitted(&self, function: impl Fn(f64) -> f64, error: f64, unseen: f64) -> Self {
         self.attempt(self.len, || {
             let (interval, available) = (self.interval()?, self.available_levels()?);
             check_positive("error", error)?;
-            let mut samples = self.sample(&function)?;
-            samples.unseen = unseen;
+            let samples = sample(&function, interval, unseen)?;
             let target = self.resolution().max(error / 2.0);
             let (fit, framing) = (samples.fit(target), framing_levels(interval));
             let distance = fit.errors[fit.errors.len() - 1];
@@ -112,8 +96,8 @@ impl FheVector<f64> {
                     reachable,
                 });
             }
-            let (result, noise) =
-                self.series(&fit.series, interval, &samples, distance, &function)?;
+            let approximation = Approximation::of(fit.series, interval, &samples, distance);
+            let (result, noise) = self.series(&approximation, &function)?;
             check_reached(error, distance + noise).map(|()| result)
         })
     }
@@ -156,11 +140,6 @@ impl FheVector<f64> {
         })
     }
 
-    fn sample(&self, function: impl Fn(f64) -> f64) -> Outcome<Samples> {
-        let ((min, max), range) = (self.interval()?, self.range()?);
-        Samples::new(function, min, max).map_err(|at| CircuitError::Domain { at, range })
-    }
-
     /// A polynomial that is itself the function, but for some rounding.
     fn exactly(&self, series: &Series, interval: (f64, f64), rounding: f64) -> Outcome<Self> {
         let (centre, half) = frame(interval);
@@ -168,19 +147,18 @@ impl FheVector<f64> {
         let flushed = series.0.iter().map(|&c| if c.abs() < 1e-200 { 0.0 } else { c });
         let series = &Series(flushed.collect());
         let function = |x| series.at((x - centre) / half);
-        Ok(self.series(series, interval, &self.sample(function)?, rounding, function)?.0)
+        let samples = sample(function, self.interval()?, 0.0)?;
+        let approximation = Approximation::of(series.clone(), interval, &samples, rounding);
+        Ok(self.series(&approximation, function)?.0)
     }
 
-    /// A series over an interval, which is within `distance` of a function. It also gives the noise that it adds.
-    fn series(
+    /// The polynomial that stands for a function. It also gives the noise that it adds.
+    pub(in crate::vector) fn series(
         &self,
-        series: &Series,
-        interval: (f64, f64),
-        samples: &Samples,
-        distance: f64,
+        &Approximation { ref series, interval, values: (least, most), distance }: &Approximation,
         function: impl Fn(f64) -> f64,
     ) -> Outcome<(Self, f64)> {
-        let ((centre, half), (least, most, overshoot)) = (frame(interval), samples.extremes());
+        let (centre, half) = frame(interval);
         let padding = self.contents()?.padding.map(function);
         let padding = padding.filter(|value| (least..=most).contains(value));
         if series.degree() <= 1 {
@@ -188,7 +166,7 @@ impl FheVector<f64> {
             let line = (self - centre) * slope + series.0[0];
             let (error, inherited) = (line.error_bound()?, slope.abs() * self.error_bound()?);
             return Ok((
-                line.declared((least, most), error + distance + overshoot, padding)?,
+                line.declared((least, most), error + distance, padding)?,
                 (error - inherited).max(0.0),
             ));
         }
@@ -216,7 +194,7 @@ impl FheVector<f64> {
         )?;
         let after =
             |error: f64| output.error_bound() + steepness * error + series.bend(error, reach);
-        let error = after(own + inherited) + distance + overshoot;
+        let error = after(own + inherited) + distance;
         Ok((self.holding(&output, (least, most), error, padding)?, after(own)))
     }
 }

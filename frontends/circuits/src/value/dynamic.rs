@@ -1,0 +1,274 @@
+//! What programs use of TFHE: columns of integers whose width is chosen at run time.
+
+use super::*;
+use crate::encoding::{Encoding, Table};
+use crate::encrypted::{Column, Encrypted};
+use crate::evaluator::backend::{Backend, Handle, Sums};
+use crate::keys::ClientKey;
+use backend_default::prelude::LweCiphertextVector64;
+use commons::file;
+use commons::parameters::TfheParameters;
+
+/// An integer type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Width {
+    /// An even number, up to 128.
+    pub bits: u32,
+    /// Whether it is two's complement.
+    pub signed: bool,
+}
+
+impl Width {
+    /// The narrowest that holds a range.
+    pub fn holding(min: i128, max: i128) -> Self {
+        let magnitude = 128 - (max.max(0) | !min.min(-1)).leading_zeros();
+        Self { bits: (magnitude + u32::from(min < 0)).max(1).next_multiple_of(2), signed: min < 0 }
+    }
+
+    fn type_(self) -> Type {
+        Type::Integer { width: self.bits, signed: self.signed }
+    }
+
+    /// How many ciphertexts a value takes.
+    pub fn digits(self, parameters: &TfheParameters) -> usize {
+        self.type_().layout(parameters).count
+    }
+}
+
+/// A column inside an evaluator. Like [`Fhe`], it holds any error.
+#[derive(Clone)]
+pub struct Integers(Value);
+
+/// A column in host memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredIntegers(Encrypted<i128>);
+
+/// A backend that does nothing, while its evaluator counts.
+struct Idle {
+    lanes: usize,
+}
+
+impl Backend for Idle {
+    fn lanes(&self) -> Outcome<usize> {
+        Ok(self.lanes)
+    }
+
+    fn upload(&self, _: &LweCiphertextVector64) -> Outcome<Handle> {
+        Ok(Box::new(()))
+    }
+
+    fn combine(&self, _: Sums) -> Outcome<Handle> {
+        Ok(Box::new(()))
+    }
+
+    fn download(&self, _: Sums) -> Outcome<LweCiphertextVector64> {
+        unreachable!("a count ends with `prepare_export`")
+    }
+
+    fn keyswitch(&self, _: &LweCiphertextVector64) -> Outcome<LweCiphertextVector64> {
+        unreachable!("a count ends with `prepare_export`")
+    }
+
+    fn lookup(&self, _: Sums, _: &[&Table], _: &[usize]) -> Outcome<Handle> {
+        Ok(Box::new(()))
+    }
+}
+
+impl Integers {
+    /// An evaluator that only counts lookups, for a backend that does `lanes` at once.
+    pub fn counter(parameters: TfheParameters, lanes: usize) -> Outcome<Evaluator> {
+        let public = ClientKey::generate(parameters)?.public_key().clone();
+        Ok(Evaluator::with_backend(Box::new(Idle { lanes }), public))
+    }
+
+    /// A counter's stand-in for a fresh column, or else for a clear one.
+    pub fn blank(counter: &Evaluator, width: Width, len: usize, encrypted: bool) -> Self {
+        let noise = if encrypted { counter.public_key().fresh_variance().sqrt() } else { 0.0 };
+        let digits = counter.digits_in(Box::new(()), len, width.type_(), noise);
+        Self(Value::new(counter, len, width.type_(), Ok(digits)))
+    }
+
+    /// A clear column.
+    pub fn clear(evaluator: &Evaluator, width: Width, values: &[i128]) -> Self {
+        Self(Value::clear(evaluator, width.type_(), values))
+    }
+
+    /// A clear value, which takes fewer lookups.
+    pub fn constant(evaluator: &Evaluator, value: i128) -> Self {
+        let (parameters, type_) = (evaluator.parameters(), Width::holding(value, value).type_());
+        let layout = type_.layout(&parameters);
+        let digit =
+            |at| Digit::constant(Encoding::of(&parameters), layout.digit(value as _, at) as _);
+        Self(Value::new(evaluator, 1, type_, Ok((0..layout.count).map(digit).collect())))
+    }
+
+    /// Takes a column in.
+    pub fn upload(evaluator: &Evaluator, stored: &StoredIntegers) -> Outcome<Self> {
+        Ok(Self(evaluator.upload(&stored.0)?.0))
+    }
+
+    /// Takes it out, as [`Fhe::shrink`] does.
+    pub fn shrink(&self) -> Outcome<StoredIntegers> {
+        Fhe::<i128>::new(self.0.clone()).shrink().map(StoredIntegers)
+    }
+
+    /// Does only the lookups of that, and tells how many keyswitches are left for each row.
+    pub fn prepare_export(&self) -> Outcome<usize> {
+        Ok(self.0.exported_digits(self.0.evaluator.parameters().message_bits())?.len())
+    }
+
+    /// Itself, or the first error on the way to it.
+    pub fn checked(self) -> Outcome<Self> {
+        self.0.digits().map(drop).map(|()| self)
+    }
+
+    /// Cut down, or extended by its sign.
+    pub fn cast(&self, width: Width) -> Self {
+        Self(if self.0.type_ == width.type_() {
+            self.0.clone()
+        } else {
+            self.0.cast(width.type_())
+        })
+    }
+
+    /// `self + sign * other`, which like the rest takes operands of one width, and wraps.
+    pub fn plus(&self, sign: i64, other: &Self) -> Self {
+        Self(add_lazily([(1, &self.0), (sign, &other.0)]))
+    }
+
+    /// The sum of at least one column.
+    pub fn total(summands: &[Self]) -> Self {
+        match summands {
+            [only] => only.clone(),
+            _ => Self(Value::total(&Vec::from_iter(summands.iter().map(|summand| &summand.0)))),
+        }
+    }
+
+    /// The sum of its rows.
+    pub fn sum_of_rows(&self) -> Self {
+        Self(self.0.sum_of_rows())
+    }
+
+    /// One result, of the clean digits of each operand, and with zeros above those that are drawn.
+    fn draw<const OPERANDS: usize>(
+        operands: [&Self; OPERANDS],
+        type_: Type,
+        draw: impl FnOnce(&mut Circuit, u32, [Vec<Digit>; OPERANDS]) -> Vec<Digit>,
+    ) -> Self {
+        let (operands, layout) =
+            (operands.map(|it| &it.0), type_.layout(&operands[0].0.evaluator.parameters()));
+        let [result] = compute(&operands, [type_], |operation| {
+            let digits = operands.map(|operand| operation.clean(operand));
+            let mut digits = draw(&mut operation.circuit, layout.bits, digits);
+            digits.resize(layout.count, operation.circuit.constant(0));
+            [digits]
+        });
+        Self(result)
+    }
+
+    /// The product.
+    pub fn times(&self, other: &Self) -> Self {
+        Self::draw([self, other], self.0.type_, |c, bits, [a, b]| {
+            arithmetic::multiply(c, bits, &a, &b)
+        })
+    }
+
+    /// 1 where it is greater, and otherwise 0.
+    pub fn greater(&self, other: &Self) -> Self {
+        Self::draw([self, other], Width::holding(0, 1).type_(), |c, bits, [a, b]| {
+            vec![arithmetic::greater(c, bits, self.0.type_.is_signed(), &a, &b)]
+        })
+    }
+
+    /// 1 where they are equal, and otherwise 0.
+    pub fn equal(&self, other: &Self) -> Self {
+        Self::draw([self, other], Width::holding(0, 1).type_(), |c, bits, [a, b]| {
+            vec![arithmetic::equal(c, bits, &a, &b)]
+        })
+    }
+
+    /// `yes` where it is 1, and `no` where it is 0. It must be one or the other.
+    pub fn select(&self, yes: &Self, no: &Self) -> Self {
+        let flag = self.cast(Width::holding(0, 1));
+        Self::draw([&flag, yes, no], yes.0.type_, |c, _, [flag, yes, no]| {
+            let flag = c.narrow(flag[0].clone(), 0, 1);
+            arithmetic::select(c, &flag, &yes, &no)
+        })
+    }
+
+    /// The entry of a table at each value, which must be one of its positions.
+    pub fn lookup(&self, table: &[i128], width: Width) -> Self {
+        let (index, count) = (
+            Width::holding(0, table.len() as i128 - 1),
+            width.digits(&self.0.evaluator.parameters()),
+        );
+        let entries = (0..1 << index.bits).map(|at: usize| table[at.min(table.len() - 1)] as u128);
+        Self::draw([&self.cast(index)], width.type_(), |c, bits, [digits]| {
+            arithmetic::tabulate(c, bits, &digits, &Vec::from_iter(entries), count)
+        })
+    }
+}
+
+impl StoredIntegers {
+    /// Encrypts values that have this width.
+    pub fn encrypt(key: &ClientKey, width: Width, values: &[i128]) -> Outcome<Self> {
+        key.encrypt_as(width.type_(), values).map(Self)
+    }
+
+    /// Whether it has this width and length.
+    pub fn has_shape(&self, width: Width, len: usize) -> bool {
+        (self.0.0.type_, self.0.0.len) == (width.type_(), len)
+    }
+
+    /// Its values.
+    pub fn decrypt(&self, key: &ClientKey) -> Outcome<Vec<i128>> {
+        let (type_, values) = (self.0.0.type_, key.decrypt(&self.0)?);
+        let spare = type_.max().leading_zeros();
+        let extend = |value: i128| match type_.is_signed() {
+            true => value << spare >> spare,
+            false => value & type_.max() as i128,
+        };
+        Ok(values.into_iter().map(extend).collect())
+    }
+
+    /// Its parameters and its key.
+    pub fn fingerprints(&self) -> file::Fingerprints {
+        file::Stored::fingerprints(&self.0)
+    }
+
+    /// Writes its payload.
+    pub fn write(&self, output: &mut file::Writer) -> file::Outcome {
+        file::Encode::encode(&self.0, output)
+    }
+
+    /// Reads a payload.
+    pub fn read(input: &mut file::Reader) -> file::Outcome<Self> {
+        let read_type = |input: &mut file::Reader| match input.array::<u64, 2>()? {
+            [class @ (2 | 3), bits @ 2..=128] if bits % 2 == 0 => {
+                Ok(Type::Integer { width: bits as u32, signed: class == 3 })
+            }
+            other => Err(file::FileError::Invalid(format!("there is no integer type {other:?}"))),
+        };
+        Column::read(input, read_type).map(|column| Self(Encrypted(column, PhantomData)))
+    }
+
+    /// The length of the payload of one that is fresh, or else shrunk.
+    pub fn payload_bytes(
+        parameters: &TfheParameters,
+        width: Width,
+        len: usize,
+        fresh: bool,
+    ) -> u64 {
+        crate::files::column_bytes(parameters, width.type_(), len, fresh)
+    }
+
+    /// Writes the payload of a client key.
+    pub fn write_secret(key: &ClientKey, output: &mut file::Writer) -> file::Outcome {
+        file::Encode::encode(&crate::files::Exposed(key), output)
+    }
+
+    /// The length of an evaluation key's payload, and about what it takes in an evaluator.
+    pub fn key_bytes(parameters: &TfheParameters) -> [u64; 2] {
+        crate::files::key_bytes(parameters)
+    }
+}

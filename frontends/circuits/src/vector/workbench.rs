@@ -1,0 +1,151 @@
+//! What programs use of vectors: bare batches of ciphertexts, whose layout is the caller's.
+
+use super::dry::{Dry, Ledger};
+use super::function::Approximation;
+use super::value::Shared;
+use super::*;
+use commons::file::{self, Writer};
+use std::collections::BTreeMap;
+
+/// A vector evaluator, real or dry.
+#[derive(Clone)]
+pub struct Workbench {
+    evaluator: VectorEvaluator,
+    dry: Option<Arc<Dry>>,
+}
+
+impl Workbench {
+    /// A real one.
+    pub fn new(evaluator: VectorEvaluator) -> Self {
+        Self { evaluator, dry: None }
+    }
+
+    /// One that only checks and counts, with these keys or else with any. It refreshes if the parameters can.
+    pub fn dry(
+        parameters: &RlweParameters,
+        keys: Option<BTreeMap<RlweKeyUse, usize>>,
+    ) -> Outcome<Self> {
+        let context = Context::of(parameters).clone();
+        let refreshes = keys.as_ref().map_or(context.settings.bootstrapping.is_some(), |keys| {
+            keys.contains_key(&RlweKeyUse::RaiseModulus)
+        });
+        let dry = Arc::new(Dry::new(&context, keys));
+        let prepare = || {
+            bootstrap::Bootstrap::new(&dry, bootstrap::Shape::new(&context, context.slot_count())?)
+        };
+        let bootstrap = refreshes.then(prepare).transpose()?;
+        *dry.ledger() = Ledger::default();
+        let backend = Box::new(dry.clone());
+        let shared = Shared { public: None, context, uses: Vec::new(), backend, bootstrap };
+        Ok(Self { evaluator: VectorEvaluator(Arc::new(shared)), dry: Some(dry) })
+    }
+
+    /// Its engines.
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.evaluator.0.backend
+    }
+
+    /// Its parameters.
+    pub fn context(&self) -> &Arc<Context> {
+        &self.evaluator.0.context
+    }
+
+    /// What a dry one has been asked for since the last call.
+    pub fn take_ledger(&self) -> Ledger {
+        self.dry.as_ref().map(|dry| std::mem::take(&mut *dry.ledger())).unwrap_or_default()
+    }
+
+    /// A dry one's stand-in for what the secret key encrypts.
+    pub fn fresh(&self, encoding: RlweEncoding, count: usize) -> Outcome<Handle> {
+        self.dry.as_ref().expect("it is dry").fresh(encoding, count)
+    }
+
+    /// A dry one's stand-in for [`Self::export`].
+    pub fn exported(&self, input: &Handle, level: usize) -> Outcome<Handle> {
+        self.dry.as_ref().expect("it is dry").exported(&self.backend().lower(input, level)?)
+    }
+
+    /// Takes a batch in, if it is under the evaluator's key.
+    pub fn import(&self, input: &RlweCiphertext) -> Outcome<Handle> {
+        let public = self.evaluator.public_key();
+        public.check(input.parameters_fingerprint(), input.key_fingerprint())?;
+        self.backend().upload(input)
+    }
+
+    /// Takes a batch out, at a level and re-randomised.
+    pub fn export(&self, input: &Handle, level: usize) -> Outcome<RlweCiphertext> {
+        let output = self.backend().download(&self.backend().lower(input, level)?)?;
+        host()?.rerandomize_rlwe_ciphertext(&self.evaluator.public_key().0, &output).or_refusal()
+    }
+
+    fn through(
+        &self,
+        input: &Handle,
+        function: impl FnOnce(FheVector<f64>) -> Outcome<FheVector<f64>>,
+    ) -> Outcome<Handle> {
+        let vector = FheVector {
+            evaluator: self.evaluator.clone(),
+            len: input.count() * self.context().slot_count(),
+            contents: Ok(Contents { handle: input.clone(), padding: None }),
+            fresh: Arc::default(),
+        };
+        Ok(function(vector)?.contents?.handle)
+    }
+
+    /// A function that was fitted on an interval which holds the input's range.
+    pub fn approximate(&self, input: &Handle, function: &Approximation) -> Outcome<Handle> {
+        self.through(input, |vector| Ok(vector.series(function, |_| f64::NAN)?.0))
+    }
+
+    /// As [`FheVector::relu`].
+    pub fn relu(&self, input: &Handle, error: f64) -> Outcome<Handle> {
+        self.through(input, |vector| Ok(vector.relu(error)))
+    }
+
+    /// As [`FheVector::gt`], against 0.
+    pub fn step(&self, input: &Handle, gap: f64, error: f64) -> Outcome<Handle> {
+        self.through(input, |vector| Ok(vector.gt(0.0, gap, error)))
+    }
+
+    /// Refreshes reals, if it can and they have fewer than this many levels left.
+    pub fn with_levels(&self, input: &Handle, count: usize) -> Outcome<Handle> {
+        self.through(input, |vector| Ok(vector.with_levels(count)))
+    }
+
+    /// The engines' form of a client key.
+    pub fn secret(key: &VectorClientKey) -> &RlweSecretKey {
+        &key.secret
+    }
+
+    /// Writes the payload of a client key.
+    pub fn write_secret(key: &VectorClientKey, output: &mut Writer) -> file::Outcome {
+        file::Encode::encode(&files::Exposed(key), output)
+    }
+
+    /// The uses of an evaluation key.
+    pub fn uses(key: &VectorEvaluationKey) -> Vec<RlweKeyUse> {
+        key.keys.uses()
+    }
+
+    /// The plan of an evaluation key with just these keys.
+    pub fn key_plan<'a>(
+        client: &'a VectorClientKey,
+        keys: &BTreeMap<RlweKeyUse, usize>,
+    ) -> Outcome<VectorKeyPlan<'a>> {
+        let slots = refreshed_slots(&client.public.parameters(), keys);
+        VectorKeyPlan::new(client, slots, Vec::from_iter(keys.clone()))
+    }
+
+    /// The length of that key's payload, and what it takes in an evaluator.
+    pub fn key_bytes(
+        parameters: &RlweParameters,
+        keys: &BTreeMap<RlweKeyUse, usize>,
+    ) -> Outcome<[u64; 2]> {
+        let slots = refreshed_slots(parameters, keys);
+        key_plan::key_bytes(Context::of(parameters), slots, &Vec::from_iter(keys.clone()))
+    }
+}
+
+fn refreshed_slots(parameters: &RlweParameters, keys: &BTreeMap<RlweKeyUse, usize>) -> usize {
+    if keys.contains_key(&RlweKeyUse::RaiseModulus) { parameters.slot_count() } else { 0 }
+}
