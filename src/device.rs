@@ -6,6 +6,7 @@ use backend_gpu::prelude::{GpuEngine, GpuError, GpuProperties};
 use circuits::prelude::{
     CircuitError, EvaluationKey, Evaluator, VectorEvaluationKey, VectorEvaluator,
 };
+use program::prelude::{CostModel, Executor, Plan, ProgramError, ProgramEvaluationKey};
 use std::fmt;
 use std::sync::Arc;
 
@@ -114,10 +115,24 @@ impl Device {
     ) -> Result<VectorEvaluator, CircuitError> {
         with_engine!(self, |engine| VectorEvaluator::read_from(engine, loader, reader))
     }
+
+    /// Prepares a plan and its key for this device.
+    pub fn executor(
+        self,
+        plan: &Plan,
+        key: &ProgramEvaluationKey,
+    ) -> Result<Executor, ProgramError> {
+        with_engine!(self, |engine| Executor::new(engine, plan, key))
+    }
+
+    /// Times this device for a few seconds, as [`CostModel::calibrate`] says.
+    pub fn calibrate(self) -> Result<CostModel, ProgramError> {
+        with_engine!(self, |engine| CostModel::calibrate(engine))
+    }
 }
 
-fn engine_error(error: impl std::error::Error + Send + Sync + 'static) -> CircuitError {
-    CircuitError::Engine(Arc::new(error))
+fn engine_error<E: From<CircuitError>>(error: impl std::error::Error + Send + Sync + 'static) -> E {
+    CircuitError::Engine(Arc::new(error)).into()
 }
 
 impl fmt::Display for Device {

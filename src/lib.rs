@@ -1,6 +1,23 @@
 //! Fast fully homomorphic encryption that gives the right answer or a clear refusal.
 //!
-//! `use pozzolan::prelude::*` brings in everything. There are two levels to work at.
+//! `use pozzolan::prelude::*` brings in everything. There are three levels to work at.
+//!
+//! # Programs
+//!
+//! You write the computation and declare its ranges. The scheme, parameters, packing and keys are chosen.
+//!
+//! ```
+//! use pozzolan::prelude::*;
+//!
+//! let sides = Tensor::encrypted("sides", &[2], 0..=1000_i64);
+//! let plan = Program::new().output("area", &(&sides * &sides).sum(0)).plan()?;
+//!
+//! let client = ProgramClientKey::generate(&plan)?;
+//! let server = Device::Cpu.executor(&plan, &client.evaluation_key()?)?;
+//! let outputs = server.run(&client.encrypt(&Values::new().with("sides", &[1000_i64, 30]))?)?;
+//! assert_eq!(client.decrypt(&outputs)?.get::<i64>("area")?, [1_000_900]);
+//! # Ok::<(), ProgramError>(())
+//! ```
 //!
 //! # Circuits
 //!
@@ -58,17 +75,22 @@
 #[cfg(feature = "backend_default")]
 mod device;
 
-/// Every entity, engine and circuit of the enabled backends.
+/// Every entity, engine, circuit and program of the enabled backends.
 pub mod prelude {
     #[cfg(feature = "backend_gpu")]
     pub use backend_gpu::prelude::*;
+    #[cfg(feature = "backend_simulation")]
+    pub use backend_simulation::prelude::*;
     pub use specification::prelude::*;
     #[cfg(feature = "backend_default")]
-    pub use {crate::device::*, backend_default::prelude::*, circuits::prelude::*};
+    pub use {
+        crate::device::*, backend_default::prelude::*, circuits::prelude::*, program::prelude::*,
+    };
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/programs.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/bristol.md")]
 #[doc = include_str!("../docs/vectors.md")]

@@ -1,7 +1,7 @@
 //! The conformance suite: what every backend must do, written once against the traits.
 //!
 //! A backend implements [`Backend`] and calls [`conformance_suite!`] in a test binary, and
-//! [`rlwe_suite!`] if it has CKKS, BGV and BFV. Keys,
+//! [`rlwe_suite!`] and [`program_suite!`] if it has CKKS, BGV and BFV. Keys,
 //! encryption and decryption always come from the host's engine.
 
 #![allow(missing_docs, reason = "a test's name says what it checks")]
@@ -9,6 +9,7 @@
 pub mod circuits;
 pub mod engines;
 pub mod files;
+pub mod programs;
 pub mod rlwe;
 pub mod support;
 

@@ -72,6 +72,11 @@ kinds! {
     289 VectorEvaluationKey "an evaluation key for vectors",
     290 EncryptedVector "an encrypted vector",
     291 VectorPublicKey "a public key for vectors",
+    304 Plan "a plan",
+    305 ProgramClientKey "a client key for a plan",
+    306 ProgramEvaluationKey "an evaluation key for a plan",
+    307 EncryptedValues "a plan's encrypted values",
+    308 CostModel "a cost model",
 }
 
 impl Kind {
@@ -79,15 +84,23 @@ impl Kind {
         Self::ALL.iter().copied().find(|&kind| kind as u16 == number)
     }
 
-    /// Whether it knows its parameters, which the raw entities below 256 do not.
+    /// Whether it knows its parameters, which a cost model and the raw entities below 256 do not.
     pub(super) fn has_parameters(self) -> bool {
-        self as u16 >= 256
+        self as u16 >= 256 && self != Self::CostModel
     }
 
     /// Whether its holder can decrypt.
     pub fn is_secret(self) -> bool {
         use Kind::*;
-        matches!(self, LweSecretKey | GlweSecretKey | ClientKey | RlweSecretKey | VectorClientKey)
+        matches!(
+            self,
+            LweSecretKey
+                | GlweSecretKey
+                | ClientKey
+                | RlweSecretKey
+                | VectorClientKey
+                | ProgramClientKey
+        )
     }
 }
 

@@ -42,6 +42,8 @@ enum Error {
     #[error(transparent)]
     Circuit(#[from] CircuitError),
     #[error(transparent)]
+    Program(#[from] ProgramError),
+    #[error(transparent)]
     Device(#[from] DeviceError),
     #[error("{}: {source}", file.display())]
     Bristol { file: std::path::PathBuf, source: BristolError },

@@ -1,8 +1,10 @@
 //! What the tests of files and the fuzzer share: the golden files, and the means to forge one.
 
+mod programs;
 mod rlwe;
 mod trial;
 
+pub use programs::{PLANNED, planned_inputs};
 pub use trial::load_and_compute;
 
 use pozzolan::prelude::*;

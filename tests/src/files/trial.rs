@@ -24,6 +24,7 @@ pub fn load_and_compute(bytes: &[u8], size_limit: u64) -> Result<(), FileError> 
     trial.loader = trusting(loader, bytes);
     trial.rlwe();
     trial.vectors();
+    trial.programs();
     trial.outcome.expect("something was tried")
 }
 

@@ -3,6 +3,7 @@
 mod compiler;
 mod files;
 mod host;
+mod programs;
 mod rlwe;
 
 /// The code of `docs/writing-a-backend.md`.
@@ -15,6 +16,7 @@ mod cpu {
     use pozzolan::prelude::*;
     pozzolan_tests::conformance_suite!(DefaultEngine::new().unwrap());
     pozzolan_tests::rlwe_suite!(DefaultEngine::new().unwrap());
+    pozzolan_tests::program_suite!(DefaultEngine::new().unwrap());
 }
 
 mod portable {

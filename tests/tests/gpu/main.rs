@@ -86,4 +86,5 @@ impl Lookup {
 mod conformance {
     pozzolan_tests::conformance_suite!(crate::gpu(0));
     pozzolan_tests::rlwe_suite!(crate::gpu(0));
+    pozzolan_tests::program_suite!(crate::gpu(0));
 }

@@ -102,6 +102,11 @@ impl Integers {
         Self(Value::new(evaluator, 1, type_, Ok((0..layout.count).map(digit).collect())))
     }
 
+    /// A single value in each of some rows.
+    pub fn repeated(self, len: usize) -> Self {
+        Self(Value { len, ..self.0 })
+    }
+
     /// Takes a column in.
     pub fn upload(evaluator: &Evaluator, stored: &StoredIntegers) -> Outcome<Self> {
         Ok(Self(evaluator.upload(&stored.0)?.0))
@@ -202,7 +207,8 @@ impl Integers {
             Width::holding(0, table.len() as i128 - 1),
             width.digits(&self.0.evaluator.parameters()),
         );
-        let entries = (0..1 << index.bits).map(|at: usize| table[at.min(table.len() - 1)] as u128);
+        let bits = index.bits.max(self.0.evaluator.parameters().message_bits());
+        let entries = (0..1 << bits).map(|at: usize| table[at.min(table.len() - 1)] as u128);
         Self::draw([&self.cast(index)], width.type_(), |c, bits, [digits]| {
             arithmetic::tabulate(c, bits, &digits, &Vec::from_iter(entries), count)
         })

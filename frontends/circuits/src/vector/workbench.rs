@@ -1,5 +1,6 @@
 //! What programs use of vectors: bare batches of ciphertexts, whose layout is the caller's.
 
+use super::backend::Slots;
 use super::dry::{Dry, Ledger};
 use super::function::Approximation;
 use super::value::Shared;
@@ -112,9 +113,33 @@ impl Workbench {
         self.through(input, |vector| Ok(vector.with_levels(count)))
     }
 
-    /// The engines' form of a client key.
-    pub fn secret(key: &VectorClientKey) -> &RlweSecretKey {
-        &key.secret
+    /// Encrypts slots with the secret key.
+    pub fn encrypt(
+        key: &VectorClientKey,
+        slots: &Slots,
+        encoding: RlweEncoding,
+    ) -> Outcome<RlweCiphertext> {
+        let plaintext = slots.encode(Context::of(&key.public.parameters()), encoding)?;
+        host()?.encrypt_rlwe_ciphertext(&key.secret, &plaintext).or_refusal()
+    }
+
+    /// All the slots of a batch: reals, or centred residues.
+    pub fn decrypt(key: &VectorClientKey, input: &RlweCiphertext) -> Outcome<Slots> {
+        if input.scheme().plaintext_modulus().is_some() {
+            return host()?
+                .decrypt_rlwe_ciphertext(&key.secret, input)
+                .or_refusal()
+                .map(Slots::Integer);
+        }
+        let values = host()?.decrypt_private_rlwe_ciphertext(&key.secret, input).or_refusal()?;
+        Ok(Slots::Real(values.to_vec()))
+    }
+
+    /// What a batch takes in memory.
+    pub fn memory_bytes(input: &RlweCiphertext) -> u64 {
+        let context = Context::of(&input.parameters()).clone();
+        let rows = input.count() * input.component_count() * context.limb_count(input.level());
+        8 * (rows * context.ring.size()) as u64
     }
 
     /// Writes the payload of a client key.
@@ -122,9 +147,15 @@ impl Workbench {
         file::Encode::encode(&files::Exposed(key), output)
     }
 
-    /// The uses of an evaluation key.
-    pub fn uses(key: &VectorEvaluationKey) -> Vec<RlweKeyUse> {
-        key.keys.uses()
+    /// Whether an evaluation key has these parameters, and keys for just these uses.
+    pub fn is_key_for(
+        key: &VectorEvaluationKey,
+        parameters: &RlweParameters,
+        keys: &BTreeMap<RlweKeyUse, usize>,
+    ) -> bool {
+        key.public.parameters() == *parameters
+            && key.keys.uses().iter().eq(keys.keys())
+            && key.slots == refreshed_slots(parameters, keys)
     }
 
     /// The plan of an evaluation key with just these keys.

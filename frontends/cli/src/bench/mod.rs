@@ -3,6 +3,7 @@
 mod bootstrap;
 mod files;
 mod integer;
+mod program;
 mod rlwe;
 mod tfhe;
 
@@ -43,9 +44,16 @@ struct Measurement {
 }
 
 fn workloads() -> impl Iterator<Item = &'static Workload> {
-    [tfhe::WORKLOADS, integer::WORKLOADS, files::WORKLOADS, rlwe::WORKLOADS, bootstrap::WORKLOADS]
-        .into_iter()
-        .flatten()
+    [
+        tfhe::WORKLOADS,
+        integer::WORKLOADS,
+        files::WORKLOADS,
+        rlwe::WORKLOADS,
+        bootstrap::WORKLOADS,
+        program::WORKLOADS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn names() -> PossibleValuesParser {

@@ -1,0 +1,328 @@
+//! A run of a plan with no ciphertexts, which finds its keys, errors, work and memory, or refuses it.
+
+use crate::columns::{self, Columns};
+use crate::cost::Work;
+use crate::error::within;
+use crate::interface::{KeyLevels, Port};
+use crate::run::Held;
+use crate::vectors::{self, Layout, Packed, Vectors};
+use crate::*;
+use circuits::internals::{Effort, Handle, Integers, Workbench};
+use commons::rlwe::{Context, SPARSE_WEIGHT, overflow_bound, overflow_log2};
+
+/// The most bytes of plaintexts that an executor keeps for each parameter set. It encodes the rest in each run.
+const KEPT_BYTES: u64 = 2 << 30;
+/// TFHE's lookups are counted on this many rows at most, and scaled.
+const COUNTED_ROWS: usize = 32;
+/// The most columns and terms in a program on TFHE.
+const MAX_COLUMNS: usize = 1 << 20;
+/// The base-2 logarithm of the chance that one noise bound of CKKS, BGV or BFV fails.
+const BOUND_FAILURE: f64 = -158.0;
+
+/// What one node takes.
+#[derive(Clone, Default)]
+pub(crate) struct Step {
+    pub work: Work,
+    /// Those of its result.
+    pub bytes: u64,
+    /// Those that it holds while it runs.
+    pub scratch: u64,
+    pub error: f64,
+    pub bootstraps: f64,
+}
+
+/// How an output leaves.
+#[derive(Clone, Default)]
+pub(crate) struct Exit {
+    pub levels: Vec<usize>,
+    pub error: f64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Audit {
+    pub steps: Vec<Step>,
+    pub exits: Vec<Exit>,
+    pub export: Work,
+    /// What only the first run does.
+    pub preparation: Work,
+    /// For each parameter set, the keys that were used, and which nodes keep their plaintexts.
+    pub keys: Vec<KeyLevels>,
+    pub keeps: Vec<Vec<bool>>,
+    pub kept_bytes: u64,
+    pub failure_probability: f64,
+    /// What every output has left, in levels and in bits above its noise.
+    pub spare_levels: usize,
+    pub spare_bits: f64,
+}
+
+/// What an audit of vectors is held to.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Terms<'a> {
+    /// The only keys of each parameter set.
+    pub keys: Option<&'a [KeyLevels]>,
+    /// The levels that the outputs leave at.
+    pub outputs: Option<&'a [Port]>,
+    /// Whether each node takes its operands to be exact, so that its error is only its own.
+    pub forgets: bool,
+}
+
+/// The most that an output may be off by. An integer on CKKS is rounded.
+pub(crate) fn allowed(kind: Kind, error: f64) -> f64 {
+    if kind == Kind::Real { error } else { 0.25 }
+}
+
+/// Gives `each` every encrypted node, with what it gave for the operands.
+fn walk<V: Clone>(
+    graph: &Graph,
+    mut each: impl FnMut(usize, &[Held<V>]) -> Outcome<V>,
+) -> Outcome<Vec<Held<V>>> {
+    let mut values = Vec::<Held<V>>::with_capacity(graph.nodes.len());
+    for (id, node) in graph.nodes.iter().enumerate() {
+        values.push(match node.encrypted {
+            true => Held::Encrypted(each(
+                id,
+                &Vec::from_iter(node.operands.iter().map(|&it| values[it].clone())),
+            )?),
+            false => Held::Clear(node.constant().cloned().unwrap_or_default()),
+        });
+    }
+    Ok(values)
+}
+
+impl Audit {
+    fn of_clear_nodes(graph: &Graph) -> Self {
+        let step = |node: &Node| {
+            let elements = match &node.op {
+                _ if node.encrypted || node.constant().is_some() => return Step::default(),
+                Op::Linear(map) => node.len / map.output_count() * map.size(),
+                _ => node.operands.iter().map(|&id| graph[id].len).fold(node.len, usize::max),
+            };
+            Step {
+                work: Work { clear: elements as f64, ..Work::default() },
+                bytes: 8 * node.len as u64,
+                ..Step::default()
+            }
+        };
+        let (steps, exits) =
+            (graph.nodes.iter().map(step).collect(), vec![Exit::default(); graph.outputs.len()]);
+        Self {
+            steps,
+            exits,
+            spare_levels: usize::MAX,
+            spare_bits: f64::INFINITY,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn of_vectors(
+        layout: &Arc<Layout>,
+        sets: &[RlweParameters],
+        error: f64,
+        terms: Terms,
+    ) -> Outcome<Self> {
+        let mut audit = Self::of_clear_nodes(&layout.graph);
+        for (part, parameters) in sets.iter().enumerate() {
+            let bench = Workbench::dry(parameters, terms.keys.map(|keys| keys[part].clone()))?;
+            let (vectors, graph) = (Vectors::new(bench, layout.clone(), Vec::new()), &layout.graph);
+            let values = audit.run_vectors(&vectors, layout, terms.forgets)?;
+            for (index, output) in graph.outputs.iter().enumerate() {
+                let (node, value) =
+                    (&graph[output.node], values[output.node].encrypted().expect("an output is"));
+                let level = terms.outputs.map(|ports| ports[index].levels[part]);
+                let left = audit.leave(
+                    &vectors.bench,
+                    (index, &value.handle),
+                    level,
+                    allowed(node.kind, error),
+                );
+                left.map_err(|cause| node.origin.blame(cause))?;
+            }
+        }
+        Ok(audit)
+    }
+
+    fn run_vectors(
+        &mut self,
+        vectors: &Vectors,
+        layout: &Layout,
+        forgets: bool,
+    ) -> Outcome<Vec<Held<Packed>>> {
+        let (Layout { graph, geometry, .. }, bench) = (layout, &vectors.bench);
+        let (context, mut keys, mut keeps, mut kept) =
+            (bench.context(), KeyLevels::new(), vec![false; graph.nodes.len()], 0);
+        let size = context.ring.size();
+        let overflow =
+            overflow_log2(SPARSE_WEIGHT, overflow_bound(SPARSE_WEIGHT, size), size).exp2();
+        let values = walk(graph, |id, operands| {
+            let (node, step) = (&graph[id], &mut self.steps[id]);
+            let mut value = match node.op {
+                Op::Input(_) => {
+                    let fresh =
+                        bench.fresh(vectors::fresh(context, node.range), geometry.of(node).count());
+                    fresh.map_err(|cause| node.origin.blame(cause))?.into()
+                }
+                _ => vectors.evaluate(id, operands)?,
+            };
+            let (mut ledger, handle) = (bench.take_ledger(), &value.handle);
+            let is_fixed = node
+                .operands
+                .iter()
+                .all(|&it| graph[it].encrypted || graph[it].constant().is_some());
+            keeps[id] = is_fixed && kept + ledger.plaintext_bytes <= KEPT_BYTES;
+            if keeps[id] {
+                kept += ledger.plaintext_bytes;
+                self.preparation.vectors[Effort::Encoding as usize] +=
+                    std::mem::take(&mut ledger.work[Effort::Encoding as usize]);
+            }
+            let components = 2 + usize::from(value.is_pending && matches!(node.op, Op::Multiply));
+            let bytes =
+                (8 * size * handle.count() * components * context.limb_count(handle.level()))
+                    as u64;
+            step.work += Work { vectors: ledger.work, ..Work::default() };
+            (step.bytes, step.scratch) =
+                (step.bytes + bytes, step.scratch.max(ledger.rotated_bytes + 2 * bytes));
+            (step.error, step.bootstraps) = (handle.error_bound(), ledger.bootstraps);
+            self.failure_probability +=
+                ledger.bounds * BOUND_FAILURE.exp2() + ledger.bootstraps * overflow;
+            for (purpose, level) in ledger.keys {
+                keys.insert(purpose, keys.get(&purpose).map_or(level, |&known| level.max(known)));
+            }
+            if forgets {
+                value.handle = bench.backend().assume_error(handle, 0.0)?;
+            }
+            Ok(value)
+        });
+        self.kept_bytes += kept;
+        self.keys.push(keys);
+        self.keeps.push(keeps);
+        values
+    }
+
+    /// Exports an output at a level, or else at the lowest that keeps its error.
+    fn leave(
+        &mut self,
+        bench: &Workbench,
+        (index, value): (usize, &Handle),
+        level: Option<usize>,
+        error: f64,
+    ) -> Result<(), CircuitError> {
+        let holds =
+            |&level: &usize| bench.exported(value, level).is_ok_and(|it| it.error_bound() <= error);
+        let level = level.or_else(|| (0..value.level()).find(holds)).unwrap_or(value.level());
+        bench.take_ledger();
+        let (output, ledger) = (bench.exported(value, level)?, bench.take_ledger());
+        self.export += Work { vectors: ledger.work, ..Work::default() };
+        self.failure_probability += ledger.bounds * BOUND_FAILURE.exp2();
+        self.exits[index].levels.push(level);
+        self.exits[index].error = output.error_bound();
+        self.spare_levels = self.spare_levels.min(value.level());
+        self.spare_bits =
+            self.spare_bits.min(bench.context().modulus(value.level()).0 - value.noise_log2());
+        Ok(())
+    }
+
+    pub(crate) fn of_columns(
+        graph: &Graph,
+        rows: usize,
+        parameters: TfheParameters,
+        lanes: usize,
+    ) -> Outcome<Self> {
+        let size = |node: &Node| match (&node.op, node.frame(rows).1) {
+            (Op::Linear(map), width) => width / map.output_count() * map.size(),
+            (_, width) => width,
+        };
+        let sizes = graph.nodes.iter().filter(|node| node.encrypted).map(size);
+        within("columns and terms on TFHE", &[sizes.fold(0, usize::saturating_add)], MAX_COLUMNS)?;
+        let (evaluator, mut audit) =
+            (Integers::counter(parameters, lanes)?, Self::of_clear_nodes(graph));
+        let (counted, settings) = (rows.min(COUNTED_ROWS), parameters.settings());
+        let (columns, mut before) =
+            (Columns { evaluator: &evaluator, graph, rows, counted: Some(counted) }, 0);
+        let mut lookups = |by_rows: bool| {
+            let count =
+                evaluator.lookup_count() - std::mem::replace(&mut before, evaluator.lookup_count());
+            count as f64 * if by_rows { rows as f64 / counted as f64 } else { 1.0 }
+        };
+        let values = walk(graph, |id, operands| {
+            let (node, width) = (&graph[id], columns::width(graph[id].range));
+            let (rows, places) = node.frame(rows);
+            let value = match node.op {
+                Op::Input(_) => (0..places)
+                    .map(|_| Integers::blank(&evaluator, width, rows.min(counted), true))
+                    .collect(),
+                _ => columns.evaluate(id, operands)?,
+            };
+            let (step, words) =
+                (&mut audit.steps[id], settings.glwe_dimension.0 * settings.polynomial_size.0 + 1);
+            step.work.lookups = lookups(node.operands.iter().any(|&it| graph[it].by_rows));
+            step.bytes = (8 * words * node.len * width.digits(&parameters)) as u64;
+            step.scratch = 8 * words as u64 * (step.work.lookups as u64).min(1 << 15);
+            Ok(value)
+        })?;
+        for output in &graph.outputs {
+            let (node, mut digits) = (&graph[output.node], 0);
+            for column in values[output.node].encrypted().expect("an output is").iter() {
+                digits = column.prepare_export().map_err(|cause| node.origin.blame(cause))?;
+            }
+            audit.export += Work {
+                lookups: lookups(node.by_rows),
+                keyswitches: (digits * node.len) as f64,
+                ..Work::default()
+            };
+        }
+        let total = audit.total();
+        audit.failure_probability =
+            (total.lookups + total.keyswitches) * parameters.log2_failure_probability().exp2();
+        Ok(audit)
+    }
+
+    /// The work of a run.
+    pub(crate) fn total(&self) -> Work {
+        let mut total = self.export;
+        self.steps.iter().for_each(|step| total += step.work);
+        total
+    }
+
+    /// Refuses the output whose error is furthest past what is allowed.
+    pub(crate) fn check_errors(&self, graph: &Graph, error: f64) -> Outcome {
+        let all = zip(&graph.outputs, &self.exits)
+            .map(|(it, exit)| (&it.name, allowed(graph[it.node].kind, error), exit.error));
+        match all.max_by(|a, b| (a.2 / a.1).total_cmp(&(b.2 / b.1))) {
+            Some((name, requested, reached)) if reached > requested => {
+                Err(ProgramError::ErrorOutOfReach { name: name.clone(), requested, reached })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The most bytes of values at once, if the nodes run in order and each value goes after its last use.
+    pub(crate) fn peak_bytes(&self, graph: &Graph) -> u64 {
+        let (mut uses, mut live, mut peak) = (graph.uses(), 0, 0);
+        for (node, step) in zip(&graph.nodes, &self.steps) {
+            live += step.bytes;
+            peak = peak.max(live + step.scratch);
+            for &operand in &node.operands {
+                uses[operand] -= 1;
+                live -= if uses[operand] == 0 { self.steps[operand].bytes } else { 0 };
+            }
+        }
+        peak
+    }
+}
+
+/// Refuses plaintext moduli that cannot tell all the values of an integer output apart.
+pub(crate) fn check_moduli<'a>(
+    sets: &[RlweParameters],
+    mut outputs: impl Iterator<Item = (Range, &'a Origin)>,
+) -> Outcome {
+    let moduli =
+        sets.iter().filter(|it| !Context::of(it).is_approximate()).map(|it| Context::of(it).unit());
+    let Some(modulus) = moduli.map(i128::from).reduce(|a, b| a * b) else { return Ok(()) };
+    outputs.try_for_each(|(range, origin)| match range.integers() {
+        (min, max) if max - min < modulus => Ok(()),
+        (min, max) => {
+            Err(origin
+                .blame(RlweError::IntegerOverflow { min, max, modulus: modulus as u64 }.into()))
+        }
+    })
+}

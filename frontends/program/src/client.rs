@@ -1,0 +1,249 @@
+//! The key owner's side of a plan.
+
+use crate::error::require;
+use crate::interface::{Interface, Parameters, Port};
+use crate::*;
+use circuits::internals::{Slots, StoredIntegers, Workbench};
+use circuits::prelude::{ClientKey, EvaluationKey, VectorClientKey, VectorEvaluationKey};
+use commons::rlwe::Context;
+use commons::rns::Modulus;
+use specification::prelude::RlweValue;
+
+/// Something of TFHE, or one thing for each set of RLWE parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Family<T, V> {
+    Tfhe(T),
+    Vectors(Vec<V>),
+}
+
+/// One tensor: its columns, or its batches.
+pub(crate) type Sealed = Family<Vec<StoredIntegers>, RlweCiphertext>;
+
+/// The secret that encrypts a plan's inputs and decrypts its outputs. It knows their names, shapes and
+/// ranges, and nothing else of the program. It is wiped on drop, and `Debug` shows none of it.
+#[derive(Clone)]
+pub struct ProgramClientKey {
+    pub(crate) interface: Arc<Interface>,
+    pub(crate) secrets: Family<Box<ClientKey>, VectorClientKey>,
+}
+
+/// Lets its holder run one plan, and never decrypt. It has only the keys that the plan needs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProgramEvaluationKey {
+    pub(crate) plan: Fingerprint,
+    pub(crate) keys: Family<Box<EvaluationKey>, VectorEvaluationKey>,
+}
+
+/// All of a plan's encrypted inputs, or all of its outputs, in host memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EncryptedValues {
+    pub(crate) plan: Fingerprint,
+    pub(crate) are_outputs: bool,
+    pub(crate) tensors: Vec<Sealed>,
+}
+
+impl EncryptedValues {
+    /// Each tensor with its port, if they are a plan's inputs, or else its outputs.
+    pub(crate) fn of<'a>(
+        &'a self,
+        interface: &'a Interface,
+        outputs: bool,
+    ) -> Outcome<impl Iterator<Item = (&'a Port, &'a Sealed)>> {
+        interface.check(self.plan)?;
+        let [found, expected] =
+            [self.are_outputs, outputs].map(|it| if it { "outputs" } else { "inputs" });
+        require(
+            found == expected,
+            format_args!("these are the plan's {found}, and its {expected} are needed"),
+        )?;
+        let ports = if outputs { &interface.outputs } else { &interface.inputs };
+        require(ports.len() == self.tensors.len(), MISSHAPEN).map(|()| zip(ports, &self.tensors))
+    }
+}
+
+pub(crate) const MISSHAPEN: &str = "the encrypted values are not in the form that their plan has";
+
+impl ProgramClientKey {
+    /// Samples a new key.
+    pub fn generate(plan: &Plan) -> Result<Self, ProgramError> {
+        let secrets = match &plan.interface.parameters {
+            Parameters::Tfhe(parameters) => Family::Tfhe(ClientKey::generate(*parameters)?.into()),
+            parameters => Family::Vectors(
+                parameters.sets().map(VectorClientKey::generate).collect::<Result<_, _>>()?,
+            ),
+        };
+        Ok(Self { interface: plan.interface.clone(), secrets })
+    }
+
+    /// Makes the key that a server runs the plan with.
+    pub fn evaluation_key(&self) -> Result<ProgramEvaluationKey, ProgramError> {
+        let _span = tracing::info_span!("evaluation_key").entered();
+        let keys = match (&self.secrets, &self.interface.parameters) {
+            (Family::Tfhe(secret), _) => Family::Tfhe(secret.evaluation_key()?.into()),
+            (Family::Vectors(secrets), Parameters::Vectors(parts)) => {
+                let make = |(secret, (_, keys)): (_, &(_, _))| {
+                    Workbench::key_plan(secret, keys)?.generate(|_, _| ())
+                };
+                Family::Vectors(zip(secrets, parts).map(make).collect::<Result<_, _>>()?)
+            }
+            _ => unreachable!("its secrets have its parameters"),
+        };
+        Ok(ProgramEvaluationKey { plan: self.interface.fingerprint, keys })
+    }
+
+    /// Encrypts each of the plan's encrypted inputs. It ignores other names.
+    ///
+    /// # Errors
+    ///
+    /// If one is missing, has another type or length, or has a value outside its declared range.
+    pub fn encrypt(&self, values: &Values) -> Result<EncryptedValues, ProgramError> {
+        let _span = tracing::info_span!("encrypt").entered();
+        let ports = &self.interface.inputs;
+        let words =
+            ports.iter().map(|port| values.input(&port.declared)).collect::<Outcome<Vec<_>>>()?;
+        let tensors = zip(ports, words)
+            .map(|(port, words)| self.seal(port, &words))
+            .collect::<Result<_, _>>()?;
+        Ok(EncryptedValues { plan: self.interface.fingerprint, are_outputs: false, tensors })
+    }
+
+    fn seal(&self, port: &Port, words: &[u64]) -> Result<Sealed, CircuitError> {
+        let (geometry, kind) = (self.interface.geometry, port.declared.kind);
+        let placement = geometry.place(port.frame(geometry.rows));
+        match &self.secrets {
+            Family::Tfhe(secret) => {
+                let column = |place| {
+                    let values = words[place..]
+                        .iter()
+                        .step_by(placement.width)
+                        .map(|&word| kind.integer(word));
+                    StoredIntegers::encrypt(
+                        secret,
+                        columns::width(port.range()),
+                        &Vec::from_iter(values),
+                    )
+                };
+                (0..placement.width).map(column).collect::<Result<_, _>>().map(Family::Tfhe)
+            }
+            Family::Vectors(secrets) => {
+                let batch = |(secret, parameters)| {
+                    let context = Context::of(parameters);
+                    let slots =
+                        vectors::slots(context, kind, placement.all_elements().map(|at| words[at]));
+                    Workbench::encrypt(secret, &slots, vectors::fresh(context, port.range()))
+                };
+                zip(secrets, self.interface.parameters.sets())
+                    .map(batch)
+                    .collect::<Result<_, _>>()
+                    .map(Family::Vectors)
+            }
+        }
+    }
+
+    /// Decrypts outputs that are all integers, which are exact.
+    pub fn decrypt(&self, outputs: &EncryptedValues) -> Result<Values, ProgramError> {
+        let is_exact = self.interface.outputs.iter().all(|port| port.declared.kind != Kind::Real);
+        require(
+            is_exact,
+            "an output is real, and its error tells about the key: use `decrypt_private`",
+        )?;
+        self.decrypt_private(outputs)
+    }
+
+    /// Decrypts any outputs, for the key's owner alone. Whoever sees a real beside its ciphertext
+    /// can find the key.
+    pub fn decrypt_private(&self, outputs: &EncryptedValues) -> Result<Values, ProgramError> {
+        let _span = tracing::info_span!("decrypt").entered();
+        outputs.of(&self.interface, true)?.try_fold(Values::new(), |values, (port, sealed)| {
+            let (kind, least) = (port.declared.kind, port.range());
+            let words = match self.open(port.frame(self.interface.geometry.rows), sealed)? {
+                Opened::Reals(reals) if kind == Kind::Real => {
+                    reals.into_iter().map(f64::to_bits).collect()
+                }
+                opened => opened
+                    .integers(|_| least.integers().0)
+                    .into_iter()
+                    .map(|it| kind.word(it))
+                    .collect(),
+            };
+            Ok(values.with_words(&port.declared.name, kind, words))
+        })
+    }
+
+    /// The elements of a tensor with these rows and this width.
+    pub(crate) fn open(&self, frame: (usize, usize), sealed: &Sealed) -> Outcome<Opened> {
+        let (placement, len) = (self.interface.geometry.place(frame), frame.0 * frame.1);
+        match (&self.secrets, sealed) {
+            (Family::Tfhe(secret), Family::Tfhe(columns)) if columns.len() == frame.1 => {
+                let columns = columns
+                    .iter()
+                    .map(|column| column.decrypt(secret))
+                    .collect::<Result<Vec<_>, _>>()?;
+                require(columns.iter().all(|column| column.len() == frame.0), MISSHAPEN)?;
+                Ok(Opened::Integers(
+                    (0..len).map(|at| columns[at % frame.1][at / frame.1]).collect(),
+                ))
+            }
+            (Family::Vectors(secrets), Family::Vectors(batches))
+                if batches.len() == secrets.len() =>
+            {
+                let (mut residues, mut product) = (vec![0; len], 1);
+                for (secret, batch) in zip(secrets, batches) {
+                    require(batch.count() == placement.count(), MISSHAPEN)?;
+                    let t = Modulus(Context::of(&batch.parameters()).unit());
+                    let slots = match Workbench::decrypt(secret, batch)? {
+                        Slots::Integer(slots) => gathered(placement, slots),
+                        Slots::Real(slots) => return Ok(Opened::Reals(gathered(placement, slots))),
+                        Slots::Complex(_) => unreachable!("it gives reals"),
+                    };
+                    // Garner's step, to the residue modulo the product so far.
+                    let reduced = |value: i128| value.rem_euclid(t.0.into()) as u64;
+                    let inverse = t.div(1, reduced(product));
+                    for (residue, slot) in zip(&mut residues, slots) {
+                        *residue += product
+                            * i128::from(t.mul(reduced(i128::from(slot) - *residue), inverse));
+                    }
+                    product *= i128::from(t.0);
+                }
+                Ok(Opened::Residues(residues, product))
+            }
+            _ => Err(ProgramError::Invalid(MISSHAPEN.into())),
+        }
+    }
+}
+
+/// Each element, from some slot that holds it.
+fn gathered<T: Copy + Default>(placement: vectors::Placement, slots: Vec<T>) -> Vec<T> {
+    let mut elements = vec![T::default(); placement.rows * placement.width];
+    zip(placement.all_elements(), slots).for_each(|(at, slot)| elements[at] = slot);
+    elements
+}
+
+/// Decrypted elements.
+pub(crate) enum Opened {
+    Reals(Vec<f64>),
+    Integers(Vec<i128>),
+    /// With their modulus.
+    Residues(Vec<i128>, i128),
+}
+
+impl Opened {
+    /// The integers, given the least that each could be.
+    pub(crate) fn integers(self, least: impl Fn(usize) -> i128) -> Vec<i128> {
+        match self {
+            Self::Reals(reals) => reals.into_iter().map(|real| real.round() as i128).collect(),
+            Self::Integers(integers) => integers,
+            Self::Residues(residues, modulus) => zip(0.., residues)
+                .map(|(at, it)| least(at) + (it - least(at)).rem_euclid(modulus))
+                .collect(),
+        }
+    }
+}
+
+impl fmt::Debug for ProgramClientKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProgramClientKey")
+            .field("plan", &self.interface.fingerprint)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,151 @@
+//! Measuring the rate of each kind of work.
+
+use super::*;
+use backend_default::{RlweBackend, TfheBackend};
+use circuits::internals::{Factor, Handle};
+use circuits::prelude::{
+    ClientKey, Evaluator, VectorClientKey, VectorEvaluationKey, VectorEvaluator,
+};
+use specification::prelude::RlweEncoding;
+use std::time::Instant;
+
+/// The ciphertexts in the batch that is timed.
+const ITEMS: usize = 2;
+/// The terms of a sum of products, and the rotations that are hoisted together.
+const TERMS: usize = 8;
+
+/// The least of a few runs, in nanoseconds.
+fn fastest(runs: usize, mut work: impl FnMut() -> Result<(), CircuitError>) -> Outcome<f64> {
+    (0..runs).try_fold(f64::INFINITY, |best, _| {
+        let start = Instant::now();
+        work()?;
+        Ok(best.min(start.elapsed().as_nanos() as f64))
+    })
+}
+
+/// Operands on one workbench, real or dry.
+struct Exercise {
+    bench: Workbench,
+    inputs: Vec<Handle>,
+    factors: Vec<Factor>,
+}
+
+impl Exercise {
+    fn new(
+        bench: Workbench,
+        input: impl Fn(&Workbench) -> Result<Handle, CircuitError>,
+    ) -> Outcome<Self> {
+        let inputs = (0..TERMS).map(|_| input(&bench)).collect::<Result<_, _>>()?;
+        let mut new = Self { bench, inputs, factors: Vec::new() };
+        new.factors = (0..TERMS).map(|_| new.encode()).collect::<Result<_, _>>()?;
+        Ok(new)
+    }
+
+    fn encode(&self) -> Result<Factor, CircuitError> {
+        let context = self.bench.context();
+        let (len, encoding) = (
+            context.slot_count(),
+            RlweEncoding::new(vectors::declared(context, Range::Integer(0, 1))),
+        );
+        let mut values =
+            || vectors::slots(context, Kind::Exact, (0..len as u64).map(|slot| slot % 3 / 2));
+        self.bench.backend().encode(context, (len, encoding), &mut values)
+    }
+
+    /// Work that is nearly all of one effort, but for those before it.
+    fn run(&self, effort: Effort, is_dry: bool) -> Result<(), CircuitError> {
+        let (backend, input) = (self.bench.backend(), &self.inputs[0]);
+        match effort {
+            Effort::Sum => {
+                self.inputs.chunks(2).try_for_each(|two| backend.add(&two[0], &two[1]).map(drop))?
+            }
+            Effort::Product => {
+                drop(backend.sum_products(&Vec::from_iter(zip(&self.inputs, &self.factors)))?)
+            }
+            Effort::Rescaling => {
+                drop(backend.rescale(&backend.sum_products(&[(input, &self.factors[0])])?)?)
+            }
+            Effort::Keyswitch => drop(backend.rotate(&backend.rotate(input, 1)?, 2)?),
+            Effort::Hoisted => drop(backend.rotate_many(input, &Vec::from_iter(1..TERMS / 2 + 1))?),
+            Effort::Invariant => drop(backend.tensor(input, &self.inputs[1])?),
+            Effort::Encoding => drop(self.encode()?),
+            Effort::Export if is_dry => drop(self.bench.exported(input, 0)?),
+            Effort::Export => drop(self.bench.export(input, 0)?),
+        }
+        backend.synchronize()
+    }
+}
+
+impl CostModel {
+    /// Times the backend of `engine` for a few seconds, on the current rayon pool and with keys of its own.
+    pub fn calibrate<E: TfheBackend + RlweBackend>(mut engine: E) -> Result<Self, ProgramError> {
+        use Effort::*;
+        let _span = tracing::info_span!("calibrate").entered();
+        let mut model = Self { lanes: engine.lanes(), ..Self::default() };
+        let mut fork = || engine.fork().map_err(|error| CircuitError::Engine(Arc::new(error)));
+        for (anchor, log) in ANCHORS.into_iter().enumerate() {
+            let depth = [3, 9][anchor];
+            let reals =
+                RlweRequest::ckks(depth, 18).growth_bits(0).magnitude(1e3).slots(1 << (log - 1));
+            let integers = RlweRequest::bfv(depth, 0..=60_000).growth_bits(0).slots(1 << log);
+            let efforts = [Sum, Product, Rescaling, Keyswitch, Hoisted, Encoding, Export];
+            for (request, efforts) in [(reals, &efforts[..]), (integers, &[Invariant])] {
+                model.measure(anchor, &request.parameters()?, efforts, &mut |key| {
+                    VectorEvaluator::new(fork()?, key)
+                })?;
+            }
+        }
+        let client = ClientKey::generate(TfheParameters::default())?;
+        let server = Evaluator::new(fork()?, &client.evaluation_key()?)?;
+        model.measure_lookups(&client, &server).map(|()| model)
+    }
+
+    fn measure(
+        &mut self,
+        anchor: usize,
+        parameters: &RlweParameters,
+        efforts: &[Effort],
+        prepare: &mut dyn FnMut(&VectorEvaluationKey) -> Result<VectorEvaluator, CircuitError>,
+    ) -> Outcome {
+        let dry = Workbench::dry(parameters, None)?;
+        let (context, mut keys) = (dry.context().clone(), BTreeMap::new());
+        let encoding = vectors::fresh(&context, Range::Integer(0, 1));
+        let dry = Exercise::new(dry, |bench| bench.fresh(encoding, ITEMS))?;
+        let count = |&effort: &Effort| {
+            dry.bench.take_ledger();
+            dry.run(effort, true)?;
+            let ledger = dry.bench.take_ledger();
+            keys.extend(ledger.keys);
+            Ok(ledger.work)
+        };
+        let counts = efforts.iter().map(count).collect::<Outcome<Vec<_>>>()?;
+        let client = VectorClientKey::generate(parameters)?;
+        let bench =
+            Workbench::new(prepare(&Workbench::key_plan(&client, &keys)?.generate(|_, _| ())?)?);
+        let zeros = vectors::slots(
+            &context,
+            Kind::Exact,
+            std::iter::repeat_n(0, ITEMS * context.slot_count()),
+        );
+        let real = Exercise::new(bench, |bench| {
+            bench.import(&Workbench::encrypt(&client, &zeros, encoding)?)
+        })?;
+        for (&effort, mut work) in zip(efforts, counts) {
+            let (time, own) = (
+                fastest([12, 4][anchor], || real.run(effort, false))?,
+                std::mem::take(&mut work[effort as usize]),
+            );
+            let others: f64 = zip(work, self.rates[anchor]).map(|(count, rate)| count * rate).sum();
+            self.rates[anchor][effort as usize] = (time - others).max(time / 4.0).max(1.0) / own;
+        }
+        Ok(())
+    }
+
+    fn measure_lookups(&mut self, client: &ClientKey, server: &Evaluator) -> Outcome {
+        let column = server.upload(&client.encrypt(&vec![true; 16 * self.lanes])?)?;
+        let other = server.upload(&client.encrypt(&vec![false; 16 * self.lanes])?)?;
+        let time = fastest(3, || (&column | &other).check())?;
+        self.lookup = 3.0 * time / server.lookup_count() as f64;
+        Ok(())
+    }
+}

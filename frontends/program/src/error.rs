@@ -1,0 +1,135 @@
+//! Refusals and failures, and the places in a user's code that they name.
+
+use crate::*;
+
+/// An operation, and the line of your code that made it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Origin {
+    /// What it does.
+    pub operator: Operator,
+    /// The source file.
+    pub file: Arc<str>,
+    /// The line there, from 1.
+    pub line: u32,
+}
+
+impl Origin {
+    #[track_caller]
+    pub(crate) fn here(operator: Operator) -> Self {
+        let location = std::panic::Location::caller();
+        Self { operator, file: location.file().into(), line: location.line() }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} at {}:{}", self.operator, self.file, self.line)
+    }
+}
+
+/// Why a program was refused, or failed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum ProgramError {
+    /// An operation's shapes or arguments do not fit together.
+    #[error("{origin} is invalid: {reason}")]
+    Operands { origin: Origin, reason: String },
+    /// A stated limit is passed.
+    #[error("there would be {size} {what}, and the limit is {limit}: split the computation")]
+    TooLarge { what: &'static str, size: u128, limit: usize },
+    /// An exact integer could pass 64 bits, or a real could be infinite.
+    #[error("{origin} could reach {range}, past what its type holds: declare narrower ranges")]
+    Overflow { origin: Origin, range: String },
+    /// An operand could be where its operation has no result.
+    #[error(
+        "{origin} has no result at {at}, and its operand could be anywhere in {range}: declare a narrower range"
+    )]
+    Domain { origin: Origin, at: String, range: String },
+    /// A value is not in the range that was declared for it.
+    #[error("{name} at {position:?} is {value}, outside its declared range {range}")]
+    OutsideRange { name: String, position: Vec<usize>, value: String, range: String },
+    /// Nothing has this name.
+    #[error("there are no values named {name:?}: the names are {known:?}")]
+    Missing { name: String, known: Vec<String> },
+    /// Values have another type or length than they should.
+    #[error("{name:?} has {found}, but {expected} are needed")]
+    Mismatch { name: String, expected: String, found: String },
+    /// A program or a setting makes no sense.
+    #[error("{0}")]
+    Invalid(String),
+    /// No one scheme has all of a program's operations.
+    #[error(
+        "no single scheme can do both {first}, which needs {first_needs}, and {second}, which needs \
+         {second_needs}: split the program, or give both the same type"
+    )]
+    Conflict { first: Origin, first_needs: Scheme, second: Origin, second_needs: Scheme },
+    /// The scheme that was asked for, or the backend, lacks an operation.
+    #[error("{origin} cannot run on {scheme}")]
+    Unsupported { origin: Origin, scheme: Scheme },
+    /// The error bound of an output is past the one that was asked for.
+    #[error(
+        "the error of {name:?} could reach {reached:.2e}, and {requested:.2e} was asked for: allow \
+         more, or declare narrower ranges"
+    )]
+    ErrorOutOfReach { name: String, requested: f64, reached: f64 },
+    /// There are no such parameters.
+    #[error(transparent)]
+    Parameters(#[from] backend_default::prelude::RlweParameterError),
+    /// One operation was refused, or failed.
+    #[error("{origin}: {cause}")]
+    At { origin: Origin, cause: Box<CircuitError> },
+    /// A key or some values were made for another plan.
+    #[error("it was made for plan {found}, but plan {expected} is in use")]
+    PlanMismatch { expected: Fingerprint, found: Fingerprint },
+    /// The run was cancelled.
+    #[error("the run was cancelled")]
+    Cancelled,
+    /// A key, a file or an engine was refused, or failed.
+    #[error(transparent)]
+    Circuit(#[from] CircuitError),
+}
+
+impl From<RlweError> for ProgramError {
+    fn from(error: RlweError) -> Self {
+        Self::Circuit(error.into())
+    }
+}
+
+impl From<commons::file::FileError> for ProgramError {
+    fn from(error: commons::file::FileError) -> Self {
+        Self::Circuit(error.into())
+    }
+}
+
+pub(crate) type Outcome<T = ()> = Result<T, ProgramError>;
+
+impl Origin {
+    /// Names it as the place of an error.
+    pub(crate) fn blame(&self, cause: CircuitError) -> ProgramError {
+        ProgramError::At { origin: self.clone(), cause: cause.into() }
+    }
+
+    /// Refuses its operands unless something holds.
+    pub(crate) fn require(&self, holds: bool, otherwise: impl fmt::Display) -> Outcome {
+        let refusal =
+            || ProgramError::Operands { origin: self.clone(), reason: otherwise.to_string() };
+        holds.then_some(()).ok_or_else(refusal)
+    }
+}
+
+/// Refuses a program, a setting or an entity unless something holds.
+pub(crate) fn require(holds: bool, otherwise: impl fmt::Display) -> Outcome {
+    holds.then_some(()).ok_or_else(|| ProgramError::Invalid(otherwise.to_string()))
+}
+
+/// The product of some sizes, unless it passes a limit.
+pub(crate) fn within(what: &'static str, sizes: &[usize], limit: usize) -> Outcome<usize> {
+    let size = sizes.iter().fold(1_u128, |size, &factor| size.saturating_mul(factor as u128));
+    (size <= limit as u128).then_some(size as usize).ok_or(ProgramError::TooLarge {
+        what,
+        size,
+        limit,
+    })
+}

@@ -1,0 +1,135 @@
+//! What a plan promises and takes.
+
+use crate::interface::Parameters;
+use crate::*;
+
+/// What a [`Plan`] promises and takes, known before any key exists. `Display` gives it as a table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Its scheme.
+    pub scheme: Scheme,
+    /// Its parameters for CKKS, BGV or BFV. With two sets, each computes a residue of every integer.
+    pub rlwe_parameters: Vec<RlweParameters>,
+    /// Or else those for TFHE.
+    pub tfhe_parameters: Option<TfheParameters>,
+    /// Its level of security, unless its parameters are insecure.
+    pub security: Option<Security>,
+    /// The base-2 logarithm of the chance that a run breaks its promise.
+    pub log2_failure_probability: f64,
+    /// How far any real output can be from its exact value. Integers are exact.
+    pub error_bound: f64,
+    /// How many rows of a batch lie side by side in a ciphertext.
+    pub rows_per_ciphertext: usize,
+    /// How many keys the evaluation key has, for CKKS, BGV or BFV.
+    pub key_count: usize,
+    /// About how many bootstraps a run takes: TFHE's lookups, or CKKS's refreshes.
+    pub bootstraps: u64,
+    /// The estimated time of a run.
+    pub time: Duration,
+    /// What an executor's first run takes on top, to encode the constants.
+    pub preparation_time: Duration,
+    /// The estimated bytes of keys, constants and values that a run on one thread holds at once.
+    pub peak_memory: u64,
+    /// The length of the evaluation key's file.
+    pub evaluation_key_bytes: u64,
+    /// The length of the encrypted inputs' file.
+    pub input_bytes: u64,
+    /// The length of the encrypted outputs' file.
+    pub output_bytes: u64,
+}
+
+impl Plan {
+    /// What it promises and takes.
+    pub fn explain(&self) -> Explanation {
+        let (audit, interface, graph) = (&self.audit, &self.interface, &self.layout.graph);
+        let (parameters, total) = (&interface.parameters, audit.total());
+        let [evaluation_key_bytes, key_memory] =
+            files::key_bytes(parameters).expect("it was checked");
+        let (tfhe_parameters, security) = match parameters {
+            Parameters::Tfhe(it) => {
+                (Some(*it), TfheParameters::new(it.settings()).ok().map(|_| Security::Bits128))
+            }
+            Parameters::Vectors(_) => {
+                let level = |it: &RlweParameters| {
+                    RlweParameters::new(it.settings().clone()).ok().map(|_| it.settings().security)
+                };
+                (None, parameters.sets().map(level).min().flatten())
+            }
+        };
+        let reals =
+            zip(&graph.outputs, &audit.exits).filter(|(it, _)| graph[it.node].kind == Kind::Real);
+        Explanation {
+            scheme: parameters.scheme(),
+            rlwe_parameters: parameters.sets().cloned().collect(),
+            tfhe_parameters,
+            security,
+            log2_failure_probability: audit.failure_probability.log2().min(0.0),
+            error_bound: reals.map(|(_, exit)| exit.error).fold(0.0, f64::max),
+            rows_per_ciphertext: interface.geometry.block_rows().min(interface.geometry.rows),
+            key_count: audit.keys.iter().map(BTreeMap::len).sum(),
+            bootstraps: audit
+                .steps
+                .iter()
+                .fold(total.lookups, |sum, step| sum + step.bootstraps)
+                .round() as u64,
+            time: self.model.time(total, parameters),
+            preparation_time: self.model.time(audit.preparation, parameters),
+            peak_memory: key_memory + audit.kept_bytes + audit.peak_bytes(graph),
+            evaluation_key_bytes,
+            input_bytes: files::value_bytes(interface, false),
+            output_bytes: files::value_bytes(interface, true),
+        }
+    }
+}
+
+/// Bytes, for people.
+pub(crate) fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog10() / 3).min(4);
+    let unit = ["B", "kB", "MB", "GB", "TB"][power as usize];
+    format!("{:.*} {unit}", usize::from(power > 0), bytes as f64 / 1e3_f64.powi(power as i32))
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |name: &str, value: String| writeln!(f, "{name:<21}{value}");
+        line("scheme", self.scheme.to_string())?;
+        for parameters in &self.rlwe_parameters {
+            let settings = parameters.settings();
+            let bits: u32 = settings.levels.iter().flatten().chain(&settings.special).sum();
+            let numbers = match settings.scheme {
+                RlweScheme::Ckks { scale_bits } => format!("scale 2^{scale_bits}"),
+                other => format!("t = {}", other.plaintext_modulus().unwrap_or(1)),
+            };
+            let (size, levels) = (settings.polynomial_size.0, settings.levels.len());
+            line("parameters", format!("N = {size}, {levels} levels, {bits} bits, {numbers}"))?;
+        }
+        if let Some(settings) = self.tfhe_parameters.map(|it| it.settings()) {
+            let (n, size) = (settings.lwe_dimension.0, settings.polynomial_size.0);
+            line(
+                "parameters",
+                format!("n = {n}, N = {size}, {}-bit lookups", settings.message_bits),
+            )?;
+        }
+        line("security", self.security.map_or("none".into(), |it| format!("{} bits", it as u32)))?;
+        line("failure probability", format!("2^{:.0}", self.log2_failure_probability.ceil()))?;
+        line(
+            "error bound",
+            if self.error_bound > 0.0 {
+                format!("{:.2e}", self.error_bound)
+            } else {
+                "exact".into()
+            },
+        )?;
+        line("rows per ciphertext", self.rows_per_ciphertext.to_string())?;
+        line("bootstraps", self.bootstraps.to_string())?;
+        line(
+            "time",
+            format!("{:.1?}, and {:.1?} more the first time", self.time, self.preparation_time),
+        )?;
+        let sizes =
+            [self.peak_memory, self.evaluation_key_bytes, self.input_bytes, self.output_bytes];
+        zip(["peak memory", "evaluation key", "inputs", "outputs"], sizes)
+            .try_for_each(|(name, bytes)| line(name, size(bytes)))
+    }
+}

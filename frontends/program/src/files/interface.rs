@@ -1,0 +1,127 @@
+//! An interface in a file: its parameter sets, then a record of the rest.
+
+use super::parts::{read_part, write_head};
+use super::*;
+use crate::graph::{MAX_ELEMENTS, MAX_NODES, gcd};
+use crate::interface::{Interface, KeyLevels, Parameters, Port};
+use commons::parameters::{read_parameters, write_parameters};
+use commons::rlwe::Context;
+
+fn record(interface: &Interface) -> Record {
+    let mut record = Record::default();
+    record.sizes([interface.geometry.rows, interface.geometry.lanes]);
+    record.0.push(interface.error.to_bits());
+    if let Parameters::Vectors(parts) = &interface.parameters {
+        for (_, keys) in parts {
+            record.sizes([keys.len()]);
+            record.sizes(keys.iter().flat_map(|(purpose, &level)| match *purpose {
+                RlweKeyUse::Relinearize => [1, 0, level],
+                RlweKeyUse::RotateLeft(steps) => [2, steps, level],
+                RlweKeyUse::Conjugate => [3, 0, level],
+                RlweKeyUse::RaiseModulus => [5, 0, level],
+                other => unreachable!("no plan has a key to {other}"),
+            }));
+        }
+    }
+    for ports in [&interface.inputs, &interface.outputs] {
+        record.sizes([ports.len()]);
+        for port in ports {
+            record.input(&port.declared);
+            record.sizes([port.by_rows.into()]);
+            record.size_list(&port.levels);
+        }
+    }
+    record
+}
+
+pub(crate) fn fingerprint(interface: &Interface) -> Fingerprint {
+    let (words, sets) = (record(interface).0, interface.parameters.fingerprints());
+    let set = |set: &Fingerprint| super::parts::halves(*set);
+    let words = Vec::from_iter(sets.iter().flat_map(set).chain(words));
+    commons::fingerprint::derive("pozzolan plan", Fingerprint::default(), &words)
+}
+
+pub(super) fn write(interface: &Interface, output: &mut Writer) -> Read {
+    let head = |output: &mut Writer, parameters| {
+        write_head(output, Fingerprints { parameters, key: Fingerprint::default() })
+    };
+    output.sizes([interface.parameters.sets().count()])?;
+    if let Parameters::Tfhe(parameters) = interface.parameters {
+        head(output, parameters.into()).and_then(|()| write_parameters(parameters, output))?;
+    }
+    for set in interface.parameters.sets() {
+        head(output, set.fingerprint()).and_then(|()| set.encode(output))?;
+    }
+    record(interface).write(output)
+}
+
+pub(super) fn read(input: &mut Reader) -> Read<Interface> {
+    let alone = |parameters| Fingerprints { parameters, key: Fingerprint::default() };
+    let parameters = match input.sizes()? {
+        [0] => Parameters::Tfhe(read_part(input, read_parameters, |&it| alone(it.into()))?),
+        [count @ 1..=2] => {
+            let sets =
+                (0..count).map(|_| read_part(input, RlweParameters::decode, Stored::fingerprints));
+            Parameters::Vectors(sets.map(|set| Ok((set?, KeyLevels::new()))).collect::<Read<_>>()?)
+        }
+        [count] => return Err(invalid(format!("no plan has {count} parameter sets"))),
+    };
+    if let [first, second] = Vec::from_iter(parameters.sets().map(Context::of))[..] {
+        let shape = |it: &Context| {
+            (it.is_approximate(), it.is_scale_invariant(), it.ring.size(), it.slot_count())
+        };
+        let fit = shape(first) == shape(second)
+            && !first.is_approximate()
+            && gcd(first.unit() as usize, second.unit() as usize) == 1;
+        Reader::require(fit, "its two parameter sets do not fit together")?;
+    }
+    let interface = Record::read(input, |words| parse(words, parameters), record)?;
+    key_bytes(&interface.parameters).map(|_| interface).map_err(invalid)
+}
+
+fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
+    let (geometry, error) =
+        (parameters.geometry(words.size(MAX_ELEMENTS)?, words.size(MAX_ELEMENTS)?), words.real()?);
+    let usable =
+        geometry.rows > 0 && geometry.lanes.is_power_of_two() && geometry.lanes <= geometry.row;
+    Reader::require(
+        usable && error > 0.0 && error.is_finite(),
+        "its packing or its error is out of range",
+    )?;
+    if let Parameters::Vectors(parts) = &mut parameters {
+        for (set, keys) in parts {
+            *keys = parse_keys(words, Context::of(set))?;
+        }
+    }
+    let (is_ckks, sets) = (parameters.scheme() == Scheme::Ckks, parameters.sets().count());
+    let mut ports = |sets: usize| {
+        words.several(MAX_NODES, |words| {
+            let (declared, by_rows, levels) =
+                (words.input()?, words.flag()?, words.several(sets, |it| it.size(usize::MAX))?);
+            let fits = declared.encrypted
+                && (is_ckks || declared.kind != Kind::Real)
+                && (!by_rows || declared.len().is_multiple_of(geometry.rows))
+                && levels.len() == sets
+                && zip(&levels, parameters.sets()).all(|(&level, set)| level <= set.top_level());
+            Reader::require(fits, "an input or an output does not fit its parameters")
+                .map(|()| Port { declared: declared.into(), by_rows, levels })
+        })
+    };
+    let ports = [ports(0)?, ports(sets)?];
+    Reader::require(ports.iter().all(|ports| !ports.is_empty()), "it has no input or no output")?;
+    Ok(Interface::new(parameters, geometry, error, ports))
+}
+
+fn parse_keys(words: &mut Cursor, context: &Context) -> Read<KeyLevels> {
+    let keys = words.several(context.row_length() + 3, |words| {
+        let purpose = match (words.word()?, words.size(context.row_length())?) {
+            (1, _) => RlweKeyUse::Relinearize,
+            (2, steps) => RlweKeyUse::RotateLeft(steps),
+            (3, _) => RlweKeyUse::Conjugate,
+            _ => RlweKeyUse::RaiseModulus,
+        };
+        Reader::require(context.normal_use(purpose) == Some(purpose), "a key has no known use")?;
+        Ok((purpose, words.size(context.highest_level())?))
+    });
+    keys.map(KeyLevels::from_iter)
+}

@@ -1,0 +1,69 @@
+//! A plan in a file: its interface, then its graph. Loading one repeats its analysis and its audit.
+
+use super::*;
+use crate::error::require;
+use crate::interface::{Interface, Port};
+use crate::passes::{laziness, packing, ranges};
+use crate::vectors::Layout;
+
+impl Encode for Plan {
+    fn encode(&self, output: &mut Writer) -> Read {
+        interface::write(&self.interface, output)?;
+        graph::record(self.graph()).write(output)
+    }
+}
+
+impl Decode for Plan {
+    fn decode(input: &mut Reader) -> Read<Self> {
+        let (interface, graph) =
+            (interface::read(input)?, Record::read(input, graph::parse, graph::record)?);
+        let packed = packing::run(&graph, interface.geometry.rows)
+            .filter(|it| it.nodes.len() == graph.nodes.len());
+        let is_same = |packed: &Graph| {
+            zip(&packed.nodes, &graph.nodes).all(|(a, b)| a.op.operator() == b.op.operator())
+        };
+        let packed =
+            packed.filter(is_same).ok_or_else(|| invalid("its graph is not packed as it says"))?;
+        input.reserve(Layout::bytes(&packed, interface.geometry))?;
+        checked(packed, interface).map_err(invalid)
+    }
+}
+
+fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
+    let (scheme, model) = (interface.parameters.scheme(), CostModel::default());
+    program::check_names(&graph)?;
+    let mut graph = ranges::run(graph)?;
+    scheme.check(&graph, &model)?;
+    let is_lowered = |node: &Node| match node.op {
+        Op::Linear(_) => scheme == Scheme::Tfhe || node.babies.is_power_of_two(),
+        Op::Max | Op::Min | Op::Greater(_) | Op::Select | Op::Function(_) => scheme == Scheme::Tfhe,
+        _ => true,
+    };
+    require(
+        graph.nodes.iter().all(|node| !node.encrypted || is_lowered(node)),
+        "a node is not one that its scheme runs",
+    )?;
+    let fits = |(index, port): (usize, &Port)| {
+        let found = Port::output(&graph, index, Vec::new());
+        let [ours, theirs] = [port, &found]
+            .map(|it| (&it.declared.name, &it.declared.shape, it.declared.kind, it.by_rows));
+        ours == theirs && port.range().contains(found.range())
+    };
+    let has_outputs = graph.outputs.len() == interface.outputs.len()
+        && interface.outputs.iter().enumerate().all(fits);
+    require(
+        has_outputs && Port::inputs(&graph) == interface.inputs,
+        "its inputs and outputs are not those of its graph",
+    )?;
+    let outputs = zip(&interface.outputs, &graph.outputs)
+        .map(|(port, it)| (port.range(), &graph[it.node].origin));
+    audit::check_moduli(&Vec::from_iter(interface.parameters.sets().cloned()), outputs)?;
+    laziness::run(&mut graph);
+    let layout = Arc::new(match scheme {
+        Scheme::Tfhe => Layout::bare(graph, interface.geometry),
+        _ => Layout::new(graph, interface.geometry)?,
+    });
+    let audit = Plan::audited(&layout, &interface, model.lanes(), false)?;
+    audit.check_errors(&layout.graph, interface.error)?;
+    Ok(Plan { layout, interface: interface.into(), audit: audit.into(), model })
+}

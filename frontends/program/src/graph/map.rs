@@ -1,0 +1,81 @@
+//! Sparse matrices of constants.
+
+use super::*;
+
+/// A column, and its weight.
+pub(crate) type Term = (usize, u64);
+
+/// Each output is a weighted sum of inputs. The columns are those of each operand in turn.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Map {
+    /// How many columns each operand has.
+    pub widths: Vec<usize>,
+    /// Where each output's terms end.
+    ends: Vec<u32>,
+    /// In ascending order of column within an output, and never with a weight of 0.
+    terms: Vec<Term>,
+}
+
+impl Map {
+    /// From the terms of each output, in any order. It is `None` if two in one column overflow.
+    pub(crate) fn new<T: IntoIterator<Item = Term>>(
+        kind: Kind,
+        widths: Vec<usize>,
+        outputs: impl IntoIterator<Item = T>,
+    ) -> Option<Self> {
+        let (mut map, mut row) = (Self { widths, ends: Vec::new(), terms: Vec::new() }, Vec::new());
+        for terms in outputs {
+            row.extend(terms);
+            row.sort_by_key(|&(column, _)| column);
+            for same in row.chunk_by(|a, b| a.0 == b.0) {
+                let weight = kind.dot(same.iter().map(|&(_, weight)| (weight, kind.word(1))))?;
+                map.terms.extend((kind.real(weight) != 0.0).then_some((same[0].0, weight)));
+            }
+            row.clear();
+            map.ends.push(map.terms.len().try_into().ok()?);
+        }
+        Some(map)
+    }
+
+    /// Each output is the plain sum of some columns of one operand, all different.
+    pub(crate) fn sums<T: IntoIterator<Item = usize>>(
+        kind: Kind,
+        width: usize,
+        outputs: impl IntoIterator<Item = T>,
+    ) -> Self {
+        let terms = |columns: T| columns.into_iter().map(|column| (column, kind.word(1)));
+        Self::new(kind, vec![width], outputs.into_iter().map(terms)).expect("no column repeats")
+    }
+
+    pub(crate) fn output_count(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// What going through it once takes.
+    pub(crate) fn size(&self) -> usize {
+        self.ends.len() + self.terms.len()
+    }
+
+    pub(crate) fn row(&self, output: usize) -> &[Term] {
+        let start = output.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.terms[start as usize..self.ends[output] as usize]
+    }
+
+    /// The terms of an output, where the map repeats: each one's operand, element there, and weight.
+    pub(crate) fn terms(&self, output: usize) -> impl Iterator<Item = (usize, usize, u64)> {
+        let (run, mut operand, mut first) = (output / self.output_count(), 0, 0);
+        self.row(output % self.output_count()).iter().map(move |&(column, weight)| {
+            while column >= first + self.widths[operand] {
+                (first, operand) = (first + self.widths[operand], operand + 1);
+            }
+            (operand, run * self.widths[operand] + column - first, weight)
+        })
+    }
+
+    /// The most that it magnifies an error by.
+    pub(crate) fn gain(&self, kind: Kind) -> f64 {
+        let sum =
+            |output| self.row(output).iter().map(|&(_, weight)| kind.real(weight).abs()).sum();
+        (0..self.output_count()).map(sum).fold(0.0, f64::max)
+    }
+}

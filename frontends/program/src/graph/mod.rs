@@ -1,0 +1,199 @@
+//! A computation as a list of nodes, each after its operands.
+//!
+//! A node is a flat list of elements. Where an operation goes element by element, an operand may be
+//! shorter than the result, and then repeats. Whatever moves elements about is a [`Map`].
+
+mod clear;
+mod function;
+mod map;
+mod op;
+mod range;
+
+pub(crate) use function::Function;
+pub(crate) use map::Map;
+pub(crate) use op::Input;
+pub use op::{Op, Operator};
+pub use range::Range;
+
+use crate::*;
+
+/// The most elements in a tensor, and the most products in one linear operation on one row.
+pub(crate) const MAX_ELEMENTS: usize = 1 << 24;
+/// The most nodes in a program.
+pub(crate) const MAX_NODES: usize = 1 << 20;
+/// The most elements that planning may go through, in all the maps and ranges of a program.
+pub(crate) const MAX_WORK: usize = 1 << 27;
+
+/// The elements of a clear tensor.
+pub type Words = Arc<[u64]>;
+
+/// One operation, and what the passes have found of it.
+#[derive(Clone)]
+pub struct Node {
+    /// What it does.
+    pub op: Op,
+    /// What it does that to.
+    pub operands: Vec<usize>,
+    /// Its elements' type.
+    pub kind: Kind,
+    /// Their number.
+    pub len: usize,
+    /// Whether it depends on an encrypted input.
+    pub encrypted: bool,
+    /// The user's operation that it is part of.
+    pub origin: Origin,
+    /// What its elements lie in.
+    pub range: Range,
+    /// Whether one of them could have wrapped.
+    pub(crate) wraps: bool,
+    /// For a choice between operands, the range of each element.
+    pub(crate) ranges: Option<Arc<[Range]>>,
+    /// Whether it has the program's rows, side by side.
+    pub(crate) by_rows: bool,
+    /// Whether it is left for its consumer to relinearize and rescale.
+    pub(crate) lazy: bool,
+    /// For a map, the number of baby steps, or 0 until that is chosen.
+    pub(crate) babies: usize,
+}
+
+/// A named result.
+#[derive(Clone)]
+pub struct Output {
+    /// Its name.
+    pub name: String,
+    pub(crate) shape: Arc<[usize]>,
+    /// Its node.
+    pub node: usize,
+}
+
+/// A whole computation.
+#[derive(Clone, Default)]
+pub struct Graph {
+    /// Each after its operands.
+    pub nodes: Vec<Node>,
+    /// Its results.
+    pub outputs: Vec<Output>,
+}
+
+impl Node {
+    pub(crate) fn new(
+        op: Op,
+        operands: Vec<usize>,
+        kind: Kind,
+        len: usize,
+        origin: Origin,
+    ) -> Self {
+        let (range, encrypted) = (Range::of(kind, 0), false);
+        let (wraps, ranges, by_rows, lazy, babies) = (false, None, false, false, 0);
+        Self {
+            op,
+            operands,
+            kind,
+            len,
+            encrypted,
+            origin,
+            range,
+            wraps,
+            ranges,
+            by_rows,
+            lazy,
+            babies,
+        }
+    }
+
+    /// Its elements, if they are known before the program runs.
+    pub(crate) fn constant(&self) -> Option<&Words> {
+        if let Op::Constant(words) = &self.op { Some(words) } else { None }
+    }
+
+    /// Whether every element is known to be this.
+    pub(crate) fn is_all(&self, value: i128) -> bool {
+        let is = |&word: &u64| self.kind.real(word) == value as f64;
+        self.constant().is_some_and(|words| words.iter().all(is))
+    }
+}
+
+impl std::ops::Index<usize> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: usize) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl Graph {
+    pub(crate) fn push(&mut self, mut node: Node) -> usize {
+        node.encrypted = match &node.op {
+            Op::Input(input) => input.encrypted,
+            _ => node.operands.iter().any(|&operand| self[operand].encrypted),
+        };
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    /// Adds a step of the work of `whole`, with its type, and as short as its operands allow.
+    pub(crate) fn step(&mut self, whole: &Node, op: Op, operands: &[usize]) -> usize {
+        let len = operands.iter().fold(1, |len, &operand| lcm(len, self[operand].len));
+        self.push(Node::new(op, operands.to_vec(), whole.kind, len, whole.origin.clone()))
+    }
+
+    /// Adds a number, for the work of `whole`.
+    pub(crate) fn scalar(&mut self, whole: &Node, word: u64) -> usize {
+        self.step(whole, Op::Constant([word].into()), &[])
+    }
+
+    /// A new graph. `each(new, node, id)` gets each node with its operands in the new graph, and gives
+    /// what stands for it there.
+    pub(crate) fn try_rewrite<E>(
+        &self,
+        mut each: impl FnMut(&mut Self, Node, usize) -> Result<usize, E>,
+    ) -> Result<Self, E> {
+        let (mut new, mut ids) = (Self::default(), Vec::with_capacity(self.nodes.len()));
+        for (id, node) in self.nodes.iter().enumerate() {
+            let mut node = node.clone();
+            node.operands.iter_mut().for_each(|operand| *operand = ids[*operand]);
+            ids.push(each(&mut new, node, id)?);
+        }
+        let outputs = self.outputs.iter().map(|old| Output { node: ids[old.node], ..old.clone() });
+        Ok(Self { outputs: outputs.collect(), ..new })
+    }
+
+    /// The same, where nothing can fail.
+    pub(crate) fn rewrite(&self, mut each: impl FnMut(&mut Self, Node, usize) -> usize) -> Self {
+        self.try_rewrite(|new, node, id| Ok::<_, ()>(each(new, node, id))).expect("no node fails")
+    }
+
+    /// How often each node is an operand or an output.
+    pub(crate) fn uses(&self) -> Vec<usize> {
+        let (mut uses, operands) =
+            (vec![0; self.nodes.len()], self.nodes.iter().flat_map(|node| &node.operands));
+        operands
+            .chain(self.outputs.iter().map(|output| &output.node))
+            .for_each(|&id| uses[id] += 1);
+        uses
+    }
+
+    /// The inputs that are encrypted, and their nodes.
+    pub(crate) fn encrypted_inputs(&self) -> impl Iterator<Item = (usize, &Arc<Input>)> {
+        self.nodes.iter().enumerate().filter_map(|(id, node)| match &node.op {
+            Op::Input(input) if input.encrypted => Some((id, input)),
+            _ => None,
+        })
+    }
+
+    /// A node's result on clear operands.
+    pub fn evaluate(&self, node: &Node, operands: &[&[u64]]) -> Outcome<Words> {
+        let from = node.operands.first().map_or(node.kind, |&operand| self[operand].kind);
+        clear::evaluate(node, from, operands)
+    }
+}
+
+pub(crate) use clear::evaluate;
+
+pub(crate) fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+pub(crate) fn lcm(a: usize, b: usize) -> usize {
+    a / gcd(a, b) * b
+}

@@ -1,0 +1,116 @@
+//! What the key's owner knows of a plan: its parameters and keys, and how its inputs and outputs are packed.
+
+use crate::graph::Input;
+use crate::vectors::Geometry;
+use crate::*;
+use commons::rlwe::Context;
+
+/// Each key, and the highest level that it is used at.
+pub(crate) type KeyLevels = BTreeMap<RlweKeyUse, usize>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Parameters {
+    Tfhe(TfheParameters),
+    /// Several have coprime plaintext moduli, and each computes the whole program.
+    Vectors(Vec<(RlweParameters, KeyLevels)>),
+}
+
+/// An encrypted input or an output.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Port {
+    pub declared: Arc<Input>,
+    pub by_rows: bool,
+    /// For an output, its level with each set of RLWE parameters.
+    pub levels: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Interface {
+    pub parameters: Parameters,
+    pub geometry: Geometry,
+    /// The most that a real output may be off by.
+    pub error: f64,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    pub fingerprint: Fingerprint,
+}
+
+impl Parameters {
+    pub(crate) fn scheme(&self) -> Scheme {
+        self.sets().next().map_or(Scheme::Tfhe, Scheme::of)
+    }
+
+    /// Those of CKKS, BGV or BFV.
+    pub(crate) fn sets(&self) -> impl Iterator<Item = &RlweParameters> {
+        let parts = if let Self::Vectors(parts) = self { &parts[..] } else { &[] };
+        parts.iter().map(|(parameters, _)| parameters)
+    }
+
+    pub(crate) fn fingerprints(&self) -> Vec<Fingerprint> {
+        match self {
+            Self::Tfhe(parameters) => vec![(*parameters).into()],
+            Self::Vectors(_) => self.sets().map(RlweParameters::fingerprint).collect(),
+        }
+    }
+
+    pub(crate) fn geometry(&self, rows: usize, lanes: usize) -> Geometry {
+        let new = |parameters| Geometry::new(Context::of(parameters), rows, lanes);
+        self.sets().next().map_or(Geometry { rows, lanes, row: 1, slots: 1 }, new)
+    }
+}
+
+impl Port {
+    pub(crate) fn range(&self) -> Range {
+        Range::of_all(self.declared.ranges.iter().copied())
+    }
+
+    /// Its rows, of the program's, and the elements in each.
+    pub(crate) fn frame(&self, rows: usize) -> (usize, usize) {
+        let rows = if self.by_rows { rows } else { 1 };
+        (rows, self.declared.len() / rows)
+    }
+
+    /// Those of a graph's inputs.
+    pub(crate) fn inputs(graph: &Graph) -> Vec<Self> {
+        let port = |(id, input): (usize, &Arc<Input>)| Self {
+            declared: input.clone(),
+            by_rows: graph[id].by_rows,
+            levels: Vec::new(),
+        };
+        graph.encrypted_inputs().map(port).collect()
+    }
+
+    pub(crate) fn output(graph: &Graph, index: usize, levels: Vec<usize>) -> Self {
+        let (output, node) = (&graph.outputs[index], &graph[graph.outputs[index].node]);
+        let (name, shape, ranges) =
+            (output.name.clone(), output.shape.clone(), [node.range].into());
+        let declared = Input { name, shape, kind: node.kind, encrypted: true, ranges }.into();
+        Self { declared, by_rows: node.by_rows, levels }
+    }
+}
+
+impl Interface {
+    pub(crate) fn new(
+        parameters: Parameters,
+        geometry: Geometry,
+        error: f64,
+        [inputs, outputs]: [Vec<Port>; 2],
+    ) -> Self {
+        let mut new = Self {
+            parameters,
+            geometry,
+            error,
+            inputs,
+            outputs,
+            fingerprint: Fingerprint::default(),
+        };
+        new.fingerprint = crate::files::fingerprint(&new);
+        new
+    }
+
+    /// Refuses what was made for another plan.
+    pub(crate) fn check(&self, found: Fingerprint) -> Outcome {
+        let expected = self.fingerprint;
+        (found == expected).then_some(()).ok_or(ProgramError::PlanMismatch { expected, found })
+    }
+}

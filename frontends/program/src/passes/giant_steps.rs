@@ -1,0 +1,51 @@
+//! Baby steps and giant steps: each diagonal's offset is split in two. An input is rotated by all its
+//! baby steps at once, hoisted, and each output by its giant steps.
+
+use crate::vectors::Diagonals;
+use std::collections::HashSet;
+
+/// What a hoisted rotation costs, in plain ones.
+const HOISTED: f64 = 0.7;
+
+/// The number of baby steps that takes the least time.
+pub(crate) fn babies(diagonals: &Diagonals) -> usize {
+    let all = || {
+        let bands = diagonals.bands.iter().enumerate();
+        bands.flat_map(|(index, band)| {
+            band.diagonals.iter().map(move |it| (index, it.source, it.offset))
+        })
+    };
+    let cost = |babies: usize| {
+        let moves = all().filter(|&(.., offset)| offset > 0);
+        let (small, large): (HashSet<_>, HashSet<_>) = moves
+            .map(|(band, source, offset)| ((source, offset % babies), (band, offset / babies)))
+            .unzip();
+        let count = |steps: HashSet<(usize, usize)>| {
+            steps.iter().filter(|(_, step)| *step > 0).count() as f64
+        };
+        HOISTED * count(small) + count(large)
+    };
+    let limit = all().map(|(.., offset)| offset + 1).max().unwrap_or(1).next_power_of_two();
+    let costs = (0..=limit.ilog2()).map(|log| (cost(1 << log), 1 << log));
+    costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |(_, babies)| babies)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::passes::testing::*;
+    use crate::vectors::{Diagonals, Geometry};
+
+    fn babies(output: &Tensor<f64>) -> usize {
+        let (graph, geometry) =
+            (traced(output), Geometry { rows: 1, lanes: 1, row: 1024, slots: 1024 });
+        super::babies(&Diagonals::new(&graph, graph.nodes.last().unwrap(), geometry))
+    }
+
+    #[test]
+    fn a_dense_matrix_takes_about_the_root_of_its_side() {
+        let weights = Vec::from_iter((0..256 * 256).map(|at| f64::from(at % 7 + 1)));
+        assert_eq!(babies(&real("x", &[256]).matmul(&Tensor::new(&[256, 256], &weights))), 16);
+        // One diagonal takes one rotation, and not one of each kind.
+        assert_eq!(babies(&real("x", &[256]).rotate_left(0, 37)), 64);
+    }
+}

@@ -1,0 +1,51 @@
+//! Common subexpressions.
+
+use crate::*;
+
+/// What sets an operation apart from others of its operator.
+#[derive(PartialEq, Eq, Hash)]
+enum Detail {
+    Name(String),
+    Words(Words),
+    Map(Arc<Map>),
+}
+
+pub(super) fn run(graph: &Graph) -> Graph {
+    let mut known = HashMap::new();
+    graph.rewrite(|new, node, id| {
+        let mut operands = node.operands.clone();
+        let detail = match &node.op {
+            Op::Input(input) => Detail::Name(input.name.clone()),
+            Op::Constant(words) | Op::Lookup(words) => Detail::Words(words.clone()),
+            Op::Linear(map) => Detail::Map(map.clone()),
+            Op::Function(function) => Detail::Words([function.number() as u64].into()),
+            Op::Greater(gap) => Detail::Words([gap.to_bits()].into()),
+            Op::Assume(ranges) => Detail::Words(ranges.iter().flat_map(|it| it.words()).collect()),
+            Op::Add | Op::Multiply | Op::Max | Op::Min | Op::Equal => {
+                operands.sort_unstable();
+                Detail::Words(Words::default())
+            }
+            Op::Subtract | Op::SumRows | Op::Cast | Op::Select => Detail::Words(Words::default()),
+            // These come from nodes that were already shared.
+            Op::Polynomial(..) | Op::Relu(_) | Op::Step { .. } | Op::Refresh(_) => {
+                Detail::Name(id.to_string())
+            }
+        };
+        let key = (node.op.operator(), detail, operands, node.kind, node.len);
+        *known.entry(key).or_insert_with(|| new.push(node))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::passes::testing::*;
+
+    #[test]
+    fn equal_work_is_done_once_and_different_work_is_not_merged() {
+        let (x, y) = (real("x", &[2]), real("y", &[2]));
+        let sum = (&x * &y).tanh() + (&y * real("x", &[2])).tanh() + (&x - &y) * (&y - &x).exp();
+        let shared = through(&traced(&(sum + x.map(|x| x) + x.map(|x| -x))), super::run);
+        let counts = [Operator::Input, Operator::Multiply, Operator::Subtract, Operator::Function];
+        assert_eq!(counts.map(|operator| count(&shared, operator)), [2, 2, 2, 4]);
+    }
+}

@@ -1,0 +1,81 @@
+//! A program with everything chosen.
+
+use crate::audit::{Audit, Terms};
+use crate::interface::{Interface, Parameters};
+use crate::vectors::Layout;
+use crate::*;
+
+/// A [`Program`] with its scheme, parameters, packing and keys. It holds the program's constants, and no key.
+///
+/// Clones are cheap. It can be saved, and is checked again when it is loaded.
+#[derive(Clone)]
+pub struct Plan {
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) interface: Arc<Interface>,
+    pub(crate) audit: Arc<Audit>,
+    pub(crate) model: CostModel,
+}
+
+impl Plan {
+    /// Names its parameters, its keys and its encrypted inputs and outputs, which is all that the key's
+    /// owner depends on. Its keys and values carry it.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.interface.fingerprint
+    }
+
+    /// The same plan, whose times are estimated by another model.
+    #[must_use]
+    pub fn with_cost_model(self, model: CostModel) -> Self {
+        Self { model, ..self }
+    }
+
+    /// Audits a layout against an interface.
+    pub(crate) fn audited(
+        layout: &Arc<Layout>,
+        interface: &Interface,
+        lanes: usize,
+        forgets: bool,
+    ) -> Outcome<Audit> {
+        match &interface.parameters {
+            Parameters::Tfhe(parameters) => {
+                Audit::of_columns(&layout.graph, layout.geometry.rows, *parameters, lanes)
+            }
+            Parameters::Vectors(parts) => {
+                let (sets, keys): (Vec<_>, Vec<_>) = parts.iter().cloned().unzip();
+                let terms = Terms { keys: Some(&keys), outputs: Some(&interface.outputs), forgets };
+                Audit::of_vectors(layout, &sets, interface.error, terms)
+            }
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn graph(&self) -> &Graph {
+        &self.layout.graph
+    }
+
+    /// The bound on each node's error, and on the part of it that the node itself adds.
+    #[doc(hidden)]
+    pub fn error_bounds(&self) -> Outcome<Vec<[f64; 2]>> {
+        let is_exact = self.interface.parameters.scheme() != Scheme::Ckks;
+        let own = (!is_exact)
+            .then(|| Self::audited(&self.layout, &self.interface, 1, true))
+            .transpose()?;
+        let steps = zip(&self.audit.steps, &own.as_ref().unwrap_or(&self.audit).steps);
+        Ok(steps.map(|(all, own)| [all.error, own.error.min(all.error)]).collect())
+    }
+}
+
+impl From<&Plan> for Fingerprint {
+    fn from(plan: &Plan) -> Self {
+        plan.fingerprint()
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("scheme", &self.interface.parameters.scheme())
+            .field("fingerprint", &self.fingerprint())
+            .finish_non_exhaustive()
+    }
+}

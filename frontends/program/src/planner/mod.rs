@@ -1,0 +1,304 @@
+//! Choosing a program's scheme, packing and parameters.
+
+mod scheme;
+mod search;
+
+pub use scheme::Scheme;
+
+use crate::audit::Audit;
+use crate::error::require;
+use crate::graph::MAX_ELEMENTS;
+use crate::interface::{Interface, Parameters, Port};
+use crate::passes::{choices, laziness, levels, packing, polynomials, ranges, refreshes};
+use crate::vectors::Layout;
+use crate::*;
+use search::{Lanes, Search};
+use specification::prelude::PolynomialSize;
+
+/// The shares of the error that approximations get. Each is tried if the one before it left too little for noise.
+const SHARES: [f64; 3] = [0.5, 0.06, 0.004];
+/// Up to this depth, no bootstrap could pay for its ring.
+const SHALLOW: usize = 24;
+
+/// How the rows of a batch, which is the first axis of an input, go into ciphertexts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Packing {
+    /// A ciphertext holds one element of many rows. Matrix products need no rotations.
+    AcrossRows,
+    /// A ciphertext holds whole rows, as far as they fit.
+    WithinRow,
+}
+
+type Pass = Arc<dyn Fn(&Program) -> Outcome<Program> + Send + Sync>;
+
+/// Turns a [`Program`] into the cheapest secure [`Plan`] that it finds. Every setting is optional.
+#[derive(Clone)]
+pub struct Planner {
+    error: f64,
+    security: Security,
+    scheme: Option<Scheme>,
+    packing: Option<Packing>,
+    rlwe: Option<RlweParameters>,
+    tfhe: TfheParameters,
+    insecure_size: Option<PolynomialSize>,
+    model: CostModel,
+    passes: Vec<Pass>,
+}
+
+impl Default for Planner {
+    fn default() -> Self {
+        let (security, tfhe, model, passes) = Default::default();
+        Self {
+            error: 1e-4,
+            security,
+            scheme: None,
+            packing: None,
+            rlwe: None,
+            tfhe,
+            insecure_size: None,
+            model,
+            passes,
+        }
+    }
+}
+
+/// The cheapest plan so far, or else the most telling refusal.
+#[derive(Default)]
+struct Best(Option<Outcome<(f64, Plan)>>);
+
+impl Best {
+    fn offer(&mut self, offer: Outcome<Plan>) {
+        let excess = |error: &ProgramError| match error {
+            ProgramError::ErrorOutOfReach { requested, reached, .. } => reached / requested,
+            _ => f64::INFINITY,
+        };
+        let offer = offer.map(|plan| (plan.model.objective(&plan), plan));
+        let is_better = match (&offer, &self.0) {
+            (Ok((cost, _)), Some(Ok((known, _)))) => cost < known,
+            (Err(_), Some(Ok(_))) => false,
+            (Err(error), Some(Err(known))) => excess(error) < excess(known),
+            _ => true,
+        };
+        if is_better {
+            self.0 = Some(offer);
+        }
+    }
+
+    fn is_found(&self) -> bool {
+        matches!(self.0, Some(Ok(_)))
+    }
+
+    fn result(self) -> Outcome<Plan> {
+        self.0.expect("something was tried").map(|(_, plan)| plan)
+    }
+}
+
+impl Planner {
+    /// With an error of 1e-4, 128-bit security and the default [`CostModel`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most that any element of a real output may be off by.
+    #[must_use]
+    pub fn error(self, error: f64) -> Self {
+        Self { error, ..self }
+    }
+
+    /// At another level than 128 bits, which TFHE and bootstrapping do not have.
+    #[must_use]
+    pub fn security(self, security: Security) -> Self {
+        Self { security, ..self }
+    }
+
+    /// For the backend and the machine that a model describes.
+    #[must_use]
+    pub fn cost_model(self, model: CostModel) -> Self {
+        Self { model, ..self }
+    }
+
+    /// With one more pass of your own, usually a [`Program::rewrite`]. Yours run in order, before the planner's.
+    #[must_use]
+    pub fn pass(
+        mut self,
+        pass: impl Fn(&Program) -> Result<Program, ProgramError> + Send + Sync + 'static,
+    ) -> Self {
+        self.passes.push(Arc::new(pass));
+        self
+    }
+
+    /// On this scheme, and no other.
+    #[must_use]
+    pub fn scheme(self, scheme: Scheme) -> Self {
+        Self { scheme: Some(scheme), ..self }
+    }
+
+    /// With this packing, where the program keeps its rows apart.
+    #[must_use]
+    pub fn packing(self, packing: Packing) -> Self {
+        Self { packing: Some(packing), ..self }
+    }
+
+    /// With these very parameters, and so on their scheme.
+    #[must_use]
+    pub fn rlwe_parameters(self, parameters: RlweParameters) -> Self {
+        Self { rlwe: Some(parameters), ..self }
+    }
+
+    /// With these, if the scheme is TFHE.
+    #[must_use]
+    pub fn tfhe_parameters(self, parameters: TfheParameters) -> Self {
+        Self { tfhe: parameters, ..self }
+    }
+
+    /// On a ring of this size, however small, if the scheme is not TFHE. It is for tests, and has no security.
+    #[must_use]
+    pub fn insecure_polynomial_size(self, size: PolynomialSize) -> Self {
+        Self { insecure_size: Some(size), ..self }
+    }
+
+    /// The plan, or why there is none. It makes no key.
+    pub fn plan(&self, program: &Program) -> Result<Plan, ProgramError> {
+        let _span = tracing::info_span!("plan").entered();
+        let reason = format_args!("the error is {}: it must be finite, and above 0", self.error);
+        require(self.error > 0.0 && self.error.is_finite(), reason)?;
+        let fixed = self.rlwe.as_ref().map(Scheme::of);
+        let agree = fixed.zip(self.scheme).is_none_or(|(a, b)| a == b);
+        require(agree, "the scheme that was asked for is not that of the parameters")?;
+        let program =
+            self.passes.iter().try_fold(program.clone(), |program, pass| pass(&program))?;
+        let (graph, mut best) = (passes::optimised(&program.graph()?)?, Best::default());
+        for group in scheme::candidates(&graph, &self.model, fixed.or(self.scheme))? {
+            group.into_iter().for_each(|scheme| best.offer(self.on(scheme, &graph)));
+            if best.is_found() {
+                break;
+            }
+        }
+        best.result()
+    }
+
+    fn on(&self, scheme: Scheme, graph: &Graph) -> Outcome<Plan> {
+        let _span = tracing::debug_span!("scheme", %scheme).entered();
+        if scheme == Scheme::Tfhe {
+            require(
+                self.security == Security::Bits128,
+                "the program needs TFHE, which has only 128-bit security",
+            )?;
+            let (rows, graph) = packings(graph)?.remove(0);
+            let audit = Audit::of_columns(&graph, rows, self.tfhe, self.model.lanes())?;
+            let parameters = Parameters::Tfhe(self.tfhe);
+            return self.finished(
+                Layout::bare(graph, parameters.geometry(rows, 1)).into(),
+                parameters,
+                audit,
+            );
+        }
+        let (graph, mut best) = (choices::lowered(graph)?, Best::default());
+        scheme.check(&graph, &self.model)?;
+        for share in SHARES {
+            best.offer(
+                polynomials::run(&graph, share * self.error)
+                    .and_then(|graph| self.on_vectors(scheme, &graph)),
+            );
+            let is_near = matches!(best.0, Some(Err(ProgramError::ErrorOutOfReach { .. })));
+            if !is_near || !graph.nodes.iter().any(polynomials::approximates) {
+                break;
+            }
+        }
+        best.result()
+    }
+
+    fn on_vectors(&self, scheme: Scheme, graph: &Graph) -> Outcome<Plan> {
+        let (mut best, mut packings) = (Best::default(), packings(graph)?);
+        packings.truncate(if self.packing.is_some() { 1 } else { usize::MAX });
+        let fixed = self.rlwe.as_ref().map(|it| it.settings().bootstrapping.is_some());
+        for refreshed in [false, true] {
+            let helps = !best.is_found() || levels::depth(graph) > SHALLOW;
+            let is_open = scheme == Scheme::Ckks
+                && self.security == Security::Bits128
+                && self.model.has(scheme, Operator::Refresh, Kind::Real);
+            if fixed.map_or(refreshed && !(helps && is_open), |fixed| fixed != refreshed) {
+                continue;
+            }
+            for (rows, graph) in &packings {
+                let mut graph = if refreshed { refreshes::run(graph) } else { graph.clone() };
+                laziness::run(&mut graph);
+                self.try_lanes(
+                    &mut Search::new(self, scheme, (*rows, graph), refreshed),
+                    &mut best,
+                );
+            }
+        }
+        best.result()
+    }
+
+    /// Tries each way to lay rows side by side, on the smallest ring and, if that takes several
+    /// ciphertexts, on the next.
+    fn try_lanes(&self, search: &mut Search, best: &mut Best) {
+        let mut tried = Vec::new();
+        for &lanes in Lanes::choices(self.packing) {
+            if tried.iter().any(|geometry| search.repeats(lanes, *geometry)) {
+                continue;
+            }
+            let found = search.settle(lanes, 1);
+            if let Ok(Plan { layout, .. }) = &found {
+                let Layout { graph, geometry, .. } = &**layout;
+                let is_split =
+                    graph.nodes.iter().any(|node| node.encrypted && geometry.of(node).count() > 1);
+                if is_split
+                    && self.rlwe.is_none()
+                    && self.insecure_size.is_none()
+                    && geometry.slots < 1 << 15
+                {
+                    best.offer(search.settle(lanes, 2 * geometry.slots));
+                }
+                tried.push(*geometry);
+            }
+            best.offer(found);
+        }
+    }
+
+    fn finished(&self, layout: Arc<Layout>, parameters: Parameters, audit: Audit) -> Outcome<Plan> {
+        files::key_bytes(&parameters)?;
+        let (graph, exits) = (&layout.graph, audit.exits.iter().enumerate());
+        let outputs =
+            exits.map(|(index, exit)| Port::output(graph, index, exit.levels.clone())).collect();
+        let interface =
+            Interface::new(parameters, layout.geometry, self.error, [Port::inputs(graph), outputs]);
+        Ok(Plan {
+            layout,
+            interface: interface.into(),
+            audit: audit.into(),
+            model: self.model.clone(),
+        })
+    }
+}
+
+/// Each number of rows that is worth trying, with the graph for it. There is at least one.
+fn packings(graph: &Graph) -> Outcome<Vec<(usize, Graph)>> {
+    let packed = |rows| Some((rows, packing::run(graph, rows)?));
+    let mut all = Vec::from_iter(packing::row_counts(graph).into_iter().filter_map(packed));
+    // As one row, a batch wastes no slot, but its maps repeat for every row.
+    let is_wide = all.iter().all(|(rows, graph)| {
+        graph.nodes.iter().any(|node| node.encrypted && node.frame(*rows).1 > 1)
+    });
+    let terms = graph.nodes.iter().filter(|node| node.encrypted).map(|node| match &node.op {
+        Op::Linear(map) => node.len / map.output_count() * map.size(),
+        Op::SumRows => graph[node.operands[0]].len,
+        _ => 0,
+    });
+    if all.is_empty() || is_wide && terms.sum::<usize>() <= MAX_ELEMENTS / 64 {
+        all.extend(packed(1));
+    }
+    all.into_iter().map(|(rows, graph)| Ok((rows, ranges::run(graph)?))).collect()
+}
+
+impl fmt::Debug for Planner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Planner")
+            .field("error", &self.error)
+            .field("security", &self.security)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,128 @@
+//! A computation's named results, and the graph that leads to them.
+
+use crate::error::{require, within};
+use crate::graph::{MAX_NODES, Output};
+use crate::tensor::{Traced, View};
+use crate::*;
+
+/// Some named [`Tensor`]s, and all that they depend on.
+#[derive(Clone, Default)]
+pub struct Program {
+    outputs: Vec<(String, Outcome<View>)>,
+}
+
+impl Program {
+    /// With no outputs.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// With one more output, which must depend on an encrypted input.
+    #[must_use]
+    pub fn output<T: Number>(mut self, name: &str, tensor: &Tensor<T>) -> Self {
+        self.outputs.push((name.to_owned(), tensor.0.clone()));
+        self
+    }
+
+    /// Plans it with the default [`Planner`].
+    pub fn plan(&self) -> Result<Plan, ProgramError> {
+        Planner::new().plan(self)
+    }
+
+    /// The same program with some operations replaced, which is how to write a [pass](Planner::pass).
+    ///
+    /// `replace(operator, operands, result)` sees each operation whose operands and result hold `T`, after
+    /// those that it depends on. A replacement has as many elements as the result, and is encrypted if that is.
+    pub fn rewrite<T: Number>(
+        &self,
+        mut replace: impl FnMut(Operator, &[Tensor<T>], &Tensor<T>) -> Option<Tensor<T>>,
+    ) -> Result<Self, ProgramError> {
+        let (results, ids) = self.fold(|View { traced, shape }, operands: Vec<Arc<Traced>>| {
+            let Node { op, origin, kind, len, encrypted, .. } = &traced.node;
+            let operands = zip(operands, &traced.operands)
+                .map(|(traced, old)| View { traced, shape: old.shape.clone() });
+            let operands = Vec::from_iter(operands);
+            let result = View::new(origin, op.clone(), operands.clone(), *kind, shape)?;
+            let is_typed =
+                operands.iter().chain([&result]).all(|view| view.traced.node.kind == T::KIND);
+            let operands = Vec::from_iter(operands.into_iter().map(|view| Tensor::of(Ok(view))));
+            let replaced = || replace(op.operator(), &operands, &Tensor::of(Ok(result.clone())));
+            let new = is_typed.then(replaced).flatten().map_or(Ok(result), |tensor| tensor.0)?;
+            let fits = (new.traced.node.len, new.is_encrypted()) == (*len, *encrypted);
+            origin.require(fits, "a pass replaced it by a tensor of another size or secrecy")?;
+            Ok(new.traced)
+        })?;
+        let outputs = zip(self.views()?, ids).map(|((name, view), id)| {
+            (name.clone(), Ok(View { traced: results[id].clone(), shape: view.shape.clone() }))
+        });
+        Ok(Self { outputs: outputs.collect() })
+    }
+
+    fn views(&self) -> Outcome<Vec<(&String, &View)>> {
+        let view = |index: usize| {
+            let (name, view) = &self.outputs[index];
+            Ok((name, view.as_ref().map_err(Clone::clone)?))
+        };
+        (0..self.outputs.len()).map(view).collect()
+    }
+
+    /// What `each` makes of every operation, given what it made of the operands, and which are the outputs'.
+    fn fold<V: Clone>(
+        &self,
+        mut each: impl FnMut(&View, Vec<V>) -> Outcome<V>,
+    ) -> Outcome<(Vec<V>, Vec<usize>)> {
+        let (mut results, mut ids) = (Vec::<V>::new(), HashMap::<_, usize>::new());
+        let (views, key) = (self.views()?, |view: &View| Arc::as_ptr(&view.traced));
+        let mut stack = Vec::from_iter(views.iter().rev().map(|&(_, view)| (view, false)));
+        while let Some((view, is_ready)) = stack.pop() {
+            let operands = view.traced.operands.iter();
+            if is_ready {
+                within("nodes", &[results.len() + 1], MAX_NODES)?;
+                let operands =
+                    operands.map(|operand| results[ids[&key(operand)]].clone()).collect();
+                ids.insert(key(view), results.len());
+                results.push(each(view, operands)?);
+            } else if !ids.contains_key(&key(view)) {
+                stack.push((view, true));
+                stack.extend(operands.rev().map(|operand| (operand, false)));
+            }
+        }
+        Ok((results, views.iter().map(|(_, view)| ids[&key(view)]).collect()))
+    }
+
+    pub(crate) fn graph(&self) -> Outcome<Graph> {
+        let mut graph = Graph::default();
+        let (_, ids) = self
+            .fold(|view, operands| Ok(graph.push(Node { operands, ..view.traced.node.clone() })))?;
+        for ((name, view), node) in zip(self.views()?, ids) {
+            graph.outputs.push(Output { name: name.clone(), shape: view.shape.clone(), node });
+        }
+        check_names(&graph).map(|()| graph)
+    }
+}
+
+/// Refuses a graph with no output, with a clear one, or with one name for two things.
+pub(crate) fn check_names(graph: &Graph) -> Outcome {
+    require(!graph.outputs.is_empty(), "the program has no output")?;
+    let fits = |name: &str| within("bytes in a name", &[name.len()], files::MAX_TEXT);
+    let (mut inputs, mut outputs) = (HashMap::new(), std::collections::HashSet::new());
+    for Output { name, node, .. } in &graph.outputs {
+        fits(name)?;
+        require(outputs.insert(name), format_args!("two outputs are named {name:?}"))?;
+        let reason = format_args!("the output {name:?} depends on no encrypted input");
+        require(graph[*node].encrypted, reason)?;
+    }
+    graph.nodes.iter().try_for_each(|node| {
+        let Op::Input(input) = &node.op else { return Ok(()) };
+        fits(&input.name)?;
+        let reason = format_args!("another input named {:?} is declared differently", input.name);
+        node.origin.require(*inputs.entry(&input.name).or_insert(input) == input, reason)
+    })
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let outputs = Vec::from_iter(self.outputs.iter().map(|(name, _)| name));
+        f.debug_struct("Program").field("outputs", &outputs).finish()
+    }
+}

@@ -1,0 +1,247 @@
+//! Tensors, which compute at once on known values and otherwise record what is done to them.
+
+mod elementwise;
+mod linear;
+mod operators;
+mod shape;
+mod windows;
+
+pub(crate) use elementwise::MAX_ENTRIES;
+
+use crate::error::within;
+use crate::graph::{Input, MAX_ELEMENTS};
+use crate::*;
+use std::marker::PhantomData;
+use std::ops::RangeInclusive;
+
+/// The most axes in a shape.
+pub(crate) const MAX_RANK: usize = 16;
+
+/// An array of `T` with a shape. Its operators broadcast, as NumPy's do, and its clones are cheap.
+///
+/// One from [`Self::new`] has its values, and so has any result of only such tensors. One that depends on
+/// [`Self::encrypted`] or [`Self::clear`] records the computation, for a [`Program`]. So the same function
+/// runs at once for debugging, or is traced.
+///
+/// No operation panics. One that is refused gives a tensor that holds the error, as does every later one
+/// on that tensor, until [`Self::check`], [`Self::to_vec`] or the planner returns it.
+pub struct Tensor<T>(pub(crate) Outcome<View>, PhantomData<T>);
+
+/// Some elements, and a shape to read them in.
+#[derive(Clone)]
+pub(crate) struct View {
+    pub traced: Arc<Traced>,
+    pub shape: Arc<[usize]>,
+}
+
+pub(crate) struct Traced {
+    /// It lists no operands.
+    pub node: Node,
+    pub operands: Vec<View>,
+}
+
+impl Drop for Traced {
+    /// A long chain would overflow the stack if each link dropped the next.
+    fn drop(&mut self) {
+        let mut left = std::mem::take(&mut self.operands);
+        while let Some(view) = left.pop() {
+            left.extend(
+                Arc::into_inner(view.traced).iter_mut().flat_map(|last| last.operands.drain(..)),
+            );
+        }
+    }
+}
+
+/// The number of elements of a shape, if a tensor can have it.
+pub(crate) fn element_count(origin: &Origin, shape: &[usize]) -> Outcome<usize> {
+    origin.require(!shape.contains(&0), format_args!("the shape {shape:?} is empty"))?;
+    within("axes", &[shape.len()], MAX_RANK)?;
+    within("elements in a tensor", shape, MAX_ELEMENTS)
+}
+
+impl View {
+    /// The result of an operation, which is computed now if its operands are known.
+    pub(crate) fn new(
+        origin: &Origin,
+        op: Op,
+        operands: Vec<Self>,
+        kind: Kind,
+        shape: &[usize],
+    ) -> Outcome<Self> {
+        let len = element_count(origin, shape)?;
+        let mut node = Node::new(op, Vec::new(), kind, len, origin.clone());
+        let known: Option<Vec<_>> = operands.iter().map(Self::constant).collect();
+        let operands = match known.filter(|known| !known.is_empty()) {
+            Some(known) => {
+                let words = graph::evaluate(&node, operands[0].traced.node.kind, &known)?;
+                if let Op::Assume(ranges) = &node.op {
+                    Input::assumed(&node, shape, ranges).check(&words)?;
+                }
+                node.op = Op::Constant(words);
+                Vec::new()
+            }
+            None => operands,
+        };
+        node.encrypted = matches!(&node.op, Op::Input(input) if input.encrypted)
+            || operands.iter().any(Self::is_encrypted);
+        Ok(Self { traced: Arc::new(Traced { node, operands }), shape: shape.into() })
+    }
+
+    fn constant(&self) -> Option<&[u64]> {
+        self.traced.node.constant().map(|words| &**words)
+    }
+
+    pub(crate) fn is_encrypted(&self) -> bool {
+        self.traced.node.encrypted
+    }
+
+    fn kind(&self) -> Kind {
+        self.traced.node.kind
+    }
+
+    fn len(&self) -> usize {
+        self.traced.node.len
+    }
+
+    fn reshaped(&self, shape: &[usize]) -> Self {
+        Self { traced: self.traced.clone(), shape: shape.into() }
+    }
+}
+
+/// The ranges of the last elements of a shape, as many as there are.
+fn ranges_of<T: Number>(
+    origin: &Origin,
+    shape: &[usize],
+    ranges: &[RangeInclusive<T>],
+) -> Outcome<Arc<[Range]>> {
+    let (count, len) = (ranges.len(), element_count(origin, shape)?);
+    let reason = format_args!("{count} ranges do not repeat over the shape {shape:?}");
+    origin.require(count > 0 && len.is_multiple_of(count), reason)?;
+    let convert = |given: &RangeInclusive<T>| {
+        let range = Range::between(T::KIND, [given.start(), given.end()].map(|end| end.to_word()));
+        let reason = format_args!("the range {range} is empty, or is not finite");
+        origin.require(range.fits(T::KIND), reason).map(|()| range)
+    };
+    ranges.iter().map(convert).collect()
+}
+
+impl<T: Number> Tensor<T> {
+    pub(crate) fn of(view: Outcome<View>) -> Self {
+        Self(view, PhantomData)
+    }
+
+    pub(crate) fn view(&self) -> Outcome<&View> {
+        self.0.as_ref().map_err(Clone::clone)
+    }
+
+    /// What `make` gives for it, at the caller's line.
+    #[track_caller]
+    fn then<U: Number>(
+        &self,
+        operator: Operator,
+        make: impl FnOnce(&Origin, &View) -> Outcome<View>,
+    ) -> Tensor<U> {
+        let origin = Origin::here(operator);
+        Tensor::of(self.view().and_then(|view| make(&origin, view)))
+    }
+
+    /// Known values, with the last axis running fastest. In a program they are constants, which its plan holds.
+    #[track_caller]
+    pub fn new(shape: &[usize], values: &[T]) -> Self {
+        let origin = Origin::here(Operator::Constant);
+        Self::of(element_count(&origin, shape).and_then(|len| {
+            let reason = format_args!("the shape {shape:?} cannot have {} values", values.len());
+            origin.require(len == values.len(), reason)?;
+            let words: Words = values.iter().map(|value| value.to_word()).collect();
+            if let Some(index) = words.iter().position(|&word| !T::KIND.holds(word)) {
+                origin.require(false, format_args!("value {index} is {:?}", values[index]))?;
+            }
+            View::new(&origin, Op::Constant(words), Vec::new(), T::KIND, shape)
+        }))
+    }
+
+    /// An input that the key's owner encrypts.
+    ///
+    /// The range is public, so take it from what the values could be, never from what they are.
+    #[track_caller]
+    pub fn encrypted(name: &str, shape: &[usize], range: RangeInclusive<T>) -> Self {
+        Self::input(name, shape, &[range], true)
+    }
+
+    /// The same, with ranges that repeat over the elements: one for each column, say.
+    #[track_caller]
+    pub fn encrypted_in(name: &str, shape: &[usize], ranges: &[RangeInclusive<T>]) -> Self {
+        Self::input(name, shape, ranges, true)
+    }
+
+    /// An input that the evaluating side gives, in the clear, for each run.
+    #[track_caller]
+    pub fn clear(name: &str, shape: &[usize], range: RangeInclusive<T>) -> Self {
+        Self::input(name, shape, &[range], false)
+    }
+
+    #[track_caller]
+    fn input(name: &str, shape: &[usize], ranges: &[RangeInclusive<T>], encrypted: bool) -> Self {
+        let (origin, kind) = (Origin::here(Operator::Input), T::KIND);
+        Self::of(ranges_of(&origin, shape, ranges).and_then(|ranges| {
+            let input =
+                Input { name: name.to_owned(), shape: shape.into(), kind, encrypted, ranges };
+            View::new(&origin, Op::Input(input.into()), Vec::new(), kind, shape)
+        }))
+    }
+
+    /// Its length along each axis. One that holds an error has no axes.
+    pub fn shape(&self) -> &[usize] {
+        self.0.as_ref().map_or(&[], |view| &view.shape)
+    }
+
+    /// The first error on the way to it, if there was one.
+    pub fn check(&self) -> Result<(), ProgramError> {
+        self.view().map(drop)
+    }
+
+    /// Its values, unless it depends on an input.
+    pub fn to_vec(&self) -> Result<Vec<T>, ProgramError> {
+        let view = self.view()?;
+        let origin = &view.traced.node.origin;
+        origin.require(
+            view.constant().is_some(),
+            "it depends on an input, so it has no values yet",
+        )?;
+        Ok(view.constant().into_iter().flatten().map(|&word| T::from_word(word)).collect())
+    }
+}
+
+impl<T> Clone for Tensor<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T: Number> From<T> for Tensor<T> {
+    /// A constant with no axes.
+    #[track_caller]
+    fn from(value: T) -> Self {
+        Self::new(&[], &[value])
+    }
+}
+
+impl<T: Number> From<&Self> for Tensor<T> {
+    fn from(tensor: &Self) -> Self {
+        tensor.clone()
+    }
+}
+
+impl<T: Number> fmt::Debug for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Tensor");
+        match (&self.0, self.to_vec()) {
+            (Err(error), _) => fields.field("error", error),
+            (Ok(view), Ok(values)) => fields.field("shape", &view.shape).field("values", &values),
+            (Ok(view), _) => {
+                fields.field("shape", &view.shape).field("encrypted", &view.is_encrypted())
+            }
+        };
+        fields.finish()
+    }
+}

@@ -1,0 +1,154 @@
+//! Convolutions and pools, over the last two axes.
+
+use super::*;
+
+/// Where a window goes over a plane.
+#[derive(Clone, Copy)]
+struct Windows {
+    plane: [usize; 2],
+    size: [usize; 2],
+    strides: [usize; 2],
+    padding: [usize; 2],
+    /// How many places it takes down and across.
+    places: [usize; 2],
+}
+
+impl Windows {
+    fn new(
+        origin: &Origin,
+        shape: &[usize],
+        [size, strides, padding]: [[usize; 2]; 3],
+    ) -> Outcome<Self> {
+        let plane = shape.last_chunk().copied().unwrap_or([0; 2]);
+        let room = |axis: usize| {
+            let is_usable = size[axis] > 0 && padding[axis] <= MAX_ELEMENTS && plane[axis] > 0;
+            is_usable
+                .then(|| plane[axis] + 2 * padding[axis])?
+                .checked_sub(size[axis])?
+                .checked_div(strides[axis])
+        };
+        let reason = format_args!(
+            "a window of {size:?} with strides {strides:?} and padding {padding:?} does not fit {shape:?}"
+        );
+        origin.require(room(0).and(room(1)).is_some(), reason)?;
+        let places = [0, 1].map(|axis| room(axis).unwrap_or(0) + 1);
+        within("elements in the windows", &[places, size].concat(), MAX_ELEMENTS)?;
+        Ok(Self { plane, size, strides, padding, places })
+    }
+
+    /// The element of the plane under one of the window's at one of its places, unless that is padding.
+    fn source(self, place: usize, offset: usize) -> Option<usize> {
+        let along = |axis: usize, place: usize, offset: usize| {
+            let at = (place * self.strides[axis] + offset).checked_sub(self.padding[axis])?;
+            (at < self.plane[axis]).then_some(at)
+        };
+        let (across, width) = (self.places[1], self.size[1]);
+        Some(
+            along(0, place / across, offset / width)? * self.plane[1]
+                + along(1, place % across, offset % width)?,
+        )
+    }
+
+    /// For each place over each plane, the sum of some of the window's elements.
+    fn pooled(
+        self,
+        origin: &Origin,
+        view: &View,
+        offsets: std::ops::Range<usize>,
+    ) -> Outcome<View> {
+        let sources = |place| offsets.clone().filter_map(move |offset| self.source(place, offset));
+        let map = Map::sums(view.kind(), area(self.plane), (0..area(self.places)).map(sources));
+        view.mapped(origin, map, &[&view.shape[..view.shape.len() - 2], &self.places].concat())
+    }
+}
+
+fn area([height, width]: [usize; 2]) -> usize {
+    height * width
+}
+
+impl View {
+    fn convolved(
+        &self,
+        origin: &Origin,
+        kernel: &Self,
+        strides: [usize; 2],
+        padding: [usize; 2],
+    ) -> Outcome<Self> {
+        let reason = format_args!(
+            "it takes [images, channels, height, width] and [filters, channels, height, width], not {:?} and {:?}",
+            self.shape, kernel.shape
+        );
+        let fits =
+            self.shape.len() == 4 && kernel.shape.len() == 4 && self.shape[1] == kernel.shape[1];
+        origin.require(fits, reason)?;
+        let (images, channels, filters) = (self.shape[0], self.shape[1], kernel.shape[0]);
+        let size = [kernel.shape[2], kernel.shape[3]];
+        let windows = Windows::new(origin, &self.shape, [size, strides, padding])?;
+        let (places, plane, patch) =
+            (area(windows.places), area(windows.plane), channels * area(size));
+        let source = move |place: usize, at: usize| {
+            Some(at / area(size) * plane + windows.source(place, at % area(size))?)
+        };
+        let shape = [images, filters, windows.places[0], windows.places[1]];
+        within("products in a linear map", &[filters, places, patch], MAX_ELEMENTS)?;
+        if let Some(weights) = kernel.constant() {
+            let terms = |to: usize| {
+                let weights = &weights[to / places * patch..][..patch];
+                zip(0.., weights)
+                    .filter_map(move |(at, &weight)| Some((source(to % places, at)?, weight)))
+            };
+            let map =
+                Map::new(self.kind(), vec![channels * plane], (0..filters * places).map(terms));
+            return self.mapped(origin, map.expect("no column repeats"), &shape);
+        }
+        let sources = (0..patch * places).map(|to| source(to % places, to / places));
+        let map = Map::sums(self.kind(), channels * plane, sources);
+        let patches = self.mapped(origin, map, &[images, patch, places])?;
+        Ok(kernel.reshaped(&[filters, patch]).matmul(origin, &patches)?.reshaped(&shape))
+    }
+}
+
+impl<T: Number> Tensor<T> {
+    /// The cross-correlation of `[images, channels, height, width]` with a kernel of
+    /// `[filters, channels, height, width]`, as in PyTorch. `padding` zeros go on each side.
+    #[track_caller]
+    pub fn conv2d(&self, kernel: &Self, strides: [usize; 2], padding: [usize; 2]) -> Self {
+        self.then(Operator::Linear, |origin, view| {
+            view.convolved(origin, kernel.view()?, strides, padding)
+        })
+    }
+
+    /// The sum of each window over the last two axes.
+    #[track_caller]
+    pub fn sum_pool(&self, window: [usize; 2], strides: [usize; 2]) -> Self {
+        self.then(Operator::Linear, |origin, view| {
+            let windows = Windows::new(origin, &view.shape, [window, strides, [0; 2]])?;
+            windows.pooled(origin, view, 0..area(window))
+        })
+    }
+
+    /// The greatest of each window over the last two axes.
+    #[track_caller]
+    pub fn max_pool(&self, window: [usize; 2], strides: [usize; 2]) -> Self {
+        self.then(Operator::Max, |origin, view| {
+            let windows = Windows::new(origin, &view.shape, [window, strides, [0; 2]])?;
+            let shifted =
+                (0..area(window)).map(|offset| windows.pooled(origin, view, offset..offset + 1));
+            let mut rivals: std::collections::VecDeque<_> = shifted.collect::<Outcome<_>>()?;
+            loop {
+                match [rivals.pop_front(), rivals.pop_front()] {
+                    [Some(a), Some(b)] => rivals.push_back(View::zip(origin, Op::Max, &[&a, &b])?),
+                    [winner, _] => return Ok(winner.expect("a window has an element")),
+                }
+            }
+        })
+    }
+}
+
+impl Tensor<f64> {
+    /// The mean of each window over the last two axes.
+    #[track_caller]
+    pub fn average_pool(&self, window: [usize; 2], strides: [usize; 2]) -> Self {
+        self.sum_pool(window, strides) / (window[0] as f64 * window[1] as f64)
+    }
+}

@@ -1,0 +1,247 @@
+//! Nodes on CKKS, BGV or BFV, whether the backend is real or dry.
+
+mod arithmetic;
+mod diagonals;
+mod geometry;
+mod linear;
+mod rows;
+
+pub(crate) use diagonals::Diagonals;
+pub(crate) use geometry::{Geometry, Placement};
+
+use crate::error::within;
+use crate::graph::MAX_WORK;
+use crate::passes::giant_steps;
+use crate::run::Held;
+use crate::*;
+use circuits::internals::{Backend, Factor, Handle, Right, Slots, Workbench};
+use commons::rlwe::{Context, Operation, Scalar};
+use diagonals::Factors;
+use specification::prelude::RlweEncoding;
+use std::sync::{Mutex, PoisonError};
+
+type Evaluated<T = Handle> = Result<T, CircuitError>;
+
+/// A packed graph in a geometry.
+pub(crate) struct Layout {
+    pub graph: Graph,
+    pub geometry: Geometry,
+    diagonals: Vec<Option<Diagonals>>,
+}
+
+impl Layout {
+    /// For TFHE, which has no diagonals.
+    pub(crate) fn bare(graph: Graph, geometry: Geometry) -> Self {
+        Self { graph, geometry, diagonals: Vec::new() }
+    }
+
+    /// The terms and the ciphertexts that arranging a graph goes through.
+    fn work(graph: &Graph, geometry: Geometry) -> usize {
+        let work = |node: &Node| {
+            let placement = geometry.of(node);
+            let terms = if let Op::Linear(map) = &node.op {
+                placement.width / map.output_count() * map.size()
+            } else {
+                0
+            };
+            terms + if geometry.slots > 1 { placement.count() } else { placement.chunks }
+        };
+        graph.nodes.iter().filter(|node| node.encrypted).map(work).fold(0, usize::saturating_add)
+    }
+
+    /// About the memory that this takes.
+    pub(crate) fn bytes(graph: &Graph, geometry: Geometry) -> u64 {
+        (Self::work(graph, geometry) as u64).saturating_mul(64)
+    }
+
+    pub(crate) fn new(mut graph: Graph, geometry: Geometry) -> Outcome<Self> {
+        within("products to arrange", &[Self::work(&graph, geometry)], MAX_WORK)?;
+        let diagonals = Vec::from_iter(graph.nodes.iter().map(|node| {
+            (node.encrypted && matches!(node.op, Op::Linear(_)))
+                .then(|| Diagonals::new(&graph, node, geometry))
+        }));
+        for (node, diagonals) in zip(&mut graph.nodes, &diagonals) {
+            if let (0, Some(diagonals)) = (node.babies, diagonals) {
+                node.babies = giant_steps::babies(diagonals);
+            }
+        }
+        Ok(Self { graph, geometry, diagonals })
+    }
+}
+
+/// A node's ciphertexts.
+#[derive(Clone)]
+pub(crate) struct Packed {
+    pub(crate) handle: Handle,
+    /// Whether it is a product that is yet to be relinearized or rescaled.
+    pub(crate) is_pending: bool,
+}
+
+impl From<Handle> for Packed {
+    fn from(handle: Handle) -> Self {
+        Self { handle, is_pending: false }
+    }
+}
+
+/// The plaintexts of each step of each node.
+type Cache = HashMap<(usize, usize), Arc<[Factor]>>;
+
+/// Evaluates a layout with one parameter set.
+pub(crate) struct Vectors {
+    pub bench: Workbench,
+    layout: Arc<Layout>,
+    /// Which nodes keep their plaintexts from run to run.
+    keeps: Vec<bool>,
+    kept: Mutex<Cache>,
+}
+
+/// The slots of some elements of a type, for some parameters.
+pub(crate) fn slots(context: &Context, kind: Kind, words: impl Iterator<Item = u64>) -> Slots {
+    match context.is_approximate() {
+        true => Slots::Real(words.map(|word| kind.real(word)).collect()),
+        false => Slots::Integer(words.map(|word| whole(context, kind, word)).collect()),
+    }
+}
+
+/// A whole number as the engines take it.
+fn whole(context: &Context, kind: Kind, word: u64) -> i64 {
+    match kind {
+        Kind::Real => kind.real(word) as i64,
+        _ => i64::try_from(kind.integer(word)).unwrap_or_else(|_| (word % context.unit()) as i64),
+    }
+}
+
+/// A range as the engines take it. Integers wrap on the way, and their outputs' ranges decode them.
+pub(crate) fn declared(context: &Context, range: Range) -> RlweRange {
+    let (min, max) = range.reals();
+    if context.is_approximate() { (min..=max).into() } else { RlweRange::Wrapping }
+}
+
+/// How an input is encrypted.
+pub(crate) fn fresh(context: &Context, range: Range) -> RlweEncoding {
+    RlweEncoding::new(declared(context, range)).scale(context.scale(context.top_level()))
+}
+
+impl Vectors {
+    pub(crate) fn new(bench: Workbench, layout: Arc<Layout>, keeps: Vec<bool>) -> Self {
+        Self { bench, layout, keeps, kept: Mutex::default() }
+    }
+
+    fn backend(&self) -> &dyn Backend {
+        self.bench.backend()
+    }
+
+    fn context(&self) -> &Arc<Context> {
+        self.bench.context()
+    }
+
+    /// An encrypted node that is not an input.
+    pub(crate) fn evaluate(&self, id: usize, operands: &[Held<Packed>]) -> Outcome<Packed> {
+        let node = &self.layout.graph[id];
+        let evaluate = || {
+            let result = self.unfinished(id, operands)?;
+            let result = if node.lazy { result } else { self.finished(&result)?.into() };
+            if !self.context().is_approximate() {
+                return Ok(result);
+            }
+            let range = declared(self.context(), node.range);
+            Ok(Packed { handle: self.backend().assume(&result.handle, range)?, ..result })
+        };
+        evaluate().map_err(|cause| node.origin.blame(cause))
+    }
+
+    fn unfinished(&self, id: usize, operands: &[Held<Packed>]) -> Evaluated<Packed> {
+        let encrypted = operands.iter().filter_map(Held::encrypted);
+        let inputs = || {
+            encrypted.clone().map(|operand| self.finished(operand)).collect::<Evaluated<Vec<_>>>()
+        };
+        Ok(match &self.layout.graph[id].op {
+            Op::Add => return self.arithmetic(id, Operation::Add, operands),
+            Op::Subtract => return self.arithmetic(id, Operation::Subtract, operands),
+            Op::Multiply => return self.arithmetic(id, Operation::Multiply, operands),
+            Op::Linear(_) => return self.linear(id, &inputs()?),
+            Op::SumRows => self.sum_rows(id, &inputs()?[0])?,
+            Op::Polynomial(polynomial, _) => self.bench.approximate(&inputs()?[0], polynomial)?,
+            &Op::Relu(error) => self.bench.relu(&inputs()?[0], error)?,
+            &Op::Step { gap, error } => self.bench.step(&inputs()?[0], gap, error)?,
+            &Op::Refresh(levels) => self.bench.with_levels(&inputs()?[0], levels)?,
+            Op::Cast | Op::Assume(_) => inputs()?.remove(0),
+            other => unreachable!("a plan on vectors has no {}", other.operator()),
+        }
+        .into())
+    }
+
+    /// Relinearized and rescaled.
+    fn finished(&self, value: &Packed) -> Evaluated {
+        match (value.is_pending, self.context().is_scale_invariant()) {
+            (false, _) => Ok(value.handle.clone()),
+            (true, false) => self.backend().finish(&value.handle),
+            (true, true) => self.backend().relinearize(&value.handle),
+        }
+    }
+
+    /// A product by clear factors of a form.
+    fn scaled(&self, handle: Handle, factors: Factors) -> Packed {
+        Packed {
+            handle,
+            is_pending: factors != Factors::Wholes && !self.context().is_scale_invariant(),
+        }
+    }
+
+    /// The plaintexts of one step of a node, which are made once if the node keeps them.
+    fn plaintexts(
+        &self,
+        key: (usize, usize),
+        make: impl FnOnce() -> Evaluated<Arc<[Factor]>>,
+    ) -> Evaluated<Arc<[Factor]>> {
+        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.keeps.get(key.0) != Some(&true) {
+            return make();
+        }
+        let known = kept().get(&key).cloned();
+        known.map_or_else(|| make().inspect(|made| drop(kept().insert(key, made.clone()))), Ok)
+    }
+
+    /// Plaintexts of `len` slots, which repeat if they are fewer than a ciphertext's.
+    fn encode<I: Iterator<Item = u64>>(
+        &self,
+        (kind, len): (Kind, usize),
+        encoding: RlweEncoding,
+        words: impl Fn() -> I,
+    ) -> Evaluated<Factor> {
+        let context = self.context();
+        let encoding = if len < context.slot_count() { encoding.periodic() } else { encoding };
+        self.backend().encode(context, (len, encoding), &mut || slots(context, kind, words()))
+    }
+
+    /// The items of one chunk.
+    fn chunk(&self, handle: &Handle, placement: Placement, chunk: usize) -> Evaluated {
+        if placement.chunks == 1 {
+            Ok(handle.clone())
+        } else {
+            self.backend().select(handle, &placement.items(chunk))
+        }
+    }
+
+    /// Chunks, end to end.
+    fn joined(&self, chunks: impl Iterator<Item = Evaluated>) -> Evaluated {
+        let chunks = chunks.collect::<Evaluated<Vec<_>>>()?;
+        if let [only] = &chunks[..] {
+            Ok(only.clone())
+        } else {
+            self.backend().concatenate(&chunks)
+        }
+    }
+
+    /// Adds its rotation by each step in turn.
+    fn folded(&self, handle: Handle, mut steps: impl Iterator<Item = usize>) -> Evaluated {
+        steps.try_fold(handle, |sum, step| {
+            self.backend().add(&sum, &self.backend().rotate(&sum, step)?)
+        })
+    }
+}
+
+/// The powers of two from one up to another, without it.
+fn doublings(from: usize, to: usize) -> impl Iterator<Item = usize> {
+    (from.ilog2()..to.ilog2()).map(|log| 1 << log)
+}
