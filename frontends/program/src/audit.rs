@@ -171,6 +171,8 @@ impl Audit {
             keeps[id] = is_fixed && kept + ledger.plaintext_bytes <= KEPT_BYTES;
             if keeps[id] {
                 kept += ledger.plaintext_bytes;
+                // They are read once in a run, so from memory and not from the cache.
+                ledger.work[Effort::Sum as usize] += (ledger.plaintext_bytes / 16) as f64;
                 self.preparation.vectors[Effort::Encoding as usize] +=
                     std::mem::take(&mut ledger.work[Effort::Encoding as usize]);
             }

@@ -101,8 +101,8 @@ impl fmt::Display for Explanation {
                 RlweScheme::Ckks { scale_bits } => format!("scale 2^{scale_bits}"),
                 other => format!("t = {}", other.plaintext_modulus().unwrap_or(1)),
             };
-            let (size, levels) = (settings.polynomial_size.0, settings.levels.len());
-            line("parameters", format!("N = {size}, {levels} levels, {bits} bits, {numbers}"))?;
+            let (size, levels) = (settings.polynomial_size.0, parameters.top_level());
+            line("parameters", format!("N = {size}, top level {levels}, {bits} bits, {numbers}"))?;
         }
         if let Some(settings) = self.tfhe_parameters.map(|it| it.settings()) {
             let (n, size) = (settings.lwe_dimension.0, settings.polynomial_size.0);

@@ -14,13 +14,21 @@ const ITEMS: usize = 2;
 /// The terms of a sum of products, and the rotations that are hoisted together.
 const TERMS: usize = 8;
 
-/// The least of a few runs, in nanoseconds.
-fn fastest(runs: usize, mut work: impl FnMut() -> Result<(), CircuitError>) -> Outcome<f64> {
-    (0..runs).try_fold(f64::INFINITY, |best, _| {
-        let start = Instant::now();
-        work()?;
-        Ok(best.min(start.elapsed().as_nanos() as f64))
-    })
+/// Each thing is timed once in each round, so that no slow moment of the machine decides its rate.
+const ROUNDS: usize = 12;
+
+/// Some work whose counts are known, and the least time that it has taken, in nanoseconds.
+struct Probe {
+    anchor: usize,
+    effort: Effort,
+    counts: [f64; EFFORTS],
+    exercise: Arc<Exercise>,
+    time: f64,
+}
+
+fn nanoseconds(work: impl FnOnce() -> Result<(), CircuitError>) -> Outcome<f64> {
+    let start = Instant::now();
+    Ok(work().map(|()| start.elapsed().as_nanos() as f64)?)
 }
 
 /// Operands on one workbench, real or dry.
@@ -76,76 +84,90 @@ impl Exercise {
     }
 }
 
+/// A probe of each effort, with some parameters.
+fn probes(
+    anchor: usize,
+    parameters: &RlweParameters,
+    efforts: &[Effort],
+    prepare: &mut dyn FnMut(&VectorEvaluationKey) -> Result<VectorEvaluator, CircuitError>,
+) -> Outcome<Vec<Probe>> {
+    let dry = Workbench::dry(parameters, None)?;
+    let (context, mut keys) = (dry.context().clone(), BTreeMap::new());
+    let encoding = vectors::fresh(&context, Range::Integer(0, 1));
+    let dry = Exercise::new(dry, |bench| bench.fresh(encoding, ITEMS))?;
+    let count = |&effort: &Effort| {
+        dry.bench.take_ledger();
+        dry.run(effort, true)?;
+        let ledger = dry.bench.take_ledger();
+        keys.extend(ledger.keys);
+        Ok(ledger.work)
+    };
+    let counts = efforts.iter().map(count).collect::<Outcome<Vec<_>>>()?;
+    let client = VectorClientKey::generate(parameters)?;
+    let bench =
+        Workbench::new(prepare(&Workbench::key_plan(&client, &keys)?.generate(|_, _| ())?)?);
+    let zeros =
+        vectors::slots(&context, Kind::Exact, std::iter::repeat_n(0, ITEMS * context.slot_count()));
+    let real = Arc::new(Exercise::new(bench, |bench| {
+        bench.import(&Workbench::encrypt(&client, &zeros, encoding)?)
+    })?);
+    let probe = |(&effort, counts)| Probe {
+        anchor,
+        effort,
+        counts,
+        exercise: real.clone(),
+        time: f64::INFINITY,
+    };
+    Ok(zip(efforts, counts).map(probe).collect())
+}
+
 impl CostModel {
     /// Times the backend of `engine` for a few seconds, on the current rayon pool and with keys of its own.
     pub fn calibrate<E: TfheBackend + RlweBackend>(mut engine: E) -> Result<Self, ProgramError> {
         use Effort::*;
         let _span = tracing::info_span!("calibrate").entered();
-        let mut model = Self { lanes: engine.lanes(), ..Self::default() };
+        let (lanes, mut all) = (engine.lanes(), Vec::new());
         let mut fork = || engine.fork().map_err(|error| CircuitError::Engine(Arc::new(error)));
-        for (anchor, log) in ANCHORS.into_iter().enumerate() {
-            let depth = [3, 9][anchor];
-            let reals =
-                RlweRequest::ckks(depth, 18).growth_bits(0).magnitude(1e3).slots(1 << (log - 1));
-            let integers = RlweRequest::bfv(depth, 0..=60_000).growth_bits(0).slots(1 << log);
+        for (anchor, (log, depth)) in zip(ANCHORS, [2, 8]).enumerate() {
+            let reals = RlweRequest::ckks(depth, 18).magnitude(1e3).slots(1 << (log - 1));
+            let integers = RlweRequest::bfv(depth, 0..=60_000).slots(1 << log);
             let efforts = [Sum, Product, Rescaling, Keyswitch, Hoisted, Encoding, Export];
             for (request, efforts) in [(reals, &efforts[..]), (integers, &[Invariant])] {
-                model.measure(anchor, &request.parameters()?, efforts, &mut |key| {
+                let parameters = request.growth_bits(0).parameters()?;
+                all.extend(probes(anchor, &parameters, efforts, &mut |key| {
                     VectorEvaluator::new(fork()?, key)
-                })?;
+                })?);
             }
         }
         let client = ClientKey::generate(TfheParameters::default())?;
-        let server = Evaluator::new(fork()?, &client.evaluation_key()?)?;
-        model.measure_lookups(&client, &server).map(|()| model)
+        Self::measured(all, lanes, &client, &Evaluator::new(fork()?, &client.evaluation_key()?)?)
     }
 
-    fn measure(
-        &mut self,
-        anchor: usize,
-        parameters: &RlweParameters,
-        efforts: &[Effort],
-        prepare: &mut dyn FnMut(&VectorEvaluationKey) -> Result<VectorEvaluator, CircuitError>,
-    ) -> Outcome {
-        let dry = Workbench::dry(parameters, None)?;
-        let (context, mut keys) = (dry.context().clone(), BTreeMap::new());
-        let encoding = vectors::fresh(&context, Range::Integer(0, 1));
-        let dry = Exercise::new(dry, |bench| bench.fresh(encoding, ITEMS))?;
-        let count = |&effort: &Effort| {
-            dry.bench.take_ledger();
-            dry.run(effort, true)?;
-            let ledger = dry.bench.take_ledger();
-            keys.extend(ledger.keys);
-            Ok(ledger.work)
-        };
-        let counts = efforts.iter().map(count).collect::<Outcome<Vec<_>>>()?;
-        let client = VectorClientKey::generate(parameters)?;
-        let bench =
-            Workbench::new(prepare(&Workbench::key_plan(&client, &keys)?.generate(|_, _| ())?)?);
-        let zeros = vectors::slots(
-            &context,
-            Kind::Exact,
-            std::iter::repeat_n(0, ITEMS * context.slot_count()),
-        );
-        let real = Exercise::new(bench, |bench| {
-            bench.import(&Workbench::encrypt(&client, &zeros, encoding)?)
-        })?;
-        for (&effort, mut work) in zip(efforts, counts) {
-            let (time, own) = (
-                fastest([12, 4][anchor], || real.run(effort, false))?,
-                std::mem::take(&mut work[effort as usize]),
-            );
-            let others: f64 = zip(work, self.rates[anchor]).map(|(count, rate)| count * rate).sum();
-            self.rates[anchor][effort as usize] = (time - others).max(time / 4.0).max(1.0) / own;
+    fn measured(
+        mut probes: Vec<Probe>,
+        lanes: usize,
+        client: &ClientKey,
+        server: &Evaluator,
+    ) -> Outcome<Self> {
+        let column = || server.upload(&client.encrypt(&vec![true; TERMS * lanes])?);
+        let (left, right, mut model) =
+            (column()?, column()?, Self { lanes, lookup: f64::INFINITY, ..Self::default() });
+        for _ in 0..ROUNDS {
+            for Probe { anchor, effort, exercise, time, .. } in &mut probes {
+                // On the small ring, later runs find their rows in the cache, as a program's do.
+                for _ in 0..[4, 1][*anchor] {
+                    *time = time.min(nanoseconds(|| exercise.run(*effort, false))?);
+                }
+            }
+            let (before, time) = (server.lookup_count(), nanoseconds(|| (&left | &right).check())?);
+            model.lookup = model.lookup.min(time / (server.lookup_count() - before) as f64);
         }
-        Ok(())
-    }
-
-    fn measure_lookups(&mut self, client: &ClientKey, server: &Evaluator) -> Outcome {
-        let column = server.upload(&client.encrypt(&vec![true; 16 * self.lanes])?)?;
-        let other = server.upload(&client.encrypt(&vec![false; 16 * self.lanes])?)?;
-        let time = fastest(3, || (&column | &other).check())?;
-        self.lookup = 3.0 * time / server.lookup_count() as f64;
-        Ok(())
+        for Probe { anchor, effort, mut counts, time, .. } in probes {
+            let own = std::mem::take(&mut counts[effort as usize]);
+            let others: f64 =
+                zip(counts, model.rates[anchor]).map(|(count, rate)| count * rate).sum();
+            model.rates[anchor][effort as usize] = (time - others).max(time / 4.0).max(1.0) / own;
+        }
+        Ok(model)
     }
 }

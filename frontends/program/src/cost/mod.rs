@@ -52,10 +52,10 @@ pub struct CostModel {
 impl Default for CostModel {
     fn default() -> Self {
         let rates = [
-            [0.5, 0.3, 3.0, 0.25, 0.25, 1.2, 3.0, 10.0],
-            [0.8, 0.4, 3.5, 0.3, 0.35, 1.5, 3.5, 12.0],
+            [1.0, 0.65, 2.3, 0.33, 0.45, 2.1, 1.6, 12.0],
+            [2.3, 1.1, 3.5, 0.49, 0.6, 3.5, 3.1, 17.0],
         ];
-        Self { rates, lookup: 1e7, lanes: 1, lacking: 0 }
+        Self { rates, lookup: 8.5e6, lanes: 1, lacking: 0 }
     }
 }
 
