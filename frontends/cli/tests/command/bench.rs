@@ -6,7 +6,8 @@ use super::pozzolan;
 fn json_has_one_line_for_each_workload() {
     let names = "tfhe.lookup tfhe.lookup_batch tfhe.keygen integer.u8_add integer.u8_mul integer.u32_gt \
                  files.save files.load files.load_key ckks13.multiply ckks13.rotate bgv13.multiply bfv13.multiply \
-                 bfv13.rotate ckks14.multiply_plain ckks14.encode ckks14.encrypt ckks14.decrypt";
+                 bfv13.rotate ckks14.multiply_plain ckks14.encode ckks14.encrypt ckks14.decrypt \
+                 program.logistic program.matvec";
     let (success, out, err) =
         pozzolan(&Vec::from_iter(["bench", "--json"].into_iter().chain(names.split(' '))));
     assert!(success, "{err}");
@@ -14,6 +15,11 @@ fn json_has_one_line_for_each_workload() {
     for (line, name) in out.lines().zip(names.split(' ')) {
         let line: serde_json::Value = serde_json::from_str(line).unwrap();
         assert!(line["workload"] == name && line["ms"].as_f64() > Some(0.0), "{line}");
+        if name.starts_with("program.") {
+            assert!(
+                line["estimate_ms"].as_f64() > Some(0.0) && line["by_hand_ms"].as_f64() > Some(0.0)
+            );
+        }
         if name == "ckks13.multiply" {
             assert!(
                 line["depth"] == 2
