@@ -8,14 +8,15 @@ use crate::run::Held;
 use crate::vectors::{self, Layout, Packed, Vectors};
 use crate::*;
 use circuits::internals::{Effort, Handle, Integers, Workbench};
+use commons::memory::ENTITY_LIMIT;
 use commons::rlwe::{Context, SPARSE_WEIGHT, overflow_bound, overflow_log2};
 
 /// The most bytes of plaintexts that an executor keeps for each parameter set. It encodes the rest in each run.
 const KEPT_BYTES: u64 = 2 << 30;
 /// TFHE's lookups are counted on this many rows at most, and scaled.
 const COUNTED_ROWS: usize = 32;
-/// The most columns and terms in a program on TFHE.
-const MAX_COLUMNS: usize = 1 << 20;
+/// The most operations on digits that one row of a program on TFHE may take.
+const MAX_DIGITS: usize = 1 << 22;
 /// The base-2 logarithm of the chance that one noise bound of CKKS, BGV or BFV fails.
 const BOUND_FAILURE: f64 = -158.0;
 
@@ -229,15 +230,26 @@ impl Audit {
         parameters: TfheParameters,
         lanes: usize,
     ) -> Outcome<Self> {
-        let size = |node: &Node| match (&node.op, node.frame(rows).1) {
-            (Op::Linear(map), width) => width / map.output_count() * map.size(),
-            (_, width) => width,
-        };
-        let sizes = graph.nodes.iter().filter(|node| node.encrypted).map(size);
-        within("columns and terms on TFHE", &[sizes.fold(0, usize::saturating_add)], MAX_COLUMNS)?;
+        let digits = |node: &Node| columns::width(node.range).digits(&parameters);
+        let (settings, mut total) = (parameters.settings(), 0);
+        let words = settings.glwe_dimension.0 * settings.polynomial_size.0 + 1;
+        for node in graph.nodes.iter().filter(|node| node.encrypted) {
+            let widest =
+                node.operands.iter().map(|&id| digits(&graph[id])).fold(digits(node), usize::max);
+            let each = match &node.op {
+                Op::Linear(map) => map.size().div_ceil(map.output_count()) * widest,
+                Op::Multiply => widest,
+                Op::Lookup(table) => table.len().div_ceil(16),
+                _ => 1,
+            };
+            total += within("digits in a row", &[node.frame(rows).1, widest, each], MAX_DIGITS)?;
+            within("digits in a row", &[total], MAX_DIGITS)?;
+            let limit = usize::try_from(ENTITY_LIMIT).unwrap_or(usize::MAX);
+            within("bytes in an encrypted tensor", &[8, words, node.len, digits(node)], limit)?;
+        }
         let (evaluator, mut audit) =
             (Integers::counter(parameters, lanes)?, Self::of_clear_nodes(graph));
-        let (counted, settings) = (rows.min(COUNTED_ROWS), parameters.settings());
+        let counted = rows.min(COUNTED_ROWS);
         let (columns, mut before) =
             (Columns { evaluator: &evaluator, graph, rows, counted: Some(counted) }, 0);
         let mut lookups = |by_rows: bool| {
@@ -254,8 +266,7 @@ impl Audit {
                     .collect(),
                 _ => columns.evaluate(id, operands)?,
             };
-            let (step, words) =
-                (&mut audit.steps[id], settings.glwe_dimension.0 * settings.polynomial_size.0 + 1);
+            let step = &mut audit.steps[id];
             step.work.lookups = lookups(node.operands.iter().any(|&it| graph[it].by_rows));
             step.bytes = (8 * words * node.len * width.digits(&parameters)) as u64;
             step.scratch = 8 * words as u64 * (step.work.lookups as u64).min(1 << 15);

@@ -34,7 +34,6 @@ impl Plan {
         layout: &Arc<Layout>,
         interface: &Interface,
         lanes: usize,
-        forgets: bool,
     ) -> Outcome<Audit> {
         match &interface.parameters {
             Parameters::Tfhe(parameters) => {
@@ -42,7 +41,8 @@ impl Plan {
             }
             Parameters::Vectors(parts) => {
                 let (sets, keys): (Vec<_>, Vec<_>) = parts.iter().cloned().unzip();
-                let terms = Terms { keys: Some(&keys), outputs: Some(&interface.outputs), forgets };
+                let terms =
+                    Terms { keys: Some(&keys), outputs: Some(&interface.outputs), forgets: false };
                 Audit::of_vectors(layout, &sets, interface.error, terms)
             }
         }
@@ -57,8 +57,13 @@ impl Plan {
     #[doc(hidden)]
     pub fn error_bounds(&self) -> Outcome<Vec<[f64; 2]>> {
         let is_exact = self.interface.parameters.scheme() != Scheme::Ckks;
+        // On exact operands a node may take fewer levels, so this audit is held to no keys.
+        let (sets, terms) = (
+            Vec::from_iter(self.interface.parameters.sets().cloned()),
+            Terms { forgets: true, ..Terms::default() },
+        );
         let own = (!is_exact)
-            .then(|| Self::audited(&self.layout, &self.interface, 1, true))
+            .then(|| Audit::of_vectors(&self.layout, &sets, self.interface.error, terms))
             .transpose()?;
         let steps = zip(&self.audit.steps, &own.as_ref().unwrap_or(&self.audit).steps);
         Ok(steps.map(|(all, own)| [all.error, own.error.min(all.error)]).collect())

@@ -93,6 +93,12 @@ pub fn functions_and_choices_of_reals_keep_their_error<E: Engine>(make: impl Fn(
             x.map(f64::sin),
         ]
     };
+    // Regrouping these constants would wrap.
+    let shifted = |source: &mut Source| {
+        let byte = source.encrypted(&[4], Wrapping(5_u8)..=Wrapping(10));
+        vec![(byte + Wrapping(3) - Wrapping(5)).cast::<f64>().sigmoid()]
+    };
+    agree(make(), &small(64), 1, shifted).unwrap();
     let told = agree(make(), &small(64).error(1e-6), 1, smooth).unwrap();
     assert!((1e-8..=1e-6).contains(&told.error_bound), "{told}");
 

@@ -109,6 +109,12 @@ fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
     };
     let ports = [ports(0)?, ports(sets)?];
     Reader::require(ports.iter().all(|ports| !ports.is_empty()), "it has no input or no output")?;
+    for (port, set) in
+        ports[0].iter().flat_map(|port| parameters.sets().map(move |set| (port, Context::of(set))))
+    {
+        let count = geometry.place(port.frame(geometry.rows)).count();
+        set.check_rows(&[count, 2, set.limb_count(set.top_level())]).map_err(invalid)?;
+    }
     Ok(Interface::new(parameters, geometry, error, ports))
 }
 

@@ -17,13 +17,8 @@ impl Decode for Plan {
     fn decode(input: &mut Reader) -> Read<Self> {
         let (interface, graph) =
             (interface::read(input)?, Record::read(input, graph::parse, graph::record)?);
-        let packed = packing::run(&graph, interface.geometry.rows)
-            .filter(|it| it.nodes.len() == graph.nodes.len());
-        let is_same = |packed: &Graph| {
-            zip(&packed.nodes, &graph.nodes).all(|(a, b)| a.op.operator() == b.op.operator())
-        };
-        let packed =
-            packed.filter(is_same).ok_or_else(|| invalid("its graph is not packed as it says"))?;
+        let packed = packing::run(&graph, interface.geometry.rows, 0);
+        let packed = packed.ok_or_else(|| invalid("its graph is not packed as it says"))?;
         input.reserve(Layout::bytes(&packed, interface.geometry))?;
         checked(packed, interface).map_err(invalid)
     }
@@ -63,7 +58,7 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
         Scheme::Tfhe => Layout::bare(graph, interface.geometry),
         _ => Layout::new(graph, interface.geometry)?,
     });
-    let audit = Plan::audited(&layout, &interface, model.lanes(), false)?;
+    let audit = Plan::audited(&layout, &interface, model.lanes())?;
     audit.check_errors(&layout.graph, interface.error)?;
     Ok(Plan { layout, interface: interface.into(), audit: audit.into(), model })
 }

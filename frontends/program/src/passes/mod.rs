@@ -23,12 +23,14 @@ use crate::*;
 /// The same computation with less work and depth, and with its ranges.
 pub(crate) fn optimised(graph: &Graph) -> Outcome<Graph> {
     let _span = tracing::debug_span!("optimise", nodes = graph.nodes.len()).entered();
-    let plain = ranges::run(tidied(graph))?;
-    let mut graph = plain.clone();
     // A product that the first round moves into a map may let the second move a sum past it.
-    for pass in [hoist::run, fuse::run, hoist::run, fuse::run, balance::run] {
-        graph = tidied(&pass(&graph));
-    }
+    regrouped(graph, &[hoist::run, fuse::run, hoist::run, fuse::run, balance::run])
+}
+
+/// A graph with its ranges, after some passes if they do no harm.
+fn regrouped(graph: &Graph, passes: &[fn(&Graph) -> Graph]) -> Outcome<Graph> {
+    let plain = ranges::run(tidied(graph))?;
+    let graph = passes.iter().fold(plain.clone(), |graph, pass| tidied(&pass(&graph)));
     // A new grouping can overflow or wrap where the user's does not.
     let wraps = |graph: &Graph| graph.nodes.iter().any(|node| node.encrypted && node.wraps);
     Ok(ranges::run(graph).ok().filter(|it| !wraps(it) || wraps(&plain)).unwrap_or(plain))

@@ -12,14 +12,14 @@ pub(crate) fn row_counts(graph: &Graph) -> Vec<usize> {
     counts.into_iter().rev().take(3).collect()
 }
 
-/// The graph for a number of rows, unless an operation mixes them.
+/// The graph for a number of rows, unless an operation mixes them or its new maps would pass a budget of terms.
 ///
 /// In it, an encrypted operand of an operation on each element has one element or the result's width.
-pub(crate) fn run(graph: &Graph, rows: usize) -> Option<Graph> {
-    graph.try_rewrite(|new, node, _| pack(new, node, rows).ok_or(())).ok()
+pub(crate) fn run(graph: &Graph, rows: usize, mut budget: usize) -> Option<Graph> {
+    graph.try_rewrite(|new, node, _| pack(new, node, rows, &mut budget).ok_or(())).ok()
 }
 
-fn pack(graph: &mut Graph, mut node: Node, rows: usize) -> Option<usize> {
+fn pack(graph: &mut Graph, mut node: Node, rows: usize, budget: &mut usize) -> Option<usize> {
     let (kind, by_rows) = (node.kind, |&id: &usize| graph[id].by_rows);
     node.by_rows = node.operands.iter().any(by_rows);
     match &node.op {
@@ -40,6 +40,7 @@ fn pack(graph: &mut Graph, mut node: Node, rows: usize) -> Option<usize> {
                 }
                 node.operands[0] = part;
             }
+            *budget = budget.checked_sub(width)?;
             let outputs = (0..node.len).map(|first| (first..width).step_by(node.len));
             node.op = Op::Linear(Map::sums(kind, width, outputs).into());
         }
@@ -50,6 +51,7 @@ fn pack(graph: &mut Graph, mut node: Node, rows: usize) -> Option<usize> {
                 (!encrypted || if by_rows { len == node.len } else { width.is_multiple_of(len) })
                     .then_some(())?;
                 if encrypted && !by_rows && len != 1 && len != width {
+                    *budget = budget.checked_sub(width)?;
                     let op =
                         Op::Linear(Map::sums(kind, len, (0..width).map(|at| [at % len])).into());
                     *id = graph.push(Node {
@@ -82,16 +84,19 @@ mod tests {
         let (x, bias) = (real("x", &[5, 2, 3]), real("b", &[3]));
         let graph = traced(&(x + bias).reshape(&[10, 3]).sum(0));
         assert_eq!(super::row_counts(&graph), [5, 3]);
-        let packed = through(&graph, |graph| super::run(graph, 5).unwrap());
+        let packed = through(&graph, |graph| super::run(graph, 5, 99).unwrap());
         let frames = Vec::from_iter(packed.nodes.iter().map(|node| node.frame(5)));
         assert_eq!(frames, [(5, 6), (1, 3), (1, 6), (5, 6), (1, 6), (1, 3)]);
-        assert!(super::run(&graph, 3).is_none());
+        assert!(super::run(&graph, 3, 99).is_none());
     }
 
     #[test]
     fn what_mixes_rows_is_packed_as_one() {
         let graph = traced(&real("x", &[4, 2]).rotate_left(0, 1).sum(0));
-        assert!(super::run(&graph, 4).is_none());
-        assert_eq!(count(&through(&graph, |it| super::run(it, 1).unwrap()), Operator::SumRows), 0);
+        assert!(super::run(&graph, 4, 99).is_none() && super::run(&graph, 1, 7).is_none());
+        assert_eq!(
+            count(&through(&graph, |it| super::run(it, 1, 99).unwrap()), Operator::SumRows),
+            0
+        );
     }
 }

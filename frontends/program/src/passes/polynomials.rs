@@ -3,7 +3,7 @@
 //! A node's *gain* is how much the outputs magnify its error. The approximations share the error equally,
 //! each as the outputs see it.
 
-use super::{fuse, hoist, ranges, tidied};
+use super::{fuse, hoist, regrouped};
 use crate::graph::Function;
 use crate::*;
 use circuits::internals::{Approximation, unseen_by_gelu};
@@ -93,8 +93,7 @@ pub(crate) fn run(graph: &Graph, error: f64) -> Outcome<Graph> {
         }
         Outcome::Ok(new.push(node))
     })?;
-    let passes = [hoist::run, hoist::run, fuse::run];
-    ranges::run(passes.iter().fold(tidied(&fitted), |graph, pass| tidied(&pass(&graph))))
+    regrouped(&fitted, &[hoist::run, hoist::run, fuse::run])
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ pub(crate) fn run(mut graph: Graph) -> Outcome<Graph> {
         }
         let node = &mut graph.nodes[id];
         let (hull, (least, most)) = (Range::of_all(ranges.iter().copied()), node.kind.limits());
-        node.wraps = !hull.fits(node.kind);
+        node.wraps = ranges.iter().any(|range| !range.fits(node.kind));
         if node.wraps && !matches!(node.kind, Kind::Wrapping { .. }) {
             return Err(ProgramError::Overflow {
                 origin: node.origin.clone(),
@@ -90,6 +90,9 @@ fn of(
             };
             return Ok(own.iter().map(|range| range.times(rows)).collect());
         }
+        Op::Max if is_abs(graph, node) => {
+            return Ok(operands[0].iter().map(|it| it.abs()).collect());
+        }
         Op::Assume(ranges) => operands.push(ranges.clone()),
         // These sample their function, which is too slow to do for each element.
         Op::Function(Function::Custom(_)) | Op::Polynomial(..) => operands[0] = hull(&operands[0]),
@@ -106,6 +109,15 @@ fn of(
         })
     };
     (0..count).map(|index| of_element(node, at(index))).collect()
+}
+
+/// Whether a maximum is of a value and its opposite.
+fn is_abs(graph: &Graph, node: &Node) -> bool {
+    let opposite = &graph[node.operands[1]];
+    matches!(opposite.op, Op::Subtract)
+        && !opposite.wraps
+        && graph[opposite.operands[0]].is_all(0)
+        && opposite.operands[1] == node.operands[0]
 }
 
 /// Of an operation on one element of each operand. The last stands in for those that it lacks.
@@ -178,6 +190,14 @@ mod tests {
         assert!(!last(&(&byte + &byte)).wraps);
         let wrapped = last(&(&byte * Wrapping(3)));
         assert!(wrapped.wraps && wrapped.range == Range::Integer(0, 255));
+    }
+
+    #[test]
+    fn an_absolute_value_is_not_negative_and_infinities_do_not_cancel() {
+        assert_eq!(last(&(real("x", &[1]) - 0.5).abs()).range, Range::Real(0.0, 1.5));
+        let weights = Tensor::new(&[2, 2], &[1e200, 1.0, -1e200, 1.0]);
+        let huge = Tensor::encrypted("x", &[2], 1e200..=2e200).matmul(&weights);
+        assert!(matches!(super::run(traced(&huge)), Err(ProgramError::Overflow { .. })));
     }
 
     #[test]

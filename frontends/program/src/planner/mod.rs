@@ -195,7 +195,6 @@ impl Planner {
             );
         }
         let (graph, mut best) = (choices::lowered(graph)?, Best::default());
-        scheme.check(&graph, &self.model)?;
         for share in SHARES {
             best.offer(
                 polynomials::run(&graph, share * self.error)
@@ -212,6 +211,7 @@ impl Planner {
     fn on_vectors(&self, scheme: Scheme, graph: &Graph) -> Outcome<Plan> {
         let (mut best, mut packings) = (Best::default(), packings(graph)?);
         packings.truncate(if self.packing.is_some() { 1 } else { usize::MAX });
+        packings.iter().try_for_each(|(_, graph)| scheme.check(graph, &self.model))?;
         let fixed = self.rlwe.as_ref().map(|it| it.settings().bootstrapping.is_some());
         for refreshed in [false, true] {
             let helps = !best.is_found() || levels::depth(graph) > SHALLOW;
@@ -277,7 +277,8 @@ impl Planner {
 
 /// Each number of rows that is worth trying, with the graph for it. There is at least one.
 fn packings(graph: &Graph) -> Outcome<Vec<(usize, Graph)>> {
-    let packed = |rows| Some((rows, packing::run(graph, rows)?));
+    let budget = 2 * MAX_ELEMENTS;
+    let packed = |rows| Some((rows, packing::run(graph, rows, budget)?));
     let mut all = Vec::from_iter(packing::row_counts(graph).into_iter().filter_map(packed));
     // As one row, a batch wastes no slot, but its maps repeat for every row.
     let is_wide = all.iter().all(|(rows, graph)| {
@@ -291,6 +292,10 @@ fn packings(graph: &Graph) -> Outcome<Vec<(usize, Graph)>> {
     if all.is_empty() || is_wide && terms.sum::<usize>() <= MAX_ELEMENTS / 64 {
         all.extend(packed(1));
     }
+    require(
+        !all.is_empty(),
+        format_args!("its sums and broadcasts have over {budget} terms: split the computation"),
+    )?;
     all.into_iter().map(|(rows, graph)| Ok((rows, ranges::run(graph)?))).collect()
 }
 

@@ -132,6 +132,7 @@ impl<T: Number> Tensor<T> {
     pub fn max_pool(&self, window: [usize; 2], strides: [usize; 2]) -> Self {
         self.then(Operator::Max, |origin, view| {
             let windows = Windows::new(origin, &view.shape, [window, strides, [0; 2]])?;
+            within("nodes", &[2, area(window)], graph::MAX_NODES)?;
             let shifted =
                 (0..area(window)).map(|offset| windows.pooled(origin, view, offset..offset + 1));
             let mut rivals: std::collections::VecDeque<_> = shifted.collect::<Outcome<_>>()?;

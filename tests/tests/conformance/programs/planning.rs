@@ -116,6 +116,11 @@ fn what_is_out_of_reach_is_refused_with_a_reason() {
         program(&(&x * Tensor::clear("p", &[], 0.0..=1.0).map(f64::sin))).plan(),
         &["your own function"],
     );
+    for shape in [[1 << 24, 1], [1, 1 << 19]] {
+        let wide = Tensor::encrypted("n", &shape, Wrapping(0)..=Wrapping(u64::MAX));
+        assert_refused(program(&(&wide * &wide)).plan(), &["the limit is"]);
+    }
+    assert_refused(reals(&[4096, 4096]).max_pool([4096; 2], [1; 2]).check(), &["nodes"]);
     let n = Tensor::encrypted("n", &[2], 0..=1_i64 << 40);
     assert_refused(program(&(&n * &n)).plan(), &["the product at", "past what its type holds"]);
     assert_refused(
