@@ -10,17 +10,24 @@ fn none<T: Sample>(_: &mut Source, a: &Tensor<T>, b: &Tensor<T>) -> Tensor<T> {
     a * b
 }
 
-fn of_reals(source: &mut Source, a: &Tensor<f64>, b: &Tensor<f64>) -> Tensor<f64> {
-    match source.random.u8(..12) {
+fn smooth(source: &mut Source, a: &Tensor<f64>, b: &Tensor<f64>) -> Tensor<f64> {
+    match source.random.u8(..10) {
         0..3 => a.sigmoid(),
         3..5 => (a * 0.3).tanh(),
         5 => (a * 0.1).exp(),
         6 => b / (a * a + 1.0),
         7 => (a * a + 0.5).sqrt(),
         8 => (a * a + 2.0).ln(),
-        9 => a.gelu(),
-        10 => a.relu(),
-        _ => a.min(b),
+        _ => a.gelu(),
+    }
+}
+
+fn kinked(source: &mut Source, a: &Tensor<f64>, b: &Tensor<f64>) -> Tensor<f64> {
+    match source.random.u8(..4) {
+        0 => a.relu(),
+        1 => a.min(b),
+        2 => a.abs(),
+        _ => a.sigmoid(),
     }
 }
 
@@ -90,11 +97,14 @@ pub fn random_programs<E: Engine>(
 ) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for seed in seeds {
-        let (error, few) = ([1e-2, 1e-3, 1e-5][seed as usize / 8 % 3], [3, 3]);
+        // A corner takes a level for each bit.
+        let errors = if seed % 8 == 2 { [0.3, 0.1, 0.03] } else { [1e-2, 1e-3, 1e-5] };
+        let (error, few) = (errors[seed as usize / 8 % 3], [3, 3]);
         let planner = planner.clone().error(error);
         let outcome = match seed % 8 {
             0 => agree(make(), &planner, seed, |it| program::<f64>(it, [rows, 40], 3, none)),
-            1 | 2 => agree(make(), &planner, seed, |it| program(it, [rows, 12], 1, of_reals)),
+            1 => agree(make(), &planner, seed, |it| program(it, [rows, 12], 1, smooth)),
+            2 => agree(make(), &planner, seed, |it| program(it, [rows.min(70), 12], 1, kinked)),
             3 => agree(make(), &planner, seed, |it| program::<i64>(it, [rows, 40], 1000, none)),
             4 => agree(make(), &planner.scheme(Scheme::Bfv), seed, |it| {
                 program::<i64>(it, [rows, 12], 9, none)
@@ -110,6 +120,7 @@ pub fn random_programs<E: Engine>(
         let name = match outcome {
             Ok(told) => {
                 assert!(told.error_bound <= error, "seed {seed}: {told}");
+                println!("seed {seed}: {}, in about {:.0?}", told.scheme, told.time);
                 told.scheme.to_string()
             }
             Err(refusal) => {

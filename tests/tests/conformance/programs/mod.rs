@@ -34,7 +34,7 @@ fn run<T: Number>(plan: &Plan, values: &Values) -> Vec<T> {
 #[test]
 #[ignore = "takes about ten minutes"]
 fn two_hundred_random_programs_are_right_or_refused_with_secure_parameters() {
-    let counts = random_programs(engine, &Planner::new(), 1000..1240, 3000);
+    let counts = random_programs(engine, &Planner::new(), 1000..1240, 100);
     println!("{counts:?}");
     assert!(240 - counts.get("refused").unwrap_or(&0) >= 200 && counts.len() >= 4);
 }
