@@ -84,13 +84,15 @@ pub mod prelude {
     pub use specification::prelude::*;
     #[cfg(feature = "backend_default")]
     pub use {
-        crate::device::*, backend_default::prelude::*, circuits::prelude::*, program::prelude::*,
+        crate::device::*, backend_default::prelude::*, circuits::prelude::*, learning::prelude::*,
+        program::prelude::*,
     };
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/programs.md")]
+#[doc = include_str!("../docs/models.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/bristol.md")]
 #[doc = include_str!("../docs/vectors.md")]

@@ -65,6 +65,33 @@ impl<T: Number> Tensor<T> {
         self.then(Operator::Linear, |origin, view| view.matmul(origin, other.view()?))
     }
 
+    /// The product with a sparse constant matrix. Each output of the last axis is the sum of some
+    /// `(position, weight)` on that axis.
+    #[track_caller]
+    pub fn sparse_matmul(&self, outputs: &[Vec<(usize, T)>]) -> Self {
+        self.then(Operator::Linear, |origin, view| {
+            let last = view.shape.len().saturating_sub(1);
+            let (size, shape) =
+                (view.axis(origin, last)?.0, [&view.shape[..last], &[outputs.len()]].concat());
+            within(
+                "products in a linear map",
+                &[outputs.iter().map(Vec::len).sum()],
+                MAX_ELEMENTS,
+            )?;
+            let terms = outputs
+                .iter()
+                .map(|terms| terms.iter().map(|&(at, weight)| (at, weight.to_word())));
+            let fits =
+                terms.clone().flatten().all(|(at, weight)| at < size && T::KIND.holds(weight));
+            let map = fits.then(|| Map::new(T::KIND, vec![size], terms)).flatten();
+            origin.require(
+                map.is_some(),
+                format_args!("a position is not below {size}, or a weight is not finite"),
+            )?;
+            view.mapped(origin, map.expect("it was checked"), &shape)
+        })
+    }
+
     /// The sums along an axis, which the result lacks.
     #[track_caller]
     pub fn sum(&self, axis: usize) -> Self {

@@ -142,6 +142,19 @@ impl<T: Number> Tensor<T> {
         })
     }
 
+    /// The positions of an axis that a list names, in its order and as often as it names them.
+    #[track_caller]
+    pub fn take(&self, axis: usize, positions: &[usize]) -> Self {
+        self.then(Operator::Linear, |origin, view| {
+            let size = view.axis(origin, axis)?.0;
+            origin.require(
+                positions.iter().all(|&at| at < size),
+                format_args!("a position is not below {size}"),
+            )?;
+            view.along(origin, (axis, positions.len()), |at| [positions[at]])
+        })
+    }
+
     /// Its elements moved toward the start of an axis, as by `slice::rotate_left`, for any number of steps.
     #[track_caller]
     pub fn rotate_left(&self, axis: usize, steps: usize) -> Self {

@@ -1,6 +1,7 @@
 //! What programs do on the host: tensors, the planner, the executor's controls, and the debugger.
 
 mod debugging;
+mod models;
 mod pitfalls;
 mod planning;
 mod running;

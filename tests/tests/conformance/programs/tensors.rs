@@ -27,6 +27,8 @@ fn shapes_broadcast_and_elements_move_as_in_numpy() {
         &[2, 4],
         &[1, 2, 3, -1, 4, 5, 6, -2],
     );
+    is(x.take(1, &[2, 0, 2]), &[2, 3], &[3, 1, 3, 6, 4, 6]);
+    is(x.sparse_matmul(&[vec![(2, 10), (0, -1), (2, 1)], vec![]]), &[2, 2], &[32, 0, 62, 0]);
     is(x.sum(0), &[3], &[5, 7, 9]);
     is(x.sum(1).sum(0), &[], &[21]);
     is(x.segment_sum(1, &[2, 0, 2], 3), &[2, 3], &[2, 0, 4, 5, 0, 10]);
@@ -87,6 +89,9 @@ fn what_does_not_fit_is_refused_at_its_line() {
         (x.permute(&[0, 0]), "not an order"),
         (x.segment_sum(0, &[0, 2], 2), "below 2"),
         (x.segment_sum(0, &[0, 0], usize::MAX), "limit"),
+        (x.take(0, &[2]), "not below 2"),
+        (x.sparse_matmul(&[vec![(3, 1)]]), "not below 3"),
+        (x.sparse_matmul(&[]), "empty"),
         (x.lookup(&[]), "from 1 to 256"),
         (x.select(1, 2), "no result at 2"),
         (Tensor::concatenate(&[], 0), "nothing"),

@@ -1,0 +1,50 @@
+//! Why a model is refused.
+
+use crate::*;
+
+/// Why a model could not be read or run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum ModelError {
+    /// Its file cannot be read.
+    #[error("{}: {source}", path.display())]
+    Io { path: std::path::PathBuf, source: std::io::Error },
+    /// Its file is past the limit.
+    #[error("the model's file has more than {limit} bytes, which is the limit")]
+    TooLarge { limit: u64 },
+    /// The bytes are not a whole ONNX file.
+    #[error("it is not a whole ONNX file: {0}")]
+    Malformed(String),
+    /// It has operators that cannot be imported.
+    #[error("the model has operators that are not supported: {}", .0.join(", "))]
+    Unsupported(Vec<String>),
+    /// Its graph, or what it was given, makes no sense or cannot be imported.
+    #[error("{0}")]
+    Invalid(String),
+    /// One of its nodes does.
+    #[error("the {operator} that gives {output:?}: {reason}")]
+    Node { operator: String, output: String, reason: String },
+}
+
+impl From<ProgramError> for ModelError {
+    fn from(error: ProgramError) -> Self {
+        // The line of code would be the importer's, and not the user's.
+        Self::Invalid(match error {
+            ProgramError::Operands { reason, .. } => reason,
+            ProgramError::Overflow { .. } => "a value is not finite".into(),
+            other => other.to_string(),
+        })
+    }
+}
+
+pub(crate) type Outcome<T = ()> = Result<T, ModelError>;
+
+pub(crate) fn invalid(reason: impl ToString) -> ModelError {
+    ModelError::Invalid(reason.to_string())
+}
+
+/// Refuses a model unless something holds.
+pub(crate) fn require(holds: bool, otherwise: impl std::fmt::Display) -> Outcome {
+    holds.then_some(()).ok_or_else(|| invalid(otherwise))
+}

@@ -1,0 +1,209 @@
+//! Convolutions and pools, over any number of axes.
+
+use super::*;
+use std::collections::VecDeque;
+
+pub(super) const OPERATORS: Table = &[
+    ("Conv", convolve),
+    ("AveragePool", |call| average(call, call.node.integers("kernel_shape"))),
+    ("MaxPool", |call| greatest(call, call.node.integers("kernel_shape"))),
+    ("GlobalAveragePool", |call| average(call, whole(call))),
+    ("GlobalMaxPool", |call| greatest(call, whole(call))),
+];
+
+/// The most elements in the window of a maximum, each of which takes two nodes.
+const MAX_RIVALS: usize = 4096;
+
+/// What is under one element of a window.
+#[derive(Clone, Copy, PartialEq)]
+enum Under {
+    Element(usize),
+    Padding,
+    /// A window that was rounded up may pass even the padding.
+    Nothing,
+}
+
+/// A window's places over the axes after the images and the channels.
+struct Windows {
+    /// How many places it takes along each axis.
+    shape: Vec<usize>,
+    /// What is under each of its elements, at each place.
+    places: Vec<Vec<Under>>,
+}
+
+fn whole(call: Call) -> Option<Vec<i64>> {
+    Some(call.optional(0)?.shape().iter().skip(2).map(|&size| size as i64).collect())
+}
+
+impl Windows {
+    fn new(node: &Node, input: &Value, kernel: Option<Vec<i64>>) -> Outcome<Self> {
+        let plane = input.shape().get(2..).unwrap_or_default();
+        let list = |name, len, default| node.integers(name).unwrap_or_else(|| vec![default; len]);
+        let (kernel, rank) = (kernel.unwrap_or_default(), plane.len());
+        let (strides, dilations, pads) =
+            (list("strides", rank, 1), list("dilations", rank, 1), list("pads", 2 * rank, 0));
+        let is_usable = |list: &[i64], len, least| {
+            list.len() == len && list.iter().all(|it| (least..=1 << 24).contains(it))
+        };
+        let fits = rank > 0
+            && [&kernel, &strides, &dilations].iter().all(|it| is_usable(it, rank, 1))
+            && is_usable(&pads, 2 * rank, 0);
+        require(
+            fits,
+            format_args!("its window, strides or padding do not fit the shape {:?}", input.shape()),
+        )?;
+        let mut new = Self { shape: Vec::new(), places: vec![vec![Under::Element(0)]] };
+        for (axis, &size) in plane.iter().enumerate() {
+            let (len, stride, reach) =
+                (size as i64, strides[axis], (kernel[axis] - 1) * dilations[axis] + 1);
+            let same = (((len + stride - 1) / stride - 1) * stride + reach - len).max(0);
+            let (before, after) = match node.text("auto_pad", "NOTSET") {
+                "SAME_UPPER" => (same / 2, same - same / 2),
+                "SAME_LOWER" => (same - same / 2, same / 2),
+                "VALID" => (0, 0),
+                _ => (pads[axis], pads[rank + axis]),
+            };
+            let room = len + before + after - reach;
+            let mut count = room.div_euclid(stride) + 1;
+            // Rounding up adds a place, unless that starts past the input.
+            count += i64::from(
+                node.integer("ceil_mode", 0) != 0
+                    && room % stride != 0
+                    && count * stride < len + before,
+            );
+            require(
+                count > 0,
+                format_args!("its window is larger than the shape {:?}", input.shape()),
+            )?;
+            element_count(&[
+                new.places.len(),
+                new.places[0].len(),
+                count as usize,
+                kernel[axis] as usize,
+            ])?;
+            let under = |outer: Under, at: i64| match outer {
+                _ if outer == Under::Nothing || at >= len + after => Under::Nothing,
+                Under::Element(outer) if (0..len).contains(&at) => {
+                    Under::Element(outer * size + at as usize)
+                }
+                _ => Under::Padding,
+            };
+            let window = |outer: &[Under], place: i64| {
+                let along = (0..kernel[axis])
+                    .map(|offset| place * stride + offset * dilations[axis] - before);
+                outer
+                    .iter()
+                    .flat_map(|&outer| along.clone().map(move |at| under(outer, at)))
+                    .collect()
+            };
+            new.places = new
+                .places
+                .iter()
+                .flat_map(|outer| (0..count).map(|place| window(outer, place)))
+                .collect();
+            new.shape.push(count as usize);
+        }
+        Ok(new)
+    }
+
+    /// The result for each image and channel, from a tensor of `[rows, images * channels, places]`.
+    fn pooled(&self, input: &Value, tensor: &Tensor<f64>) -> Outcome<Value> {
+        Value::of(&[input], tensor.reshape(&[&input.tensor.shape()[..3], &self.shape].concat()))
+    }
+}
+
+/// Each offset in a window that has an element under it, and that element.
+fn elements(window: &[Under]) -> impl Iterator<Item = (usize, usize)> {
+    window.iter().enumerate().filter_map(|(offset, under)| {
+        if let Under::Element(at) = under { Some((offset, *at)) } else { None }
+    })
+}
+
+/// Its planes, one after another.
+fn planes(input: &Value) -> Tensor<f64> {
+    let count = input.shape()[0] * input.shape()[1];
+    input.shaped(&[count, input.len() / count])
+}
+
+fn convolve(call: Call) -> Outcome<Value> {
+    let (input, kernel) = (call.operand(0)?, call.operand(1)?);
+    let (windows, weights) = (
+        Windows::new(
+            call.node,
+            input,
+            Some(kernel.shape().iter().skip(2).map(|&it| it as i64).collect()),
+        )?,
+        kernel.constants()?,
+    );
+    let ([images, channels], [filters, depth]) =
+        ([0, 1].map(|it| input.shape()[it]), [0, 1].map(|it| kernel.shape()[it]));
+    let (groups, plane, area) =
+        (channels / depth, input.len() / images / channels, windows.places[0].len());
+    let fits = groups * depth == channels
+        && groups as i64 == call.node.integer("group", 1)
+        && filters.is_multiple_of(groups);
+    require(
+        fits,
+        format_args!("its kernel {:?} does not fit the shape {:?}", kernel.shape(), input.shape()),
+    )?;
+    element_count(&[weights.len(), windows.places.len()])?;
+    let terms = |filter: usize, window: &[Under]| {
+        let (first, weights) =
+            (filter / (filters / groups) * depth, &weights[filter * depth * area..]);
+        let channel = |own: usize| {
+            elements(window)
+                .map(move |(offset, at)| ((first + own) * plane + at, weights[own * area + offset]))
+        };
+        Vec::from_iter((0..depth).flat_map(channel))
+    };
+    let outputs = Vec::from_iter(
+        (0..filters)
+            .flat_map(|filter| windows.places.iter().map(move |window| terms(filter, window))),
+    );
+    let mut result = input.shaped(&[images, channels * plane]).sparse_matmul(&outputs);
+    if let Some(bias) = call.optional(2) {
+        result = result.reshape(&[input.row_count(), images, filters, windows.places.len()])
+            + Tensor::new(&[filters, 1], &bias.constants()?);
+    }
+    Value::of(
+        &[input, kernel],
+        result.reshape(&[&[input.row_count(), images, filters], &windows.shape[..]].concat()),
+    )
+}
+
+fn average(call: Call, kernel: Option<Vec<i64>>) -> Outcome<Value> {
+    let (input, counts_padding) =
+        (call.operand(0)?, call.node.integer("count_include_pad", 0) != 0);
+    let windows = Windows::new(call.node, input, kernel)?;
+    let terms = |window: &Vec<Under>| {
+        let count = elements(window).count()
+            + window.iter().filter(|&&it| counts_padding && it == Under::Padding).count();
+        Vec::from_iter(elements(window).map(|(_, at)| (at, 1.0 / count as f64)))
+    };
+    windows.pooled(
+        input,
+        &planes(input).sparse_matmul(&Vec::from_iter(windows.places.iter().map(terms))),
+    )
+}
+
+fn greatest(call: Call, kernel: Option<Vec<i64>>) -> Outcome<Value> {
+    let input = call.operand(0)?;
+    let windows = Windows::new(call.node, input, kernel)?;
+    let sources = Vec::from_iter(
+        windows.places.iter().map(|window| Vec::from_iter(elements(window).map(|(_, at)| at))),
+    );
+    let most = sources.iter().map(Vec::len).max().unwrap_or(0);
+    require(sources.iter().all(|it| !it.is_empty()), "one of its windows has only padding")?;
+    require(most <= MAX_RIVALS, format_args!("its window has over {MAX_RIVALS} elements"))?;
+    // A window with fewer elements repeats some.
+    let rival = |turn: usize| {
+        planes(input).take(2, &Vec::from_iter(sources.iter().map(|it| it[turn % it.len()])))
+    };
+    let mut rivals = VecDeque::from_iter((0..most).map(rival));
+    while rivals.len() > 1 {
+        let winner = rivals[0].max(&rivals[1]);
+        rivals.drain(..2);
+        rivals.push_back(winner);
+    }
+    windows.pooled(input, &rivals[0])
+}
