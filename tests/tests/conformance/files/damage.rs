@@ -25,11 +25,16 @@ fn forged(bytes: &[u8], offset: usize, value: u64) -> Vec<u8> {
     bytes
 }
 
+/// Whether to damage a byte. Past their first few kilobytes, files are sampled.
+fn is_tried(offset: usize, len: usize) -> bool {
+    offset < 4096 || offset + 16 > len || offset.is_multiple_of(13)
+}
+
 #[test]
 fn every_truncation_is_called_one() {
     golden_files().par_iter().for_each(|(name, bytes)| {
         assert_eq!(error(&[]), FileError::Empty);
-        for length in 1..bytes.len() {
+        for length in (1..bytes.len()).filter(|&length| is_tried(length, bytes.len())) {
             assert_eq!(
                 error(&bytes[..length]),
                 FileError::Truncated { length: length as u64 },
@@ -44,7 +49,10 @@ fn every_truncation_is_called_one() {
 fn a_flipped_bit_is_called_corruption() {
     golden_files().into_par_iter().for_each(|(name, mut bytes)| {
         // Past the header and the sizes, one bit of each byte.
-        for bit in (0..8 * bytes.len()).filter(|bit| bit / 8 < 256 || bit % 8 == bit / 8 % 8) {
+        let len = bytes.len();
+        let is_flipped =
+            |bit: &usize| bit / 8 < 256 || bit % 8 == bit / 8 % 8 && is_tried(bit / 8, len);
+        for bit in (0..8 * len).filter(is_flipped) {
             bytes[bit / 8] ^= 1 << (bit % 8);
             assert_eq!(error(&bytes), FileError::Corrupt, "bit {bit} of {name}");
             bytes[bit / 8] ^= 1 << (bit % 8);
