@@ -127,6 +127,15 @@ impl dyn Backend + '_ {
         self.sum_wholes(&items.collect::<Outcome<Vec<_>>>()?)
     }
 
+    /// Adds its rotation by each step in turn.
+    pub fn folded(
+        &self,
+        handle: Handle,
+        mut steps: impl Iterator<Item = usize>,
+    ) -> Outcome<Handle> {
+        steps.try_fold(handle, |sum, step| self.add(&sum, &self.rotate(&sum, step)?))
+    }
+
     /// The sum of whichever are there.
     pub fn plus(&self, left: Option<Handle>, right: Option<Handle>) -> Outcome<Option<Handle>> {
         let (Some(a), Some(b)) = (&left, &right) else { return Ok(left.or(right)) };

@@ -191,7 +191,7 @@ impl<T: Element> FheVector<T> {
             }
         }
         let total = backend.giant_steps(sums.into_iter().map(Ok), plan.babies)?;
-        let total = self.folded(total.expect("the first diagonal is kept"), plan.folds())?;
+        let total = backend.folded(total.expect("the first diagonal is kept"), plan.folds())?;
         Ok(Contents {
             handle: self.rescaled(backend.assume(&total, range)?)?,
             padding: Some(T::ZERO),

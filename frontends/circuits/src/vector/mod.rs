@@ -14,7 +14,7 @@ mod keys;
 mod layout;
 mod matrix;
 mod operators;
-mod reduce;
+pub(crate) mod reduce;
 mod refresh;
 mod value;
 pub(crate) mod workbench;

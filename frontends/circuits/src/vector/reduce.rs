@@ -3,7 +3,7 @@
 use super::*;
 
 /// The rotations that add up the blocks of `block` slots in each run of `period`.
-pub(super) fn fold_steps(block: usize, period: usize) -> impl Iterator<Item = usize> {
+pub fn fold_steps(block: usize, period: usize) -> impl Iterator<Item = usize> {
     (block.ilog2()..period.ilog2()).map(|log| 1 << log)
 }
 
@@ -32,8 +32,8 @@ impl<T: Element> FheVector<T> {
             } else {
                 RlweRange::Wrapping
             })?;
-            let mut sum =
-                self.folded(backend.sum_items(&cleared.handle)?, fold_steps(1, layout.period()))?;
+            let mut sum = backend
+                .folded(backend.sum_items(&cleared.handle)?, fold_steps(1, layout.period()))?;
             if layout.has_two_rows() {
                 sum = backend.add(&sum, &backend.swap_rows(&sum)?)?;
             }
@@ -53,16 +53,6 @@ impl<T: Element> FheVector<T> {
     /// It takes a level when [`Self::sum`] would.
     pub fn assume_range(&self, range: impl Into<RlweRange>) -> Self {
         self.derived(self.len, self.repadded(range.into()))
-    }
-
-    pub(super) fn folded(
-        &self,
-        handle: Handle,
-        mut steps: impl Iterator<Item = usize>,
-    ) -> Outcome<Handle> {
-        steps.try_fold(handle, |sum, step| {
-            self.backend().add(&sum, &self.backend().rotate(&sum, step)?)
-        })
     }
 
     /// Integers may wrap on the way to a result whose range is known.

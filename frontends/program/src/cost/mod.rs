@@ -167,10 +167,6 @@ impl CostModel {
         self.lacking >> operator as u32 & 1 == 0 && scheme.has(operator, kind)
     }
 
-    pub(crate) fn lanes(&self) -> usize {
-        self.lanes
-    }
-
     /// In nanoseconds.
     fn on_ring(&self, size: usize, work: &[f64; EFFORTS]) -> f64 {
         let share =

@@ -58,7 +58,7 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
         Scheme::Tfhe => Layout::bare(graph, interface.geometry),
         _ => Layout::new(graph, interface.geometry)?,
     });
-    let audit = Plan::audited(&layout, &interface, model.lanes())?;
+    let audit = Plan::audited(&layout, &interface, model.lanes)?;
     audit.check_errors(&layout.graph, interface.error)?;
     Ok(Plan { layout, interface: interface.into(), audit: audit.into(), model })
 }

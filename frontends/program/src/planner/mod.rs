@@ -186,7 +186,7 @@ impl Planner {
                 "the program needs TFHE, which has only 128-bit security",
             )?;
             let (rows, graph) = packings(graph)?.remove(0);
-            let audit = Audit::of_columns(&graph, rows, self.tfhe, self.model.lanes())?;
+            let audit = Audit::of_columns(&graph, rows, self.tfhe, self.model.lanes)?;
             let parameters = Parameters::Tfhe(self.tfhe);
             return self.finished(
                 Layout::bare(graph, parameters.geometry(rows, 1)).into(),

@@ -96,7 +96,7 @@ impl Vectors {
                 .map(|sum| (sum, giant));
         }
         let sum = rotated(later.expect("a band has a diagonal"), 0)?;
-        self.folded(sum, doublings(band.period * lanes, band.span * lanes))
+        backend.folded(sum, fold_steps(band.period * lanes, band.span * lanes))
     }
 
     /// The sum of each input times its diagonal, for the diagonals of one giant step.

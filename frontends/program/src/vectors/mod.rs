@@ -14,7 +14,7 @@ use crate::graph::MAX_WORK;
 use crate::passes::giant_steps;
 use crate::run::Held;
 use crate::*;
-use circuits::internals::{Backend, Factor, Handle, Right, Slots, Workbench};
+use circuits::internals::{Backend, Factor, Handle, Right, Slots, Workbench, fold_steps};
 use commons::rlwe::{Context, Operation, Scalar};
 use diagonals::Factors;
 use specification::prelude::RlweEncoding;
@@ -232,16 +232,4 @@ impl Vectors {
             self.backend().concatenate(&chunks)
         }
     }
-
-    /// Adds its rotation by each step in turn.
-    fn folded(&self, handle: Handle, mut steps: impl Iterator<Item = usize>) -> Evaluated {
-        steps.try_fold(handle, |sum, step| {
-            self.backend().add(&sum, &self.backend().rotate(&sum, step)?)
-        })
-    }
-}
-
-/// The powers of two from one up to another, without it.
-fn doublings(from: usize, to: usize) -> impl Iterator<Item = usize> {
-    (from.ilog2()..to.ilog2()).map(|log| 1 << log)
 }

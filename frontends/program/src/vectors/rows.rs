@@ -30,8 +30,8 @@ impl Vectors {
             }
             backend.sum_products(&Vec::from_iter(zip(&terms, &*masks)))
         };
-        let mut sum =
-            self.folded(self.joined((0..placement.chunks).map(blocks))?, doublings(1, lanes))?;
+        let mut sum = backend
+            .folded(self.joined((0..placement.chunks).map(blocks))?, fold_steps(1, lanes))?;
         if geometry.slots > geometry.row {
             sum = backend.add(&sum, &backend.swap_rows(&sum)?)?;
         }
@@ -45,7 +45,7 @@ impl Vectors {
         let first =
             self.plaintexts((id, 1), || Ok([mask(sum.level(), lanes, &|slot| slot == 0)?].into()))?;
         let first = backend.sum_products(&[(&sum, &first[0])])?;
-        let copied = self.folded(first, doublings(1, lanes).map(|step| geometry.row - step))?;
+        let copied = backend.folded(first, fold_steps(1, lanes).map(|step| geometry.row - step))?;
         self.finished(&self.scaled(copied, Factors::Plaintexts))
     }
 }
