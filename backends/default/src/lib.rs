@@ -28,7 +28,7 @@ pub mod prelude {
         Approximate, Exact, RlweCiphertext, RlweEvaluationKey, RlwePlaintext, RlwePublicKey,
         RlweSecretKey, Slot,
     };
-    pub use commons::file::{FileError, Load, Loader, Save};
+    pub use commons::file::{FileError, FileSummary, Load, Loader, Save};
     pub use commons::memory::MemoryError;
     pub use commons::random::EntropyError;
     pub use commons::rlwe::{

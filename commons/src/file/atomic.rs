@@ -7,33 +7,59 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 /// Lets `write` fill a temporary file, syncs it, and renames it to `path`.
-pub(super) fn replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) -> Outcome {
+pub fn replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) -> Outcome {
     try_replace(path, secret, write).map_err(|error| error.at(path))
 }
 
 fn try_replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) -> Outcome {
     let (old, target) = (existing(path)?, follow_links(path)?);
     let folder = target.parent().unwrap_or(&target);
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(match secret {
-        true => 0o600,
-        false => 0o666,
-    }));
-    let temporary = builder.prefix(".pozzolan-").tempfile_in(folder)?;
-    if let Some(old) = old.as_ref().filter(|_| !secret) {
-        temporary.as_file().set_permissions(old.permissions())?;
-    }
-    write(temporary.as_file())?;
-    temporary.as_file().sync_all()?;
+    let (mut builder, mode) = (tempfile::Builder::new(), if secret { 0o600 } else { 0o666 });
+    builder.prefix(".pozzolan-");
+    let fill = |file: &File| -> Outcome {
+        if let Some(old) = old.as_ref().filter(|_| !secret) {
+            file.set_permissions(old.permissions())?;
+        }
+        write(file)?;
+        Ok(file.sync_all()?)
+    };
+    let temporary = match nameless(folder, mode) {
+        Some((file, link)) => {
+            fill(&file)?;
+            builder.make_in(folder, link)?.into_temp_path()
+        }
+        None => {
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+            let named = builder.tempfile_in(folder)?;
+            fill(named.as_file())?;
+            named.into_temp_path()
+        }
+    };
     if let Err(taken) = temporary.persist_noclobber(&target) {
         // A secret key may have been saved there while this file was being written.
         existing(&target)?;
-        taken.file.persist(&target).map_err(|error| error.error)?;
+        taken.path.persist(&target).map_err(|error| error.error)?;
     }
     // Not every system can sync a folder, and the file is whole either way.
     let _best_effort = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// A file that vanishes with the process, however that ends, and what gives it a name.
+#[cfg(target_os = "linux")]
+fn nameless(folder: &Path, mode: u32) -> Option<(File, impl Fn(&Path) -> io::Result<()>)> {
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = File::from(open(folder, flags, Mode::from_raw_mode(mode)).ok()?);
+    let own = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+    fs::metadata(&own).ok()?;
+    Some((file, move |name: &Path| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn nameless(_: &Path, _: u32) -> Option<(File, impl Fn(&Path) -> io::Result<()>)> {
+    None::<(File, fn(&Path) -> io::Result<()>)>
 }
 
 /// Where `path` leads, even if nothing is there yet, so that a symbolic link stays one.

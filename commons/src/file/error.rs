@@ -94,8 +94,22 @@ pub enum FileError {
 }
 
 impl FileError {
+    /// For a value that starts so many bytes into its file.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after(self, offset: u64) -> Self {
+        match self {
+            Self::Truncated { length } => Self::Truncated { length: offset + length },
+            Self::Empty if offset > 0 => Self::Truncated { length: offset },
+            Self::Foreign if offset > 0 => Self::Corrupt,
+            other => other,
+        }
+    }
+
     /// Adds the path to a failure of the system.
-    pub(super) fn at(self, path: &Path) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn at(self, path: &Path) -> Self {
         match self {
             Self::Io { kind, message } => {
                 Self::Io { kind, message: format!("{}: {message}", path.display()) }

@@ -7,7 +7,7 @@ use std::io::Read;
 
 /// The high byte and the line ends show a transfer as text.
 const MAGIC: [u8; 8] = *b"\x89PZL\r\n\x1a\n";
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 /// The magic, the version and their checksum, which every version will start with.
 const PREAMBLE_BYTES: usize = 16;
@@ -22,6 +22,7 @@ pub struct Fingerprints {
     pub key: Fingerprint,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Header {
     pub kind: u16,
     pub word: u16,

@@ -77,6 +77,10 @@ kinds! {
     306 ProgramEvaluationKey "an evaluation key for a plan",
     307 EncryptedValues "a plan's encrypted values",
     308 CostModel "a cost model",
+    309 ClientPlan "the client's part of a plan",
+    320 ModelClientPlan "the client's plan for a model",
+    321 ModelServerPlan "the server's plan for a model",
+    322 EncryptedRows "encrypted rows",
 }
 
 impl Kind {

@@ -7,12 +7,15 @@ mod kind;
 mod reader;
 #[cfg(feature = "serde")]
 pub mod serde;
+mod summary;
 mod writer;
 
+pub use atomic::replace;
 pub use error::FileError;
 pub use header::Fingerprints;
 pub use kind::{Element, Kind, WordType};
 pub use reader::{Loader, Reader, read_as};
+pub use summary::FileSummary;
 pub use writer::{ENVELOPE_BYTES, Writer, file_bytes, to_bytes};
 
 use std::io::{Read, Write};

@@ -255,6 +255,12 @@ impl Reader<'_> {
         Self::require(self.left.mask_bytes == 0, "its seeds expand to less than it declares")
     }
 
+    /// Checks a payload whose header has been read, and keeps none of it.
+    pub(super) fn skip(source: &mut dyn Read, (left, checksum): (Header, Hasher)) -> Outcome {
+        let (position, loader) = (HEADER_BYTES as u64, Loader::default());
+        Reader { source, checksum, position, left, loader, reserved: 0 }.finish()
+    }
+
     /// Skips what is left of the payload, and checks the last checksum.
     fn finish(&mut self) -> Outcome {
         let mut skipped = Zeroizing::new([0; 4096]);

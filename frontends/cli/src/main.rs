@@ -5,6 +5,9 @@
 mod bench;
 mod circuit;
 mod devices;
+mod machine;
+mod model;
+mod table;
 
 use clap::{Parser, Subcommand};
 use pozzolan::prelude::*;
@@ -21,6 +24,22 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run an ONNX model on a CSV file under encryption, playing both parties
+    Run(model::run::Options),
+    /// Server: plan a model, and write client.plan and server.plan
+    Compile(model::compile::Options),
+    /// Say what a plan promises, reveals and takes
+    Explain(model::explain::Options),
+    /// Client: make a secret key, and the evaluation key for the server
+    Keygen(model::client::Keygen),
+    /// Client: turn a table into a query
+    Encrypt(model::client::Encrypt),
+    /// Server: turn a query into a reply
+    Evaluate(model::server::Options),
+    /// Client: print the results in a reply
+    Decrypt(model::client::Decrypt),
+    /// Say what a file holds, and check that it is whole
+    Inspect(model::inspect::Options),
     /// Time workloads, checking each result by decryption
     Bench(bench::Options),
     /// Run a Boolean circuit in Bristol Fashion under encryption
@@ -31,6 +50,13 @@ enum Command {
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
+    /// The cause, and the remedy.
+    #[error("{0}\nhelp: {1}")]
+    Refused(String, String),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Table(#[from] table::TableError),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -59,6 +85,14 @@ enum Error {
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
+        Command::Run(options) => model::run::run(&options),
+        Command::Compile(options) => model::compile::run(&options),
+        Command::Explain(options) => model::explain::run(&options),
+        Command::Keygen(options) => model::client::keygen(&options),
+        Command::Encrypt(options) => model::client::encrypt(&options),
+        Command::Evaluate(options) => model::server::run(&options),
+        Command::Decrypt(options) => model::client::decrypt(&options),
+        Command::Inspect(options) => model::inspect::run(&options),
         Command::Bench(options) => bench::run(&options),
         Command::Circuit(options) => circuit::run(&options),
         Command::Devices => devices::run(),

@@ -2,7 +2,7 @@
 
 use crate::*;
 
-/// Why a model could not be read or run.
+/// Why a model could not be read, compiled or run.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
@@ -25,6 +25,15 @@ pub enum ModelError {
     /// One of its nodes does.
     #[error("the {operator} that gives {output:?}: {reason}")]
     Node { operator: String, output: String, reason: String },
+    /// No plan keeps the error that was asked for.
+    #[error("no plan keeps the model within {error} over these ranges: {reason}")]
+    NoPlan { error: f64, reason: String },
+    /// A value is outside its input's range. Rows and inputs count from 0.
+    #[error("input {input} of row {row} is {value}, outside the plan's range of {min} to {max}")]
+    OutsideRange { row: usize, input: usize, value: f64, min: f64, max: f64 },
+    /// A key or a batch was refused.
+    #[error(transparent)]
+    Program(ProgramError),
 }
 
 impl From<ProgramError> for ModelError {

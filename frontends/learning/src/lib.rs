@@ -1,16 +1,21 @@
 //! Models that were trained elsewhere, as programs.
 //!
 //! [`onnx`] reads a file into a [`network`], which [`tail`] cuts in two. The [`operators`] are written on
-//! tensors, so the one implementation computes in the clear or is traced.
+//! tensors, so the one implementation computes in the clear or is traced. The [`compiler`] traces it over
+//! the [`ranges`] of a sample, and gives the plans of the two [`parties`].
 
 #![forbid(unsafe_code)]
 #![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
 
+mod compiler;
 mod error;
+mod files;
 mod model;
 mod network;
 mod onnx;
 mod operators;
+mod parties;
+mod ranges;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -18,13 +23,16 @@ mod value;
 
 /// What the `pozzolan` crate exports.
 pub mod prelude {
+    pub use crate::compiler::ModelCompiler;
     pub use crate::error::ModelError;
     pub use crate::model::{Model, Prediction};
+    pub use crate::parties::{EncryptedRows, ModelClientPlan, ModelServerPlan};
 }
 
 use error::{Outcome, require};
 use network::{Attribute, Network, Node};
 use prelude::*;
+use program::internals::{MAX_ELEMENTS, Range};
 use program::prelude::{ProgramError, Tensor};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::iter::zip;

@@ -1,11 +1,15 @@
 //! A model, as its users see it.
 
+use crate::network::Watcher;
+use crate::tail::Tail;
 use crate::*;
 use std::io::Read;
 use std::path::Path;
 
 /// The most bytes in a model's file.
 const MAX_BYTES: u64 = 1 << 28;
+/// The most rows in a usual batch, and the most elements in any of its tensors.
+const USUAL: [usize; 2] = [4096, 1 << 18];
 
 /// A model from an ONNX file, with one input, on a batch of any number of rows.
 ///
@@ -14,12 +18,11 @@ const MAX_BYTES: u64 = 1 << 28;
 #[derive(Clone)]
 pub struct Model {
     body: Network,
-    tail: Network,
+    pub(crate) tail: Arc<Tail>,
     /// That of one row.
     shape: Vec<usize>,
-    /// Each of the body's outputs, for one row of zeros.
-    logits: Vec<Value>,
-    columns: Vec<String>,
+    /// The most elements that a value has for one row.
+    widest: usize,
 }
 
 /// One element of a model's outputs.
@@ -57,23 +60,20 @@ impl Model {
         let open = "its input must have a fixed size along every axis but the first";
         let shape: Vec<_> =
             shape.into_iter().collect::<Option<_>>().ok_or_else(|| error::invalid(open))?;
-        let [body, tail] = tail::split(&network);
+        let [mut body, tail] = tail::split(&network);
+        body.pool_first();
         require(!body.outputs.is_empty(), "no output depends on its input")?;
         let traced =
             Value::rows(Tensor::encrypted("row", &[&[1], &shape[..]].concat(), 0.0..=0.0))?;
         let zeros = |it: Value| it.with(Tensor::new(it.tensor.shape(), &vec![0.0; it.len()]));
-        let logits = body.run(vec![traced])?.into_iter().map(zeros).collect::<Outcome<Vec<_>>>()?;
+        let values = body.values(vec![traced], &mut |_, _, operand| operand.clone())?;
+        let widest = values.values().filter(|it| !it.is_fixed).map(Value::len).fold(1, usize::max);
+        let logits = body.named(&values)?.into_iter().map(zeros).collect::<Outcome<Vec<_>>>()?;
         require(
             logits.iter().all(|it| !it.is_fixed),
             "an output depends only on its input's shape",
         )?;
-        let names = |(name, output): (&String, Value)| match (&output.columns, output.len()) {
-            (Some(columns), _) => columns.iter().map(|column| format!("{name}_{column}")).collect(),
-            (None, 1) => vec![name.clone()],
-            (None, len) => (0..len).map(|index| format!("{name}_{index}")).collect(),
-        };
-        let columns = zip(&tail.outputs, tail.run(logits.clone())?).flat_map(names).collect();
-        Ok(Self { body, tail, shape, logits, columns })
+        Ok(Self { body, tail: Tail::new(tail, logits)?.into(), shape, widest })
     }
 
     /// How many numbers it takes for one row.
@@ -83,17 +83,36 @@ impl Model {
 
     /// How many logits it gives for one row.
     pub fn logit_count(&self) -> usize {
-        self.logits.iter().map(Value::len).sum()
+        self.tail.width()
+    }
+
+    /// How many rows make a batch that fills its ciphertexts and takes little memory: up to 4,096, and fewer
+    /// for a wide model.
+    pub fn usual_rows(&self) -> usize {
+        1 << (USUAL[1] / self.widest).clamp(1, USUAL[0]).ilog2()
+    }
+
+    /// How many inputs in turn are the pixels of one channel, or 1 if the input is no image.
+    pub(crate) fn channel_len(&self) -> usize {
+        match self.shape[..] {
+            [_, _, _, _, ..] => self.shape[2..].iter().product(),
+            [_, height, width] => height * width,
+            _ => 1,
+        }
     }
 
     /// The name of each element of its outputs, in order.
     pub fn columns(&self) -> &[String] {
-        &self.columns
+        &self.tail.columns
     }
 
     /// The body: from `[rows, input_len]` to `[rows, logit_count]`. It computes at once on known values,
     /// and is traced on an input of a program.
     pub fn logits(&self, rows: &Tensor<f64>) -> Result<Tensor<f64>, ModelError> {
+        self.body(rows, &mut |_, _, operand| operand.clone())
+    }
+
+    pub(crate) fn body(&self, rows: &Tensor<f64>, watch: Watcher) -> Outcome<Tensor<f64>> {
         rows.check()?;
         let reason = format_args!(
             "the model takes [rows, {}], and not {:?}",
@@ -102,38 +121,14 @@ impl Model {
         );
         require(matches!(rows.shape(), &[_, len] if len == self.input_len()), reason)?;
         let input = Value::rows(Value::rows(rows.clone())?.shaped(&self.shape))?;
-        let parts = Vec::from_iter(
-            self.body.run(vec![input])?.iter().map(|part| part.shaped(&[part.len()])),
-        );
+        let parts = self.body.named(&self.body.values(vec![input], watch)?)?;
+        let parts = Vec::from_iter(parts.iter().map(|part| part.shaped(&[part.len()])));
         Ok(Value::rows(Tensor::concatenate(&parts, 1))?.tensor)
     }
 
     /// The tail: from the logits of some rows, row after row, to each row's [columns](Self::columns).
     pub fn finish(&self, logits: &[f64]) -> Result<Vec<Vec<Prediction>>, ModelError> {
-        let (width, mut start) = (self.logit_count(), 0);
-        let reason = format_args!("{} logits are not some rows of {width}", logits.len());
-        require(!logits.is_empty() && logits.len().is_multiple_of(width), reason)?;
-        let rows = logits.len() / width;
-        let logits = Tensor::new(&[rows, width], logits);
-        let part = |like: &Value| {
-            start += like.len();
-            like.with(
-                logits
-                    .slice(1, start - like.len()..start)
-                    .reshape(&[&[rows], like.shape()].concat()),
-            )
-        };
-        let mut table = vec![Vec::new(); rows];
-        for output in self.tail.run(self.logits.iter().map(part).collect::<Outcome<_>>()?)? {
-            let cell = |&number: &f64| match &output.labels {
-                Some(labels) => Prediction::Text(labels[number as usize].clone()),
-                None if output.is_integer => Prediction::Integer(number.round() as i64),
-                None => Prediction::Real(number),
-            };
-            zip(&mut table, output.known()?.chunks(output.len()).cycle())
-                .for_each(|(row, own)| row.extend(own.iter().map(cell)));
-        }
-        Ok(table)
+        self.tail.finish(logits)
     }
 }
 
@@ -141,7 +136,7 @@ impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Model")
             .field("input", &self.shape)
-            .field("columns", &self.columns)
+            .field("columns", &self.columns())
             .finish_non_exhaustive()
     }
 }

@@ -74,7 +74,53 @@ impl Node {
     }
 }
 
+/// Sees each operand whose range matters, with its name and whether that range must keep its sign, and
+/// gives what stands for it.
+pub(crate) type Watcher<'a> = &'a mut dyn FnMut(&str, bool, &Tensor<f64>) -> Tensor<f64>;
+
 impl Network {
+    /// Refuses a name that is given twice, or is read before it is given.
+    pub(crate) fn check_names(&self) -> Outcome {
+        let mut known = HashSet::<_>::from_iter(self.constants.keys().chain(&self.inputs));
+        let check = |known: &HashSet<&String>, name: &String| {
+            require(
+                known.contains(name),
+                format_args!("nothing that can be imported gives {name:?} before it is read"),
+            )
+        };
+        for node in &self.nodes {
+            let mut inputs = node.inputs.iter().filter(|name| !name.is_empty());
+            inputs.try_for_each(|name| check(&known, name))?;
+            let reason = format_args!("two values are named {:?}", node.output);
+            require(known.insert(&node.output), reason)?;
+        }
+        require(!self.outputs.is_empty(), "it has no output")?;
+        self.outputs.iter().try_for_each(|name| check(&known, name))
+    }
+
+    /// Moves each ReLU after the maximum pool that alone reads it, where it has fewer elements.
+    pub(crate) fn pool_first(&mut self) {
+        let mut readers = HashMap::<_, Vec<_>>::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            node.inputs
+                .iter()
+                .for_each(|name| readers.entry(name.clone()).or_default().push(index));
+        }
+        for index in 0..self.nodes.len() {
+            let output = &self.nodes[index].output;
+            if let Some(&[reader]) = readers.get(output).map(Vec::as_slice)
+                && !self.outputs.contains(output)
+                && let Ok([relu, pool]) = self.nodes.get_disjoint_mut([index, reader])
+                && relu.operator == "Relu"
+                && pool.operator.ends_with("MaxPool")
+                && pool.inputs[0] == relu.output
+            {
+                std::mem::swap(&mut relu.operator, &mut pool.operator);
+                std::mem::swap(&mut relu.attributes, &mut pool.attributes);
+            }
+        }
+    }
+
     /// Just what leads from some values to others.
     pub(crate) fn between(&self, inputs: Vec<String>, outputs: Vec<String>) -> Self {
         let (mut needed, mut nodes) = (HashSet::<_>::from_iter(&outputs), Vec::new());
@@ -91,24 +137,44 @@ impl Network {
     }
 
     pub(crate) fn run(&self, inputs: Vec<Value>) -> Outcome<Vec<Value>> {
+        self.named(&self.values(inputs, &mut |_, _, operand| operand.clone())?)
+    }
+
+    /// Its outputs, among all its values.
+    pub(crate) fn named(&self, values: &HashMap<String, Value>) -> Outcome<Vec<Value>> {
+        self.outputs.iter().map(|name| get(values, name)).collect()
+    }
+
+    /// Every value, by name.
+    pub(crate) fn values(
+        &self,
+        inputs: Vec<Value>,
+        watch: Watcher,
+    ) -> Outcome<HashMap<String, Value>> {
         let mut values = self.constants.clone();
         values.extend(zip(self.inputs.iter().cloned(), inputs));
-        let get = |values: &HashMap<String, Value>, name: &String| {
-            values
-                .get(name)
-                .cloned()
-                .ok_or_else(|| invalid(format!("nothing that can be imported gives {name:?}")))
-        };
         for node in &self.nodes {
+            let mut operand = |name: &String| {
+                let value = get(&values, name)?;
+                match ranges::needs_range(&node.operator).filter(|_| !value.is_fixed) {
+                    Some(keeps_sign) => value.with(watch(name, keeps_sign, &value.tensor)),
+                    None => Ok(value),
+                }
+            };
             let operands = node
                 .inputs
                 .iter()
-                .map(|name| (!name.is_empty()).then(|| get(&values, name)).transpose());
+                .map(|name| (!name.is_empty()).then(|| operand(name)).transpose());
             let value = operands
                 .collect::<Outcome<Vec<_>>>()
                 .and_then(|operands| operators::apply(node, &operands));
             values.insert(node.output.clone(), value.map_err(|error| node.blame(error))?);
         }
-        self.outputs.iter().map(|name| get(&values, name)).collect()
+        Ok(values)
     }
+}
+
+fn get(values: &HashMap<String, Value>, name: &String) -> Outcome<Value> {
+    let missing = || invalid(format!("nothing that can be imported gives {name:?}"));
+    values.get(name).cloned().ok_or_else(missing)
 }

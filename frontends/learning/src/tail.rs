@@ -19,6 +19,113 @@ const MOVES: &[&str] = &[
     "Unsqueeze",
 ];
 
+/// Whether an operator can be in a tail.
+pub(crate) fn may_have(operator: &str) -> bool {
+    [STARTS, MOVES, &["Concat", "Normalizer", "Sub"]].iter().any(|names| names.contains(&operator))
+}
+
+/// A model's tail, and what it starts from.
+pub(crate) struct Tail {
+    /// Every node depends on the logits.
+    pub network: Network,
+    /// Each of its inputs, for one row of zeros.
+    pub logits: Vec<Value>,
+    /// The name of each element of its outputs.
+    pub columns: Vec<String>,
+}
+
+impl Tail {
+    /// It computes what does not depend on the logits, and keeps only the results that it reads.
+    pub(crate) fn new(mut network: Network, logits: Vec<Value>) -> Outcome<Self> {
+        network.check_names()?;
+        let values = network.values(logits.clone(), &mut |_, _, operand| operand.clone())?;
+        let outputs = network.named(&values)?;
+        let names = |(name, output): (&String, &Value)| match (&output.columns, output.len()) {
+            (Some(columns), _) => columns.iter().map(|column| format!("{name}_{column}")).collect(),
+            (None, 1) => vec![name.clone()],
+            (None, len) => (0..len).map(|index| format!("{name}_{index}")).collect(),
+        };
+        let columns = Vec::from_iter(zip(&network.outputs, &outputs).flat_map(names));
+        let elements: usize = outputs.iter().map(Value::len).sum();
+        require(columns.len() == elements, "its outputs do not have one name for each element")?;
+        network.nodes.retain(|node| !values[&node.output].is_fixed);
+        network.constants = values.into_iter().filter(|(_, value)| value.is_fixed).collect();
+        let mut network = network.between(network.inputs.clone(), network.outputs.clone());
+        for node in &mut network.nodes {
+            node.attributes.retain(|_, it| !matches!(it, Attribute::Tensor(_)));
+        }
+        Ok(Self { network, logits, columns })
+    }
+
+    /// How many logits it takes for one row.
+    pub(crate) fn width(&self) -> usize {
+        self.logits.iter().map(Value::len).sum()
+    }
+
+    /// Those that do more than move elements, each once.
+    pub(crate) fn operators(&self) -> Vec<&str> {
+        let (all, mut seen) = (self.network.nodes.iter().map(|it| &*it.operator), HashSet::new());
+        all.filter(|name| !MOVES.contains(name) && seen.insert(*name)).collect()
+    }
+
+    /// Every name and label in it.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &String> {
+        let Network { nodes, constants, inputs, .. } = &self.network;
+        let of_nodes = nodes.iter().flat_map(|node| {
+            let texts = node.attributes.keys().flat_map(|name| node.texts(name)).flatten();
+            texts.chain(node.attributes.keys()).chain([&node.output])
+        });
+        let values = constants.values().chain(&self.logits);
+        let labels = values.flat_map(|it| it.labels.iter().chain(&it.columns)).flat_map(|it| &**it);
+        of_nodes.chain(labels).chain(constants.keys()).chain(inputs)
+    }
+
+    /// The most that it magnifies an error in the logits by, or 1.
+    pub(crate) fn gain(&self) -> f64 {
+        let mut gains =
+            HashMap::<_, f64>::from_iter(self.network.inputs.iter().map(|it| (it, 1.0)));
+        for node in &self.network.nodes {
+            let operands = node.inputs.iter().filter_map(|name| gains.get(name).copied());
+            let most = operands.clone().fold(0.0, f64::max);
+            let gain = match &*node.operator {
+                "Sub" => operands.sum(),
+                "Sigmoid" => most / 4.0,
+                "Softmax" => most / 2.0,
+                "LogSoftmax" => most * 2.0,
+                // It follows one of those two, whose relative error is what counts here.
+                "Normalizer" => most * 4.0,
+                _ => most,
+            };
+            gains.insert(&node.output, gain);
+        }
+        self.network.outputs.iter().filter_map(|name| gains.get(name).copied()).fold(1.0, f64::max)
+    }
+
+    /// See [`Model::finish`].
+    pub(crate) fn finish(&self, logits: &[f64]) -> Outcome<Vec<Vec<Prediction>>> {
+        let (rows, mut start) = (ranges::row_count(logits, self.width())?, 0);
+        let logits = Tensor::new(&[rows, self.width()], logits);
+        let part = |like: &Value| {
+            start += like.len();
+            let own = logits.slice(1, start - like.len()..start);
+            like.with(own.reshape(&[&[rows], like.shape()].concat()))
+        };
+        let mut table = vec![Vec::new(); rows];
+        for output in self.network.run(self.logits.iter().map(part).collect::<Outcome<_>>()?)? {
+            let cell = |&number: &f64| match &output.labels {
+                Some(labels) => labels.get(number as usize).cloned().map(Prediction::Text),
+                None if output.is_integer => Some(Prediction::Integer(number.round() as i64)),
+                None => Some(Prediction::Real(number)),
+            };
+            let cells = output.known()?.iter().map(cell).collect::<Option<Vec<_>>>();
+            let cells = cells.ok_or_else(|| error::invalid("an output has no label"))?;
+            zip(&mut table, cells.chunks(output.len()).cycle())
+                .for_each(|(row, own)| row.extend_from_slice(own));
+        }
+        Ok(table)
+    }
+}
+
 /// The body and the tail. The body's outputs are the tail's inputs.
 pub(crate) fn split(network: &Network) -> [Network; 2] {
     let mut varying = HashSet::<_>::from_iter(&network.inputs);
@@ -42,7 +149,7 @@ pub(crate) fn split(network: &Network) -> [Network; 2] {
                 node.inputs.first().and_then(|it| makers.get(it)),
                 Some(&"Sigmoid" | &"Softmax")
             ),
-            other => STARTS.contains(&other) || MOVES.contains(&other),
+            other => may_have(other),
         }
     };
     // A node stays in the body if anything after it does.

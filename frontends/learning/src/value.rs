@@ -3,9 +3,6 @@
 use crate::error::invalid;
 use crate::*;
 
-/// The most elements in a tensor, and the most products of one node on one row.
-pub(crate) const MAX_ELEMENTS: usize = 1 << 24;
-
 /// A tensor of the model, for each row of a batch.
 ///
 /// The rows are a first axis that the model does not see, so a model that was exported for a batch of one

@@ -3,7 +3,7 @@
 use crate::columns::{self, Columns};
 use crate::cost::Work;
 use crate::error::within;
-use crate::interface::{KeyLevels, Port};
+use crate::interface::{KeyLevels, Port, Promise};
 use crate::run::Held;
 use crate::vectors::{self, Layout, Packed, Vectors};
 use crate::*;
@@ -67,11 +67,6 @@ pub(crate) struct Terms<'a> {
     pub forgets: bool,
 }
 
-/// The most that an output may be off by. An integer on CKKS is rounded.
-pub(crate) fn allowed(kind: Kind, error: f64) -> f64 {
-    if kind == Kind::Real { error } else { 0.25 }
-}
-
 /// Gives `each` every encrypted node, with what it gave for the operands.
 fn walk<V: Clone>(
     graph: &Graph,
@@ -95,7 +90,7 @@ impl Audit {
         let step = |node: &Node| {
             let elements = match &node.op {
                 _ if node.encrypted || node.constant().is_some() => return Step::default(),
-                Op::Linear(map) => node.len / map.output_count() * map.size(),
+                Op::Linear(map) => map.size_for(node.len),
                 _ => node.operands.iter().map(|&id| graph[id].len).fold(node.len, usize::max),
             };
             Step {
@@ -118,7 +113,7 @@ impl Audit {
     pub(crate) fn of_vectors(
         layout: &Arc<Layout>,
         sets: &[RlweParameters],
-        error: f64,
+        promise: Promise,
         terms: Terms,
     ) -> Outcome<Self> {
         let mut audit = Self::of_clear_nodes(&layout.graph);
@@ -130,12 +125,7 @@ impl Audit {
                 let (node, value) =
                     (&graph[output.node], values[output.node].encrypted().expect("an output is"));
                 let level = terms.outputs.map(|ports| ports[index].levels[part]);
-                let left = audit.leave(
-                    &vectors.bench,
-                    (index, &value.handle),
-                    level,
-                    allowed(node.kind, error),
-                );
+                let left = audit.leave(&vectors, (index, node, &value.handle), level, promise);
                 left.map_err(|cause| node.origin.blame(cause))?;
             }
         }
@@ -204,16 +194,31 @@ impl Audit {
     /// Exports an output at a level, or else at the lowest that keeps its error.
     fn leave(
         &mut self,
-        bench: &Workbench,
-        (index, value): (usize, &Handle),
+        vectors: &Vectors,
+        (index, node, value): (usize, &Node, &Handle),
         level: Option<usize>,
-        error: f64,
+        promise: Promise,
     ) -> Result<(), CircuitError> {
-        let holds =
-            |&level: &usize| bench.exported(value, level).is_ok_and(|it| it.error_bound() <= error);
+        let (bench, stated) = (&vectors.bench, promise.stated(vectors.bench.context(), node));
+        let value = &match promise.is_discreet {
+            true => vectors.cleared(node, value, usize::MAX)?,
+            false => value.clone(),
+        };
+        let exported = |level: usize| {
+            let output = bench.exported(value, level)?;
+            if let Some((range, error)) = stated {
+                let wider = bench.backend().assume(&output, range)?;
+                bench.backend().assume_error(&wider, error.max(output.error_bound()))?;
+            }
+            Ok::<_, CircuitError>(output)
+        };
+        self.export += Work { vectors: bench.take_ledger().work, ..Work::default() };
+        let holds = |&level: &usize| {
+            exported(level).is_ok_and(|it| it.error_bound() <= promise.allowed(node.kind))
+        };
         let level = level.or_else(|| (0..value.level()).find(holds)).unwrap_or(value.level());
         bench.take_ledger();
-        let (output, ledger) = (bench.exported(value, level)?, bench.take_ledger());
+        let (output, ledger) = (exported(level)?, bench.take_ledger());
         self.export += Work { vectors: ledger.work, ..Work::default() };
         self.failure_probability += ledger.bounds * BOUND_FAILURE.exp2();
         self.exits[index].levels.push(level);
@@ -297,9 +302,9 @@ impl Audit {
     }
 
     /// Refuses the output whose error is furthest past what is allowed.
-    pub(crate) fn check_errors(&self, graph: &Graph, error: f64) -> Outcome {
+    pub(crate) fn check_errors(&self, graph: &Graph, promise: Promise) -> Outcome {
         let all = zip(&graph.outputs, &self.exits)
-            .map(|(it, exit)| (&it.name, allowed(graph[it.node].kind, error), exit.error));
+            .map(|(it, exit)| (&it.name, promise.allowed(graph[it.node].kind), exit.error));
         match all.max_by(|a, b| (a.2 / a.1).total_cmp(&(b.2 / b.1))) {
             Some((name, requested, reached)) if reached > requested => {
                 Err(ProgramError::ErrorOutOfReach { name: name.clone(), requested, reached })

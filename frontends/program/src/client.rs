@@ -64,15 +64,16 @@ impl EncryptedValues {
 pub(crate) const MISSHAPEN: &str = "the encrypted values are not in the form that their plan has";
 
 impl ProgramClientKey {
-    /// Samples a new key.
-    pub fn generate(plan: &Plan) -> Result<Self, ProgramError> {
+    /// Samples a new key, for a [`Plan`] or a [`ClientPlan`].
+    pub fn generate(plan: impl Into<ClientPlan>) -> Result<Self, ProgramError> {
+        let plan = plan.into();
         let secrets = match &plan.interface.parameters {
             Parameters::Tfhe(parameters) => Family::Tfhe(ClientKey::generate(*parameters)?.into()),
             parameters => Family::Vectors(
                 parameters.sets().map(VectorClientKey::generate).collect::<Result<_, _>>()?,
             ),
         };
-        Ok(Self { interface: plan.interface.clone(), secrets })
+        Ok(Self { interface: plan.interface, secrets })
     }
 
     /// Makes the key that a server runs the plan with.
@@ -156,22 +157,28 @@ impl ProgramClientKey {
         let _span = tracing::info_span!("decrypt").entered();
         outputs.of(&self.interface, true)?.try_fold(Values::new(), |values, (port, sealed)| {
             let (kind, least) = (port.declared.kind, port.range());
-            let words = match self.open(port.frame(self.interface.geometry.rows), sealed)? {
-                Opened::Reals(reals) if kind == Kind::Real => {
-                    reals.into_iter().map(f64::to_bits).collect()
-                }
-                opened => opened
-                    .integers(|_| least.integers().0)
-                    .into_iter()
-                    .map(|it| kind.word(it))
-                    .collect(),
-            };
+            let words =
+                match self.open(port.frame(self.interface.geometry.rows), sealed, Some(port))? {
+                    Opened::Reals(reals) if kind == Kind::Real => {
+                        reals.into_iter().map(f64::to_bits).collect()
+                    }
+                    opened => opened
+                        .integers(|_| least.integers().0)
+                        .into_iter()
+                        .map(|it| kind.word(it))
+                        .collect(),
+                };
             Ok(values.with_words(&port.declared.name, kind, words))
         })
     }
 
-    /// The elements of a tensor with these rows and this width.
-    pub(crate) fn open(&self, frame: (usize, usize), sealed: &Sealed) -> Outcome<Opened> {
+    /// The elements of a tensor with these rows and this width, which may be an output.
+    pub(crate) fn open(
+        &self,
+        frame: (usize, usize),
+        sealed: &Sealed,
+        output: Option<&Port>,
+    ) -> Outcome<Opened> {
         let (placement, len) = (self.interface.geometry.place(frame), frame.0 * frame.1);
         match (&self.secrets, sealed) {
             (Family::Tfhe(secret), Family::Tfhe(columns)) if columns.len() == frame.1 => {
@@ -193,7 +200,10 @@ impl ProgramClientKey {
                     let t = Modulus(Context::of(&batch.parameters()).unit());
                     let slots = match Workbench::decrypt(secret, batch)? {
                         Slots::Integer(slots) => gathered(placement, slots),
-                        Slots::Real(slots) => return Ok(Opened::Reals(gathered(placement, slots))),
+                        Slots::Real(slots) => {
+                            output.map(|port| self.check(port, placement, &slots)).transpose()?;
+                            return Ok(Opened::Reals(gathered(placement, slots)));
+                        }
                         Slots::Complex(_) => unreachable!("it gives reals"),
                     };
                     // Garner's step, to the residue modulo the product so far.
@@ -210,12 +220,28 @@ impl ProgramClientKey {
             _ => Err(ProgramError::Invalid(MISSHAPEN.into())),
         }
     }
+
+    /// Refuses a discreet output with a slot that is further from what it could be than its error.
+    fn check(&self, port: &Port, placement: vectors::Placement, slots: &[f64]) -> Outcome {
+        let (promise, (min, max)) = (self.interface.promise, port.range().reals());
+        let error = promise.allowed(port.declared.kind);
+        let is_sound = |(element, slot): (Option<usize>, &f64)| {
+            slot.abs() <= error || element.is_some() && (min - error..=max + error).contains(slot)
+        };
+        let holds =
+            !promise.is_discreet || zip(placement.own_elements(usize::MAX), slots).all(is_sound);
+        holds
+            .then_some(())
+            .ok_or_else(|| ProgramError::BlownUp { name: port.declared.name.clone() })
+    }
 }
 
-/// Each element, from some slot that holds it.
+/// Each element, from its own slot.
 fn gathered<T: Copy + Default>(placement: vectors::Placement, slots: Vec<T>) -> Vec<T> {
     let mut elements = vec![T::default(); placement.rows * placement.width];
-    zip(placement.all_elements(), slots).for_each(|(at, slot)| elements[at] = slot);
+    for (at, slot) in zip(placement.own_elements(usize::MAX), slots) {
+        at.into_iter().for_each(|at| elements[at] = slot);
+    }
     elements
 }
 

@@ -83,6 +83,12 @@ pub enum ProgramError {
     /// A key or some values were made for another plan.
     #[error("it was made for plan {found}, but plan {expected} is in use")]
     PlanMismatch { expected: Fingerprint, found: Fingerprint },
+    /// A [discreet](Planner::discreet) output shows that a value left the range that was assumed for it.
+    #[error(
+        "{name:?} has slots that no run within its ranges gives, so none of it is right: a value left a \
+         range that was assumed for it"
+    )]
+    BlownUp { name: String },
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,

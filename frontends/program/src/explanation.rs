@@ -1,6 +1,6 @@
 //! What a plan promises and takes.
 
-use crate::interface::Parameters;
+use crate::interface::{Interface, Parameters};
 use crate::*;
 
 /// What a [`Plan`] promises and takes, known before any key exists. `Display` gives it as a table.
@@ -39,13 +39,56 @@ pub struct Explanation {
     pub output_bytes: u64,
 }
 
+/// What only a plan's graph tells: the bits of its failure probability, its bootstraps, the nanoseconds of a
+/// run and of its preparation, and its peak memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Outlook(pub [f64; 5]);
+
+impl Outlook {
+    /// For the worse, to whole bits and to counts with 4 significant bits.
+    pub(crate) fn rounded(self) -> Self {
+        let mut rounded = self.0.map(|count| {
+            let count = (count.ceil() as u64).min(1 << 62);
+            count.next_multiple_of(1 << count.max(8).ilog2() >> 3) as f64
+        });
+        rounded[0] = f64::from(self.0[0] as u32);
+        Self(rounded)
+    }
+}
+
 impl Plan {
     /// What it promises and takes.
     pub fn explain(&self) -> Explanation {
-        let (audit, interface, graph) = (&self.audit, &self.interface, &self.layout.graph);
-        let (parameters, total) = (&interface.parameters, audit.total());
-        let [evaluation_key_bytes, key_memory] =
-            files::key_bytes(parameters).expect("it was checked");
+        let graph = self.graph();
+        let exits = zip(&graph.outputs, &self.audit.exits);
+        let reals = exits.filter(|(it, _)| graph[it.node].kind == Kind::Real);
+        let error = reals.map(|(_, exit)| exit.error).fold(0.0, f64::max);
+        Explanation::new(&self.interface, self.outlook(), error)
+    }
+
+    pub(crate) fn outlook(&self) -> Outlook {
+        let (audit, parameters) = (&self.audit, &self.interface.parameters);
+        let [_, key_memory] = files::key_bytes(parameters).expect("it was checked");
+        let (total, time) = (audit.total(), |work| self.model.time(work, parameters).as_nanos());
+        Outlook([
+            (-audit.failure_probability.log2()).max(0.0),
+            audit.steps.iter().fold(total.lookups, |sum, step| sum + step.bootstraps).round(),
+            time(total) as f64,
+            time(audit.preparation) as f64,
+            (key_memory + audit.kept_bytes + audit.peak_bytes(self.graph())) as f64,
+        ])
+    }
+}
+
+impl Explanation {
+    pub(crate) fn new(interface: &Interface, outlook: Outlook, error_bound: f64) -> Self {
+        let (parameters, [failure_bits, bootstraps, time, preparation, memory]) =
+            (&interface.parameters, outlook.0);
+        let [evaluation_key_bytes, _] = files::key_bytes(parameters).expect("it was checked");
+        let key_count = match parameters {
+            Parameters::Tfhe(_) => 0,
+            Parameters::Vectors(parts) => parts.iter().map(|(_, keys)| keys.len()).sum(),
+        };
         let (tfhe_parameters, security) = match parameters {
             Parameters::Tfhe(it) => {
                 (Some(*it), TfheParameters::new(it.settings()).ok().map(|_| Security::Bits128))
@@ -57,25 +100,19 @@ impl Plan {
                 (None, parameters.sets().map(level).min().flatten())
             }
         };
-        let reals =
-            zip(&graph.outputs, &audit.exits).filter(|(it, _)| graph[it.node].kind == Kind::Real);
-        Explanation {
+        Self {
             scheme: parameters.scheme(),
             rlwe_parameters: parameters.sets().cloned().collect(),
             tfhe_parameters,
             security,
-            log2_failure_probability: audit.failure_probability.log2().min(0.0),
-            error_bound: reals.map(|(_, exit)| exit.error).fold(0.0, f64::max),
+            log2_failure_probability: -failure_bits,
+            error_bound,
             rows_per_ciphertext: interface.geometry.block_rows().min(interface.geometry.rows),
-            key_count: audit.keys.iter().map(BTreeMap::len).sum(),
-            bootstraps: audit
-                .steps
-                .iter()
-                .fold(total.lookups, |sum, step| sum + step.bootstraps)
-                .round() as u64,
-            time: self.model.time(total, parameters),
-            preparation_time: self.model.time(audit.preparation, parameters),
-            peak_memory: key_memory + audit.kept_bytes + audit.peak_bytes(graph),
+            key_count,
+            bootstraps: bootstraps as u64,
+            time: Duration::from_nanos(time as u64),
+            preparation_time: Duration::from_nanos(preparation as u64),
+            peak_memory: memory as u64,
             evaluation_key_bytes,
             input_bytes: files::value_bytes(interface, false),
             output_bytes: files::value_bytes(interface, true),

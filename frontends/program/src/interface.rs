@@ -24,15 +24,53 @@ pub(crate) struct Port {
     pub levels: Vec<usize>,
 }
 
+/// What holds of a plan's outputs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Promise {
+    /// The most that a real one may be off by.
+    pub error: f64,
+    /// See [`Planner::discreet`].
+    pub is_discreet: bool,
+}
+
 #[derive(Debug)]
 pub(crate) struct Interface {
     pub parameters: Parameters,
     pub geometry: Geometry,
-    /// The most that a real output may be off by.
-    pub error: f64,
+    pub promise: Promise,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     pub fingerprint: Fingerprint,
+}
+
+impl Promise {
+    /// The most that an output may be off by. An integer on CKKS is rounded.
+    pub(crate) fn allowed(self, kind: Kind) -> f64 {
+        if kind == Kind::Real { self.error } else { 0.25 }
+    }
+
+    /// The range that the key's owner is told of an output.
+    pub(crate) fn range(self, range: Range) -> Range {
+        match range {
+            Range::Real(..) if self.is_discreet => {
+                let (most, mut bound) = (range.magnitude(), 1.0);
+                while bound < most {
+                    bound *= 2.0;
+                }
+                Range::Real(-bound, bound)
+            }
+            _ => range,
+        }
+    }
+
+    /// The range and the error that an output's ciphertexts carry in place of their own.
+    pub(crate) fn stated(self, context: &Context, node: &Node) -> Option<(RlweRange, f64)> {
+        let range = self.range(node.range).hull(Range::of(node.kind, 0));
+        // The engines refuse an error of half of the range.
+        let error = self.allowed(node.kind).min(0.4 * range.magnitude().max(1.0));
+        (self.is_discreet && context.is_approximate())
+            .then(|| (vectors::declared(context, range), error))
+    }
 }
 
 impl Parameters {
@@ -80,10 +118,15 @@ impl Port {
         graph.encrypted_inputs().map(port).collect()
     }
 
-    pub(crate) fn output(graph: &Graph, index: usize, levels: Vec<usize>) -> Self {
+    pub(crate) fn output(
+        graph: &Graph,
+        index: usize,
+        promise: Promise,
+        levels: Vec<usize>,
+    ) -> Self {
         let (output, node) = (&graph.outputs[index], &graph[graph.outputs[index].node]);
         let (name, shape, ranges) =
-            (output.name.clone(), output.shape.clone(), [node.range].into());
+            (output.name.clone(), output.shape.clone(), [promise.range(node.range)].into());
         let declared = Input { name, shape, kind: node.kind, encrypted: true, ranges }.into();
         Self { declared, by_rows: node.by_rows, levels }
     }
@@ -93,13 +136,13 @@ impl Interface {
     pub(crate) fn new(
         parameters: Parameters,
         geometry: Geometry,
-        error: f64,
+        promise: Promise,
         [inputs, outputs]: [Vec<Port>; 2],
     ) -> Self {
         let mut new = Self {
             parameters,
             geometry,
-            error,
+            promise,
             inputs,
             outputs,
             fingerprint: Fingerprint::default(),

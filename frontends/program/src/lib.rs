@@ -10,6 +10,7 @@
 
 mod audit;
 mod client;
+mod client_plan;
 mod columns;
 mod cost;
 mod error;
@@ -27,10 +28,11 @@ mod tensor;
 mod values;
 mod vectors;
 
-/// What `pozzolan-backend-simulation` builds on. It is outside the compatibility promise.
+/// What `pozzolan-backend-simulation` and `pozzolan-learning` build on. It is outside the compatibility promise.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::graph::{Graph, Node, Op, Range, Words};
+    pub use crate::files::{Cursor, MAX_TEXT, Record};
+    pub use crate::graph::{Graph, MAX_ELEMENTS, Node, Op, Range, Words};
     pub use crate::number::Kind;
     pub use crate::run::{Cipher, Held, Machine, Session, execute};
 }
@@ -38,6 +40,7 @@ pub mod internals {
 /// What the `pozzolan` crate exports.
 pub mod prelude {
     pub use crate::client::{EncryptedValues, ProgramClientKey, ProgramEvaluationKey};
+    pub use crate::client_plan::ClientPlan;
     pub use crate::cost::{BasicOperation, Cost, CostModel};
     pub use crate::error::{Origin, ProgramError};
     pub use crate::explanation::Explanation;

@@ -43,7 +43,7 @@ impl Plan {
                 let (sets, keys): (Vec<_>, Vec<_>) = parts.iter().cloned().unzip();
                 let terms =
                     Terms { keys: Some(&keys), outputs: Some(&interface.outputs), forgets: false };
-                Audit::of_vectors(layout, &sets, interface.error, terms)
+                Audit::of_vectors(layout, &sets, interface.promise, terms)
             }
         }
     }
@@ -63,7 +63,7 @@ impl Plan {
             Terms { forgets: true, ..Terms::default() },
         );
         let own = (!is_exact)
-            .then(|| Audit::of_vectors(&self.layout, &sets, self.interface.error, terms))
+            .then(|| Audit::of_vectors(&self.layout, &sets, self.interface.promise, terms))
             .transpose()?;
         let steps = zip(&self.audit.steps, &own.as_ref().unwrap_or(&self.audit).steps);
         Ok(steps.map(|(all, own)| [all.error, own.error.min(all.error)]).collect())

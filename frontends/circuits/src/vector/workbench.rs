@@ -73,44 +73,53 @@ impl Workbench {
         self.backend().upload(input)
     }
 
-    /// Takes a batch out, at a level and re-randomised.
-    pub fn export(&self, input: &Handle, level: usize) -> Outcome<RlweCiphertext> {
-        let output = self.backend().download(&self.backend().lower(input, level)?)?;
-        host()?.rerandomize_rlwe_ciphertext(&self.evaluator.public_key().0, &output).or_refusal()
-    }
-
-    fn through(
+    /// Takes a batch out, at a level and re-randomised. It may carry a wider range and error than its own.
+    pub fn export(
         &self,
         input: &Handle,
-        function: impl FnOnce(FheVector<f64>) -> Outcome<FheVector<f64>>,
-    ) -> Outcome<Handle> {
-        let vector = FheVector {
+        level: usize,
+        stated: Option<(RlweRange, f64)>,
+    ) -> Outcome<RlweCiphertext> {
+        let (mut host, key) = (host()?, &self.evaluator.public_key().0);
+        let output = self.backend().download(&self.backend().lower(input, level)?)?;
+        let output = host.rerandomize_rlwe_ciphertext(key, &output).or_refusal()?;
+        let Some((range, error)) = stated else { return Ok(output) };
+        let wider = host.assume_rlwe_range(&output, range).or_refusal()?;
+        host.assume_rlwe_error(&wider, error.max(output.error_bound())).or_refusal()
+    }
+
+    fn vector(&self, input: &Handle) -> FheVector<f64> {
+        FheVector {
             evaluator: self.evaluator.clone(),
             len: input.count() * self.context().slot_count(),
             contents: Ok(Contents { handle: input.clone(), padding: None }),
             fresh: Arc::default(),
-        };
-        Ok(function(vector)?.contents?.handle)
+        }
     }
 
     /// A function that was fitted on an interval which holds the input's range.
     pub fn approximate(&self, input: &Handle, function: &Approximation) -> Outcome<Handle> {
-        self.through(input, |vector| Ok(vector.series(function, |_| f64::NAN)?.0))
+        Ok(self.vector(input).series(function, |_| f64::NAN)?.0.contents?.handle)
     }
 
     /// As [`FheVector::relu`].
     pub fn relu(&self, input: &Handle, error: f64) -> Outcome<Handle> {
-        self.through(input, |vector| Ok(vector.relu(error)))
+        Ok(self.vector(input).relu(error).contents?.handle)
+    }
+
+    /// As [`FheVector::max`].
+    pub fn max(&self, left: &Handle, right: &Handle, error: f64) -> Outcome<Handle> {
+        Ok(self.vector(left).max(&self.vector(right), error).contents?.handle)
     }
 
     /// As [`FheVector::gt`], against 0.
     pub fn step(&self, input: &Handle, gap: f64, error: f64) -> Outcome<Handle> {
-        self.through(input, |vector| Ok(vector.gt(0.0, gap, error)))
+        Ok(self.vector(input).gt(0.0, gap, error).contents?.handle)
     }
 
     /// Refreshes reals, if it can and they have fewer than this many levels left.
     pub fn with_levels(&self, input: &Handle, count: usize) -> Outcome<Handle> {
-        self.through(input, |vector| Ok(vector.with_levels(count)))
+        Ok(self.vector(input).with_levels(count).contents?.handle)
     }
 
     /// Encrypts slots with the secret key.

@@ -8,6 +8,7 @@ mod rlwe;
 mod tfhe;
 
 use crate::Error;
+use crate::machine::Machine;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use pozzolan::prelude::*;
 use std::io::Write;
@@ -18,12 +19,8 @@ pub(crate) struct Options {
     /// The workloads to run [default: all but the long ones]
     #[arg(value_name = "WORKLOAD", value_parser = names())]
     workloads: Vec<String>,
-    /// How many threads to use, from 1 to 1024 [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Where to compute: cpu, gpu, gpu:N or auto
-    #[arg(long, default_value = "auto")]
-    device: Device,
+    #[command(flatten)]
+    machine: Machine,
     /// Print one JSON object for each workload, in place of the table
     #[arg(long)]
     json: bool,
@@ -61,20 +58,21 @@ fn names() -> PossibleValuesParser {
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Error> {
+    options.machine.run(|device| report(options, device))
+}
+
+fn report(options: &Options, device: Device) -> Result<(), Error> {
     let named = |name| workloads().filter(move |workload| workload.name == name);
     let chosen: Vec<_> = match &options.workloads[..] {
         [] => workloads().filter(|workload| !workload.long).collect(),
         names => names.iter().flat_map(named).collect(),
     };
-    let threads = options.threads.map_or(0, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    let (mut out, threads) = (std::io::stdout(), pool.current_num_threads());
-    eprintln!("device: {}", options.device.describe()?);
+    let (mut out, threads) = (std::io::stdout(), rayon::current_num_threads());
     if !options.json {
         writeln!(out, "{:<22}{:>8}{:>12}  what is timed", "workload", "threads", "minimum ms")?;
     }
     for Workload { name, about, run, .. } in chosen {
-        let Measurement { time, figures } = pool.install(|| run(options.device))?;
+        let Measurement { time, figures } = run(device)?;
         let ms = time.as_secs_f64() * 1e3;
         let figures = figures.iter().map(|(name, value)| (name, (value * 100.0).round() / 100.0));
         if options.json {

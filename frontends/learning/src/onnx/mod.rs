@@ -9,8 +9,8 @@ use crate::*;
 use rten_onnx::onnx::{AttributeProto, DataType, GraphProto, ModelProto, NodeProto, TensorProto};
 
 /// The versions of ONNX's operators that are read. Before 7 they broadcast otherwise.
-const OPSETS: std::ops::RangeInclusive<i64> = 7..=30;
-const MAX_NODES: usize = 10_000;
+pub(crate) const OPSETS: std::ops::RangeInclusive<i64> = 7..=30;
+pub(crate) const MAX_NODES: usize = 10_000;
 
 fn malformed(reason: impl ToString) -> ModelError {
     ModelError::Malformed(reason.to_string())
@@ -67,7 +67,7 @@ pub(crate) fn read(bytes: &[u8]) -> Outcome<(Network, Vec<Option<usize>>)> {
         .node
         .iter()
         .try_for_each(|proto| classical::push(&mut network, node(proto, opset)?, &proto.output))?;
-    check_names(&network)?;
+    network.check_names()?;
     let shape = inputs[0].r#type.as_ref().and_then(|it| it.tensor_type.as_ref()?.shape.as_ref());
     let sizes = shape.ok_or_else(|| invalid("its input is not a tensor with a shape"))?.dim.iter();
     Ok((network, sizes.map(|size| size.dim_value.and_then(|it| it.try_into().ok())).collect()))
@@ -88,29 +88,6 @@ fn check_operators(graph: &GraphProto) -> Outcome {
     });
     let unknown = Vec::from_iter(BTreeSet::from_iter(unknown));
     if unknown.is_empty() { Ok(()) } else { Err(ModelError::Unsupported(unknown)) }
-}
-
-/// Refuses a name that is given twice, or is read before it is given.
-fn check_names(network: &Network) -> Outcome {
-    let mut known = HashSet::<_>::from_iter(network.constants.keys().chain(&network.inputs));
-    let check = |known: &HashSet<&String>, name: &String| {
-        require(
-            known.contains(name),
-            format_args!("nothing that can be imported gives {name:?} before it is read"),
-        )
-    };
-    for node in &network.nodes {
-        node.inputs
-            .iter()
-            .filter(|name| !name.is_empty())
-            .try_for_each(|name| check(&known, name))?;
-        require(
-            known.insert(&node.output),
-            format_args!("two values are named {:?}", node.output),
-        )?;
-    }
-    require(!network.outputs.is_empty(), "it has no output")?;
-    network.outputs.iter().try_for_each(|name| check(&known, name))
 }
 
 fn node(proto: &NodeProto, opset: i64) -> Outcome<Node> {

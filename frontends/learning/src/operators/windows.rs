@@ -1,7 +1,6 @@
 //! Convolutions and pools, over any number of axes.
 
 use super::*;
-use std::collections::VecDeque;
 
 pub(super) const OPERATORS: Table = &[
     ("Conv", convolve),
@@ -10,9 +9,6 @@ pub(super) const OPERATORS: Table = &[
     ("GlobalAveragePool", |call| average(call, whole(call))),
     ("GlobalMaxPool", |call| greatest(call, whole(call))),
 ];
-
-/// The most elements in the window of a maximum, each of which takes two nodes.
-const MAX_RIVALS: usize = 4096;
 
 /// What is under one element of a window.
 #[derive(Clone, Copy, PartialEq)]
@@ -194,16 +190,23 @@ fn greatest(call: Call, kernel: Option<Vec<i64>>) -> Outcome<Value> {
     );
     let most = sources.iter().map(Vec::len).max().unwrap_or(0);
     require(sources.iter().all(|it| !it.is_empty()), "one of its windows has only padding")?;
-    require(most <= MAX_RIVALS, format_args!("its window has over {MAX_RIVALS} elements"))?;
-    // A window with fewer elements repeats some.
-    let rival = |turn: usize| {
-        planes(input).take(2, &Vec::from_iter(sources.iter().map(|it| it[turn % it.len()])))
+    let (planes, plane) =
+        (input.shape()[0] * input.shape()[1], input.shape()[2..].iter().product::<usize>());
+    let width = planes * sources.len();
+    // All the first elements of the windows, then all the second, and so on, so that a round of maxima is
+    // one operation on full ciphertexts. A window with fewer elements repeats some.
+    let source = |at: usize| {
+        let window = &sources[at % sources.len()];
+        at % width / sources.len() * plane + window[at / width % window.len()]
     };
-    let mut rivals = VecDeque::from_iter((0..most).map(rival));
-    while rivals.len() > 1 {
-        let winner = rivals[0].max(&rivals[1]);
-        rivals.drain(..2);
-        rivals.push_back(winner);
+    let order = Vec::from_iter((0..element_count(&[most, width])?).map(source));
+    let (mut rivals, mut count, mut odd) =
+        (input.shaped(&[input.len()]).take(1, &order), most, Vec::new());
+    while count > 1 {
+        let half = count / 2 * width;
+        odd.extend((count % 2 == 1).then(|| rivals.slice(1, 2 * half..count * width)));
+        (rivals, count) =
+            (rivals.slice(1, 0..half).max(rivals.slice(1, half..2 * half)), count / 2);
     }
-    windows.pooled(input, &rivals[0])
+    windows.pooled(input, &odd.iter().rfold(rivals, |winner, rival| winner.max(rival)))
 }

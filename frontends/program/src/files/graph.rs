@@ -75,6 +75,7 @@ fn record_op(record: &mut Record, node: &Node) {
         Op::Greater(gap) => head(24, &[*gap]),
         Op::Relu(error) => head(25, &[*error]),
         Op::Step { gap, error } => head(26, &[*gap, *error]),
+        Op::Greatest(error) => head(27, &[*error]),
         plain => {
             let is_it = |op: &Op| std::mem::discriminant(op) == std::mem::discriminant(plain);
             record.sizes(PLAIN.iter().position(is_it).map(|index| index + 1));
@@ -157,6 +158,7 @@ fn parse_op(words: &mut Cursor, node: &mut Node) -> Read<Op> {
         24 => Op::Greater(words.real()?),
         25 => Op::Relu(words.real()?),
         26 => Op::Step { gap: words.real()?, error: words.real()? },
+        27 => Op::Greatest(words.real()?),
         other => return Err(invalid(format!("there is no operation {other}"))),
     })
 }
@@ -188,6 +190,7 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
         Op::SumRows => operands.len() == 1 && operands[0].len.is_multiple_of(node.len),
         Op::Add | Op::Subtract | Op::Multiply | Op::Max | Op::Min | Op::Greater(_) => repeat(2),
         Op::Equal => repeat(2) && !is_real,
+        Op::Greatest(_) => repeat(2) && is_real && operands.iter().all(|it| it.encrypted),
         Op::Select => repeat(3),
         Op::Lookup(table) => repeat(1) && !is_real && table.len() <= tensor::MAX_ENTRIES,
         Op::Function(_) | Op::Polynomial(..) | Op::Relu(_) | Op::Step { .. } => {

@@ -3,14 +3,14 @@
 use super::parts::{read_part, write_head};
 use super::*;
 use crate::graph::{MAX_ELEMENTS, MAX_NODES, gcd};
-use crate::interface::{Interface, KeyLevels, Parameters, Port};
+use crate::interface::{Interface, KeyLevels, Parameters, Port, Promise};
 use commons::parameters::{read_parameters, write_parameters};
 use commons::rlwe::Context;
 
 fn record(interface: &Interface) -> Record {
     let mut record = Record::default();
     record.sizes([interface.geometry.rows, interface.geometry.lanes]);
-    record.0.push(interface.error.to_bits());
+    record.0.extend([interface.promise.error.to_bits(), interface.promise.is_discreet.into()]);
     if let Parameters::Vectors(parts) = &interface.parameters {
         for (_, keys) in parts {
             record.sizes([keys.len()]);
@@ -82,6 +82,7 @@ pub(super) fn read(input: &mut Reader) -> Read<Interface> {
 fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
     let (geometry, error) =
         (parameters.geometry(words.size(MAX_ELEMENTS)?, words.size(MAX_ELEMENTS)?), words.real()?);
+    let promise = Promise { error, is_discreet: words.flag()? };
     let usable =
         geometry.rows > 0 && geometry.lanes.is_power_of_two() && geometry.lanes <= geometry.row;
     Reader::require(
@@ -115,7 +116,7 @@ fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
         let count = geometry.place(port.frame(geometry.rows)).count();
         set.check_rows(&[count, 2, set.limb_count(set.top_level())]).map_err(invalid)?;
     }
-    Ok(Interface::new(parameters, geometry, error, ports))
+    Ok(Interface::new(parameters, geometry, promise, ports))
 }
 
 fn parse_keys(words: &mut Cursor, context: &Context) -> Read<KeyLevels> {

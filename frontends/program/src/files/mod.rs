@@ -9,17 +9,16 @@ mod record;
 pub(crate) use interface::fingerprint;
 pub(crate) use parts::{key_bytes, value_bytes};
 
-pub(crate) use record::MAX_TEXT;
+pub use record::{Cursor, MAX_TEXT, Record};
 
 use crate::*;
 use commons::file::{
     self, Decode, Encode, FileError, Fingerprints, Reader, Stored, WordType, Writer,
 };
-use record::{Cursor, Record};
 
 type Read<T = ()> = file::Outcome<T>;
 
-commons::serde_as_file!([] Plan, [] ProgramEvaluationKey, [] EncryptedValues, [] CostModel);
+commons::serde_as_file!([] Plan, [] ClientPlan, [] ProgramEvaluationKey, [] EncryptedValues, [] CostModel);
 
 macro_rules! stored {
     ($($type:ty: $kind:ident, |$it:pat_param| $plan:expr, $key:expr;)*) => {$(
@@ -38,6 +37,7 @@ use stored;
 
 stored! {
     Plan: Plan, |plan| plan.fingerprint(), Fingerprint::default();
+    ClientPlan: ClientPlan, |plan| plan.fingerprint(), Fingerprint::default();
     CostModel: CostModel, |_| Fingerprint::default(), Fingerprint::default();
 }
 

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::error::require;
+use crate::explanation::Outlook;
 use crate::interface::{Interface, Port};
 use crate::passes::{laziness, packing, ranges};
 use crate::vectors::Layout;
@@ -24,6 +25,21 @@ impl Decode for Plan {
     }
 }
 
+impl Encode for ClientPlan {
+    fn encode(&self, output: &mut Writer) -> Read {
+        interface::write(&self.interface, output)?;
+        output.items(&self.outlook.0)
+    }
+}
+
+impl Decode for ClientPlan {
+    fn decode(input: &mut Reader) -> Read<Self> {
+        let (interface, outlook) = (interface::read(input)?.into(), Outlook(input.array()?));
+        Reader::require(outlook.rounded() == outlook, "its costs are not rounded")?;
+        Ok(Self { interface, outlook })
+    }
+}
+
 fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
     let (scheme, model) = (interface.parameters.scheme(), CostModel::default());
     program::check_names(&graph)?;
@@ -39,7 +55,7 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
         "a node is not one that its scheme runs",
     )?;
     let fits = |(index, port): (usize, &Port)| {
-        let found = Port::output(&graph, index, Vec::new());
+        let found = Port::output(&graph, index, interface.promise, Vec::new());
         let [ours, theirs] = [port, &found]
             .map(|it| (&it.declared.name, &it.declared.shape, it.declared.kind, it.by_rows));
         ours == theirs && port.range().contains(found.range())
@@ -59,6 +75,6 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
         _ => Layout::new(graph, interface.geometry)?,
     });
     let audit = Plan::audited(&layout, &interface, model.lanes)?;
-    audit.check_errors(&layout.graph, interface.error)?;
+    audit.check_errors(&layout.graph, interface.promise)?;
     Ok(Plan { layout, interface: interface.into(), audit: audit.into(), model })
 }

@@ -4,31 +4,35 @@ use super::*;
 use crate::graph::Input;
 
 /// The most bytes in a name or a path.
-pub(crate) const MAX_TEXT: usize = 4096;
+pub const MAX_TEXT: usize = 4096;
 
+/// Words that are being written.
 #[derive(Default)]
-pub(super) struct Record(pub Vec<u64>);
+pub struct Record(pub Vec<u64>);
 
 /// What is left to read of one.
-pub(super) struct Cursor<'a>(&'a [u64]);
+pub struct Cursor<'a>(&'a [u64]);
 
 impl Record {
-    pub(super) fn sizes(&mut self, sizes: impl IntoIterator<Item = usize>) {
+    /// Adds some sizes.
+    pub fn sizes(&mut self, sizes: impl IntoIterator<Item = usize>) {
         self.0.extend(sizes.into_iter().map(|size| size as u64));
     }
 
     /// Its length, then its words.
-    pub(super) fn list(&mut self, words: impl IntoIterator<Item = u64>) {
+    pub fn list(&mut self, words: impl IntoIterator<Item = u64>) {
         let start = self.0.len();
         self.0.extend([0].into_iter().chain(words));
         self.0[start] = (self.0.len() - start - 1) as u64;
     }
 
-    pub(super) fn size_list(&mut self, sizes: &[usize]) {
+    /// Adds a list of sizes.
+    pub fn size_list(&mut self, sizes: &[usize]) {
         self.list(sizes.iter().map(|&size| size as u64));
     }
 
-    pub(super) fn text(&mut self, text: &str) {
+    /// Adds a text.
+    pub fn text(&mut self, text: &str) {
         let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
         self.sizes([text.len()]);
         self.0.extend(text.as_bytes().chunks(8).map(word));
@@ -54,12 +58,13 @@ impl Record {
         self.ranges(&input.ranges);
     }
 
-    pub(super) fn write(&self, output: &mut Writer) -> Read {
+    /// Its length, then its words.
+    pub fn write(&self, output: &mut Writer) -> Read {
         output.sizes([self.0.len()]).and_then(|()| output.items(&self.0))
     }
 
     /// Reads one through `parse`. Only what `record` would write is accepted.
-    pub(super) fn read<T>(
+    pub fn read<T>(
         input: &mut Reader,
         parse: impl FnOnce(&mut Cursor) -> Read<T>,
         record: impl FnOnce(&T) -> Self,
@@ -79,16 +84,18 @@ impl<'a> Cursor<'a> {
         self.0.split_off(..count).ok_or_else(|| invalid("a record ends early"))
     }
 
-    pub(super) fn word(&mut self) -> Read<u64> {
+    /// The next word.
+    pub fn word(&mut self) -> Read<u64> {
         Ok(self.take(1)?[0])
     }
 
-    pub(super) fn real(&mut self) -> Read<f64> {
+    /// The next word, as a real.
+    pub fn real(&mut self) -> Read<f64> {
         self.word().map(f64::from_bits)
     }
 
     /// A size up to a limit.
-    pub(super) fn size(&mut self, limit: usize) -> Read<usize> {
+    pub fn size(&mut self, limit: usize) -> Read<usize> {
         let word = self.word()?;
         Reader::require(
             word <= limit as u64,
@@ -97,12 +104,13 @@ impl<'a> Cursor<'a> {
         .map(|()| word as usize)
     }
 
-    pub(super) fn flag(&mut self) -> Read<bool> {
+    /// A 0 or a 1.
+    pub fn flag(&mut self) -> Read<bool> {
         Ok(self.size(1)? == 1)
     }
 
     /// A count, then that many things.
-    pub(super) fn several<T>(
+    pub fn several<T>(
         &mut self,
         limit: usize,
         mut parse: impl FnMut(&mut Self) -> Read<T>,
@@ -110,7 +118,8 @@ impl<'a> Cursor<'a> {
         (0..self.size(limit)?).map(|_| parse(self)).collect()
     }
 
-    pub(super) fn list(&mut self) -> Read<&'a [u64]> {
+    /// A count, then that many words.
+    pub fn list(&mut self) -> Read<&'a [u64]> {
         let count = self.size(usize::MAX)?;
         self.take(count)
     }
@@ -123,7 +132,8 @@ impl<'a> Cursor<'a> {
             .map(|()| words)
     }
 
-    pub(super) fn text(&mut self) -> Read<String> {
+    /// A text of at most 4,096 bytes.
+    pub fn text(&mut self) -> Read<String> {
         let len = self.size(MAX_TEXT)?;
         let bytes = self.take(len.div_ceil(8))?.iter().flat_map(|word| word.to_le_bytes());
         String::from_utf8(bytes.take(len).collect()).map_err(invalid)
@@ -156,7 +166,8 @@ impl<'a> Cursor<'a> {
             .map(|()| ranges)
     }
 
-    pub(super) fn shape(&mut self) -> Read<Arc<[usize]>> {
+    /// A shape that a tensor can have.
+    pub fn shape(&mut self) -> Read<Arc<[usize]>> {
         let shape = self.several(tensor::MAX_RANK, |it| it.size(usize::MAX))?;
         let count = error::within("elements in a tensor", &shape, crate::graph::MAX_ELEMENTS)
             .map_err(invalid)?;

@@ -40,7 +40,9 @@ pub(crate) fn evaluate(node: &Node, from: Kind, operands: &[&[u64]]) -> Outcome<
         Op::Polynomial(polynomial, None) => return reals(&|x| polynomial.at(x)),
         Op::Relu(_) => return reals(&|x| x.max(0.0)),
         Op::Step { .. } => return reals(&|x| f64::from(x > 0.0)),
-        Op::Max => Some(pairs().map(|(a, b)| if is_greater(a, b) { a } else { b }).collect()),
+        Op::Max | Op::Greatest(_) => {
+            Some(pairs().map(|(a, b)| if is_greater(a, b) { a } else { b }).collect())
+        }
         Op::Min => Some(pairs().map(|(a, b)| if is_greater(a, b) { b } else { a }).collect()),
         Op::Greater(_) => Some(pairs().map(|(a, b)| kind.word(is_greater(a, b).into())).collect()),
         Op::Equal => Some(pairs().map(|(a, b)| kind.word((a == b).into())).collect()),

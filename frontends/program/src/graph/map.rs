@@ -56,6 +56,11 @@ impl Map {
         self.ends.len() + self.terms.len()
     }
 
+    /// What making so many outputs takes, where it repeats.
+    pub(crate) fn size_for(&self, outputs: usize) -> usize {
+        outputs / self.output_count() * self.size()
+    }
+
     pub(crate) fn row(&self, output: usize) -> &[Term] {
         let start = output.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.terms[start as usize..self.ends[output] as usize]

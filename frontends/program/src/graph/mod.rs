@@ -18,7 +18,7 @@ pub use range::Range;
 use crate::*;
 
 /// The most elements in a tensor, and the most products in one linear operation on one row.
-pub(crate) const MAX_ELEMENTS: usize = 1 << 24;
+pub const MAX_ELEMENTS: usize = 1 << 24;
 /// The most nodes in a program.
 pub(crate) const MAX_NODES: usize = 1 << 20;
 /// The most elements that planning may go through, in all the maps and ranges of a program.

@@ -67,6 +67,8 @@ pub enum Op {
     Polynomial(Arc<Approximation>, Option<Function>),
     /// To within this error.
     Relu(f64),
+    /// The greater of two encrypted reals, to within this error.
+    Greatest(f64),
     /// Whether it is over 0.
     Step {
         gap: f64,
@@ -128,7 +130,7 @@ operators! {
     /// A function of reals.
     Function "function" = Op::Function(_) | Op::Polynomial(..),
     /// The greater of two, as in a ReLU.
-    Max "maximum" = Op::Max | Op::Relu(_),
+    Max "maximum" = Op::Max | Op::Relu(_) | Op::Greatest(_),
     /// The lesser of two.
     Min "minimum" = Op::Min,
     /// Whether one is greater than another.

@@ -2,7 +2,7 @@
 
 use crate::*;
 
-/// It leaves the errors of its ReLUs and steps for [`super::polynomials`] to set.
+/// It leaves the errors of its approximations for [`super::polynomials`] to set.
 pub(crate) fn run(graph: &Graph) -> Graph {
     graph.rewrite(|new, node, _| {
         let result = match (&node.op, &node.operands[..]) {
@@ -11,8 +11,17 @@ pub(crate) fn run(graph: &Graph) -> Graph {
                 let difference = new.step(&node, Op::Subtract, &[a, b]);
                 return new.step(&node, Op::Step { gap, error: 0.0 }, &[difference]);
             }
+            (Op::Max, &[a, b]) if new[a].encrypted && new[b].encrypted => {
+                new.step(&node, Op::Greatest(0.0), &[a, b])
+            }
+            (Op::Min, &[a, b]) if new[a].encrypted && new[b].encrypted => {
+                let zero = new.scalar(&node, 0);
+                let opposites = [a, b].map(|id| new.step(&node, Op::Subtract, &[zero, id]));
+                let greatest = new.step(&node, Op::Greatest(0.0), &opposites);
+                new.step(&node, Op::Subtract, &[zero, greatest])
+            }
             (op @ (Op::Max | Op::Min), &[a, b]) => {
-                // The operand that is used twice should be the one with no error.
+                // The operand that is used twice is the clear one, which has no error.
                 let (a, b) = if new[a].encrypted { (a, b) } else { (b, a) };
                 let (order, last) =
                     if let Op::Max = op { ([a, b], Op::Add) } else { ([b, a], Op::Subtract) };

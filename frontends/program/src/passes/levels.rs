@@ -17,6 +17,7 @@ pub(crate) fn of(graph: &Graph, node: &Node) -> usize {
         Op::Linear(_) | Op::SumRows | Op::Function(_) | Op::Select | Op::Max | Op::Min => 1,
         Op::Polynomial(polynomial, _) => polynomial.levels(),
         Op::Relu(error) => 4 + halvings(*error),
+        Op::Greatest(error) => 5 + halvings(*error),
         Op::Step { gap, .. } => 4 + halvings(*gap),
         _ => 0,
     }

@@ -22,7 +22,12 @@ fn slope(function: &Function, (min, max): (f64, f64)) -> f64 {
 }
 
 fn gains(graph: &Graph, error: f64) -> Vec<f64> {
-    let mut gains = vec![0.0; graph.nodes.len()];
+    let (mut gains, mut behind) = (vec![0.0; graph.nodes.len()], Vec::<f64>::new());
+    // About how many approximations lead to each node.
+    for node in &graph.nodes {
+        let before: f64 = node.operands.iter().map(|&id| behind[id]).sum();
+        behind.push((before + f64::from(approximates(node))).min(1e100));
+    }
     graph.outputs.iter().for_each(|output| gains[output.node] = 1.0);
     for (id, node) in graph.nodes.iter().enumerate().rev().filter(|(_, node)| node.encrypted) {
         let (own, most) = (gains[id], |id: usize| graph[id].range.magnitude());
@@ -30,6 +35,8 @@ fn gains(graph: &Graph, error: f64) -> Vec<f64> {
         for (place, &operand) in node.operands.iter().enumerate() {
             gains[operand] += match &node.op {
                 Op::Multiply => own * most(node.operands[1 - place]),
+                // It passes on the larger of two errors, and these shares make the two equal.
+                Op::Greatest(_) => own * behind[operand] / (behind[id] - 1.0).max(1.0),
                 Op::Linear(_) => own * through_map,
                 Op::SumRows => own * (graph[operand].len / node.len) as f64,
                 Op::Function(function) => own * slope(function, graph[operand].range.reals()),
@@ -44,7 +51,8 @@ fn gains(graph: &Graph, error: f64) -> Vec<f64> {
 
 /// Whether a node will have an error that no precision removes.
 pub(crate) fn approximates(node: &Node) -> bool {
-    node.encrypted && matches!(node.op, Op::Function(_) | Op::Relu(_) | Op::Step { .. })
+    node.encrypted
+        && matches!(node.op, Op::Function(_) | Op::Relu(_) | Op::Greatest(_) | Op::Step { .. })
 }
 
 /// The graph with approximations that together add about `error` to an output.
@@ -59,7 +67,7 @@ pub(crate) fn run(graph: &Graph, error: f64) -> Outcome<Graph> {
         let share = libm::exp2((2.0 * libm::log2(error / count as f64 / gains[id])).floor() / 2.0);
         let share = share.clamp(1e-300, 0.1 * node.range.magnitude().max(1e-9));
         match &mut node.op {
-            Op::Relu(error) | Op::Step { error, .. } => *error = share,
+            Op::Relu(error) | Op::Greatest(error) | Op::Step { error, .. } => *error = share,
             Op::Function(function) if node.encrypted => {
                 let (function, (min, max)) =
                     (function.clone(), graph[graph[id].operands[0]].range.reals());

@@ -138,7 +138,7 @@ fn of_element(node: &Node, [a, b, c]: [Range; 3]) -> Outcome<Range> {
         Op::Subtract => a.minus(b),
         Op::Multiply if node.operands[0] == node.operands[1] => a.abs().times(a.abs()),
         Op::Multiply => a.times(b),
-        Op::Max => a.greater(b),
+        Op::Max | Op::Greatest(_) => a.greater(b),
         Op::Min => a.lesser(b),
         Op::Relu(_) => a.greater(Range::Real(0.0, 0.0)),
         Op::Greater(_) | Op::Equal | Op::Step { .. } => flag,

@@ -6,7 +6,7 @@ use crate::*;
 /// The levels that a node needs of its operands. A ReLU or a step refreshes on its way.
 fn needed(graph: &Graph, node: &Node) -> usize {
     match node.op {
-        Op::Relu(_) | Op::Step { .. } => 1,
+        Op::Relu(_) | Op::Greatest(_) | Op::Step { .. } => 1,
         Op::SumRows => 2,
         _ => levels::of(graph, node),
     }

@@ -27,9 +27,11 @@ pub(super) fn run(graph: &Graph) -> Graph {
             }
             Op::Subtract | Op::SumRows | Op::Cast | Op::Select => Detail::Words(Words::default()),
             // These come from nodes that were already shared.
-            Op::Polynomial(..) | Op::Relu(_) | Op::Step { .. } | Op::Refresh(_) => {
-                Detail::Name(id.to_string())
-            }
+            Op::Polynomial(..)
+            | Op::Relu(_)
+            | Op::Greatest(_)
+            | Op::Step { .. }
+            | Op::Refresh(_) => Detail::Name(id.to_string()),
         };
         let key = (node.op.operator(), detail, operands, node.kind, node.len);
         *known.entry(key).or_insert_with(|| new.push(node))

@@ -8,7 +8,7 @@ pub use scheme::Scheme;
 use crate::audit::Audit;
 use crate::error::require;
 use crate::graph::MAX_ELEMENTS;
-use crate::interface::{Interface, Parameters, Port};
+use crate::interface::{Interface, Parameters, Port, Promise};
 use crate::passes::{choices, laziness, levels, packing, polynomials, ranges, refreshes};
 use crate::vectors::Layout;
 use crate::*;
@@ -35,7 +35,7 @@ type Pass = Arc<dyn Fn(&Program) -> Outcome<Program> + Send + Sync>;
 /// Turns a [`Program`] into the cheapest secure [`Plan`] that it finds. Every setting is optional.
 #[derive(Clone)]
 pub struct Planner {
-    error: f64,
+    promise: Promise,
     security: Security,
     scheme: Option<Scheme>,
     packing: Option<Packing>,
@@ -50,7 +50,7 @@ impl Default for Planner {
     fn default() -> Self {
         let (security, tfhe, model, passes) = Default::default();
         Self {
-            error: 1e-4,
+            promise: Promise { error: 1e-4, is_discreet: false },
             security,
             scheme: None,
             packing: None,
@@ -103,7 +103,15 @@ impl Planner {
     /// The most that any element of a real output may be off by.
     #[must_use]
     pub fn error(self, error: f64) -> Self {
-        Self { error, ..self }
+        Self { promise: Promise { error, ..self.promise }, ..self }
+    }
+
+    /// For a key's owner who should learn little but the outputs. Their spare slots are cleared, which takes a
+    /// level, and the range that a real one is said to have is rounded out to a power of two. On CKKS, decryption
+    /// then refuses an output with a slot that is out of its range, or is not clear.
+    #[must_use]
+    pub fn discreet(self) -> Self {
+        Self { promise: Promise { is_discreet: true, ..self.promise }, ..self }
     }
 
     /// At another level than 128 bits, which TFHE and bootstrapping do not have.
@@ -161,8 +169,9 @@ impl Planner {
     /// The plan, or why there is none. It makes no key.
     pub fn plan(&self, program: &Program) -> Result<Plan, ProgramError> {
         let _span = tracing::info_span!("plan").entered();
-        let reason = format_args!("the error is {}: it must be finite, and above 0", self.error);
-        require(self.error > 0.0 && self.error.is_finite(), reason)?;
+        let reason =
+            format_args!("the error is {}: it must be finite, and above 0", self.promise.error);
+        require(self.promise.error > 0.0 && self.promise.error.is_finite(), reason)?;
         let fixed = self.rlwe.as_ref().map(Scheme::of);
         let agree = fixed.zip(self.scheme).is_none_or(|(a, b)| a == b);
         require(agree, "the scheme that was asked for is not that of the parameters")?;
@@ -197,7 +206,7 @@ impl Planner {
         let (graph, mut best) = (choices::lowered(graph)?, Best::default());
         for share in SHARES {
             best.offer(
-                polynomials::run(&graph, share * self.error)
+                polynomials::run(&graph, share * self.promise.error)
                     .and_then(|graph| self.on_vectors(scheme, &graph)),
             );
             let is_near = matches!(best.0, Some(Err(ProgramError::ErrorOutOfReach { .. })));
@@ -262,10 +271,15 @@ impl Planner {
     fn finished(&self, layout: Arc<Layout>, parameters: Parameters, audit: Audit) -> Outcome<Plan> {
         files::key_bytes(&parameters)?;
         let (graph, exits) = (&layout.graph, audit.exits.iter().enumerate());
-        let outputs =
-            exits.map(|(index, exit)| Port::output(graph, index, exit.levels.clone())).collect();
-        let interface =
-            Interface::new(parameters, layout.geometry, self.error, [Port::inputs(graph), outputs]);
+        let outputs = exits
+            .map(|(index, exit)| Port::output(graph, index, self.promise, exit.levels.clone()))
+            .collect();
+        let interface = Interface::new(
+            parameters,
+            layout.geometry,
+            self.promise,
+            [Port::inputs(graph), outputs],
+        );
         Ok(Plan {
             layout,
             interface: interface.into(),
@@ -285,7 +299,7 @@ fn packings(graph: &Graph) -> Outcome<Vec<(usize, Graph)>> {
         graph.nodes.iter().any(|node| node.encrypted && node.frame(*rows).1 > 1)
     });
     let terms = graph.nodes.iter().filter(|node| node.encrypted).map(|node| match &node.op {
-        Op::Linear(map) => node.len / map.output_count() * map.size(),
+        Op::Linear(map) => map.size_for(node.len),
         Op::SumRows => graph[node.operands[0]].len,
         _ => 0,
     });
@@ -302,7 +316,7 @@ fn packings(graph: &Graph) -> Outcome<Vec<(usize, Graph)>> {
 impl fmt::Debug for Planner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Planner")
-            .field("error", &self.error)
+            .field("error", &self.promise.error)
             .field("security", &self.security)
             .finish_non_exhaustive()
     }

@@ -88,16 +88,15 @@ impl<'a> Search<'a> {
 
     /// The cheapest plan that it finds with at least so many slots.
     pub(super) fn settle(&mut self, lanes: Lanes, slots: usize) -> Outcome<Plan> {
-        let magnitudes =
-            self.graph.outputs.iter().map(|output| self.graph[output.node].range.magnitude());
+        let (promise, outputs) = (self.planner.promise, self.graph.outputs.iter());
+        let magnitudes = outputs.map(|it| promise.range(self.graph[it.node].range).magnitude());
         let mut ask = Ask {
             depth: if self.refreshed {
                 refreshes::least_depth(&self.graph)
             } else {
-                levels::depth(&self.graph)
+                levels::depth(&self.graph) + usize::from(promise.is_discreet)
             },
-            precision: bits(1.0 / self.planner.error, PRECISION[usize::from(self.refreshed)])
-                .max(4),
+            precision: bits(1.0 / promise.error, PRECISION[usize::from(self.refreshed)]).max(4),
             magnitude: magnitudes.fold(1.0, f64::max),
             growth: 0,
         };
@@ -244,9 +243,9 @@ impl<'a> Search<'a> {
         if !self.layouts.contains_key(&geometry) {
             self.layouts.insert(geometry, Layout::new(self.graph.clone(), geometry)?.into());
         }
-        let (mut layout, error) = (self.layouts[&geometry].clone(), self.planner.error);
-        let first = Audit::of_vectors(&layout, &sets, error, Terms::default())?;
-        first.check_errors(&layout.graph, error)?;
+        let (mut layout, promise) = (self.layouts[&geometry].clone(), self.planner.promise);
+        let first = Audit::of_vectors(&layout, &sets, promise, Terms::default())?;
+        first.check_errors(&layout.graph, promise)?;
         if self.refreshed {
             let graph =
                 refreshes::without_idle(&layout.graph, |id| first.steps[id].bootstraps > 0.0);
@@ -256,10 +255,10 @@ impl<'a> Search<'a> {
         let audit = Audit::of_vectors(
             &layout,
             &sets,
-            error,
+            promise,
             Terms { keys: Some(&first.keys), ..Terms::default() },
         )?;
-        audit.check_errors(&layout.graph, error)?;
+        audit.check_errors(&layout.graph, promise)?;
         self.planner.finished(layout, Parameters::Vectors(zip(sets, first.keys).collect()), audit)
     }
 }

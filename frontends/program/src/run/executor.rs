@@ -80,7 +80,7 @@ impl Executor {
     ) -> Result<EncryptedValues, ProgramError> {
         let _span = tracing::info_span!("run", plan = %self.plan.fingerprint()).entered();
         let session = Session::new(self, inputs)?;
-        session.export(execute(&self.plan, &session, options)?.0)
+        session.export(execute(&self.plan, &session, options)?.0, options)
     }
 
     /// The same, with the time and the memory of each node.
@@ -93,7 +93,7 @@ impl Executor {
         let (session, start) =
             (Session { waits: true, ..Session::new(self, inputs)? }, Instant::now());
         let (values, timings) = execute(&self.plan, &session, options)?;
-        let (evaluated, outputs) = (start.elapsed(), session.export(values)?);
+        let (evaluated, outputs) = (start.elapsed(), session.export(values, options)?);
         Ok((outputs, Profile::new(&self.plan, timings, [evaluated, start.elapsed()])))
     }
 }
@@ -189,7 +189,7 @@ impl<'a> Session<'a> {
         &self,
         value: &Cipher,
         range: Range,
-        take: impl Fn(usize, &Workbench, &Handle) -> Result<RlweCiphertext, CircuitError>,
+        take: impl Fn(usize, &Vectors, &Handle) -> Result<RlweCiphertext, CircuitError>,
     ) -> Outcome<Sealed> {
         Ok(match &*self.executor.evaluators {
             Family::Tfhe(_) => {
@@ -201,18 +201,25 @@ impl<'a> Session<'a> {
                 let batches = all
                     .iter()
                     .enumerate()
-                    .map(|(part, it)| take(part, &it.bench, &value.part(part).handle));
+                    .map(|(part, it)| take(part, it, &value.part(part).handle));
                 Family::Vectors(batches.collect::<Result<_, _>>()?)
             }
         })
     }
 
-    fn export(&self, values: Vec<Cipher>) -> Outcome<EncryptedValues> {
-        let (_span, interface) =
-            (tracing::debug_span!("export").entered(), &self.executor.plan.interface);
-        let tensors = zip(values, &interface.outputs).map(|(value, port)| {
-            self.sealed(&value, port.range(), |part, bench, handle| {
-                bench.export(handle, port.levels[part])
+    fn export(&self, values: Vec<Cipher>, options: RunOptions) -> Outcome<EncryptedValues> {
+        let _span = tracing::debug_span!("export").entered();
+        let (graph, interface) = (self.executor.plan.graph(), &self.executor.plan.interface);
+        let ports = zip(&interface.outputs, &graph.outputs);
+        let tensors = zip(values, ports).map(|(value, (port, output))| {
+            let (node, promise) = (&graph[output.node], interface.promise);
+            self.sealed(&value, port.range(), |part, vectors, handle| {
+                let handle = match promise.is_discreet {
+                    true => vectors.cleared(node, handle, options.rows.unwrap_or(usize::MAX))?,
+                    false => handle.clone(),
+                };
+                let stated = promise.stated(vectors.bench.context(), node);
+                vectors.bench.export(&handle, port.levels[part], stated)
             })
         });
         Ok(EncryptedValues {
@@ -231,8 +238,8 @@ impl<'a> Session<'a> {
     ) -> Outcome<Vec<f64>> {
         let (plan, node) = (&self.executor.plan, &self.executor.plan.graph()[id]);
         let sealed =
-            self.sealed(value, node.range, |_, bench, handle| bench.backend().download(handle))?;
-        Ok(match client.open(node.frame(plan.layout.geometry.rows), &sealed)? {
+            self.sealed(value, node.range, |_, it, handle| it.bench.backend().download(handle))?;
+        Ok(match client.open(node.frame(plan.layout.geometry.rows), &sealed, None)? {
             Opened::Reals(found) => {
                 zip(found, expected).map(|(found, &it)| found - node.kind.real(it)).collect()
             }

@@ -41,6 +41,7 @@ pub struct RunOptions<'a> {
     clear: Option<&'a Values>,
     progress: Option<&'a (dyn Fn(f64) + Sync)>,
     cancel: Option<&'a AtomicBool>,
+    rows: Option<usize>,
 }
 
 impl<'a> RunOptions<'a> {
@@ -59,6 +60,13 @@ impl<'a> RunOptions<'a> {
     #[must_use]
     pub fn progress(self, report: &'a (dyn Fn(f64) + Sync)) -> Self {
         Self { progress: Some(report), ..self }
+    }
+
+    /// Clears the rows of discreet outputs from this one on.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn rows(self, rows: usize) -> Self {
+        Self { rows: Some(rows), ..self }
     }
 
     /// Once the flag is set, no further node starts, and the run ends with [`ProgramError::Cancelled`].

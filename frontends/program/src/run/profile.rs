@@ -3,7 +3,9 @@
 use super::schedule::Timing;
 use crate::explanation::size;
 use crate::*;
+use commons::file::FileError;
 use serde_json::json;
+use std::io::Write;
 
 /// The most nodes in the table.
 const SLOWEST: usize = 20;
@@ -77,6 +79,14 @@ impl Profile {
         let export = slice("export".into(), 0, [self.time - self.export, self.export], json!({}));
         json!({"traceEvents": Vec::from_iter(nodes.chain([export])), "displayTimeUnit": "ms"})
             .to_string()
+    }
+
+    /// Writes that to a file, which appears whole or not at all.
+    pub fn save_chrome_trace(&self, path: impl AsRef<std::path::Path>) -> Result<(), FileError> {
+        let trace = self.chrome_trace();
+        commons::file::replace(path.as_ref(), false, |mut file| {
+            Ok(file.write_all(trace.as_bytes())?)
+        })
     }
 
     /// The graph in Graphviz's DOT language. The longer a node took, the redder it is.

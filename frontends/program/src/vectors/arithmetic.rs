@@ -1,4 +1,4 @@
-//! Sums, differences and products, element by element.
+//! Sums, differences, products and maxima, element by element.
 
 use super::*;
 
@@ -46,6 +46,13 @@ impl Vectors {
             handle: backend.apply(&left?, operation, Right::Encrypted(&right?))?,
             is_pending,
         })
+    }
+
+    pub(super) fn greatest(&self, id: usize, inputs: &[Handle], error: f64) -> Evaluated {
+        let (graph, node) = (&self.layout.graph, &self.layout.graph[id]);
+        let [left, right] =
+            [0, 1].map(|place| self.spread(&inputs[place], &graph[node.operands[place]], node));
+        self.bench.max(&left?, &right?, error)
     }
 
     /// An operand's batch with an item for each of the result's.

@@ -91,6 +91,18 @@ impl Placement {
         })
     }
 
+    /// The element in each slot of the batch, but for the copies and the rows from `rows` on.
+    pub(crate) fn own_elements(self, rows: usize) -> impl Iterator<Item = Option<usize>> {
+        let (geometry, rows) = (self.geometry, rows.min(self.rows));
+        (0..self.count() * geometry.slots).map(move |index| {
+            let (item, slot) = (index >> geometry.slots.ilog2(), index & (geometry.slots - 1));
+            let row = item % self.blocks * geometry.block_rows() + geometry.lane(slot);
+            let position = (slot & (geometry.row - 1)) >> geometry.lanes.ilog2();
+            let place = item / self.blocks * geometry.positions() + position;
+            (row < rows && place < self.width).then_some(row * self.width + place)
+        })
+    }
+
     /// The element in each slot of the batch.
     pub(crate) fn all_elements(self) -> impl Iterator<Item = usize> {
         (0..self.chunks).flat_map(move |chunk| self.elements(chunk))

@@ -1,6 +1,7 @@
 //! Nodes on CKKS, BGV or BFV, whether the backend is real or dry.
 
 mod arithmetic;
+mod clearing;
 mod diagonals;
 mod geometry;
 mod linear;
@@ -39,11 +40,8 @@ impl Layout {
     fn work(graph: &Graph, geometry: Geometry) -> usize {
         let work = |node: &Node| {
             let placement = geometry.of(node);
-            let terms = if let Op::Linear(map) = &node.op {
-                placement.width / map.output_count() * map.size()
-            } else {
-                0
-            };
+            let terms =
+                if let Op::Linear(map) = &node.op { map.size_for(placement.width) } else { 0 };
             terms + if geometry.slots > 1 { placement.count() } else { placement.chunks }
         };
         graph.nodes.iter().filter(|node| node.encrypted).map(work).fold(0, usize::saturating_add)
@@ -163,6 +161,7 @@ impl Vectors {
             Op::SumRows => self.sum_rows(id, &inputs()?[0])?,
             Op::Polynomial(polynomial, _) => self.bench.approximate(&inputs()?[0], polynomial)?,
             &Op::Relu(error) => self.bench.relu(&inputs()?[0], error)?,
+            &Op::Greatest(error) => self.greatest(id, &inputs()?, error)?,
             &Op::Step { gap, error } => self.bench.step(&inputs()?[0], gap, error)?,
             &Op::Refresh(levels) => self.bench.with_levels(&inputs()?[0], levels)?,
             Op::Cast | Op::Assume(_) => inputs()?.remove(0),

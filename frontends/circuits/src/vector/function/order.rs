@@ -1,13 +1,6 @@
 //! Maxima and minima.
 
-use super::sign::RAMP_ERROR;
 use super::*;
-
-/// The bound on an error after some rounds of maxima. Neither its real part nor its imaginary part
-/// grows in a round, but for the sign's own error. They may come from different operands, though.
-fn spread(error: f64, rounds: u32) -> f64 {
-    error * 2f64.sqrt() * (1.0 + 2.0 * RAMP_ERROR).powi(rounds as i32)
-}
 
 impl FheVector<f64> {
     /// The greater of each two values. It adds at most `error`, however close they are.
@@ -15,8 +8,7 @@ impl FheVector<f64> {
         self.attempt(self.len.max(other.len), || {
             let ((a, b), (c, d)) = (self.interval()?, other.interval()?);
             let greater = self.as_exact()?.greater(&other.as_exact()?, error)?;
-            let error =
-                greater.error_bound()? + spread(self.error_bound()?.max(other.error_bound()?), 1);
+            let error = greater.error_bound()? + self.error_bound()?.max(other.error_bound()?);
             let paddings = self.padding_in(greater.len).zip(other.padding_in(greater.len));
             greater.declared((a.max(c), b.max(d)), error, paddings.map(|(a, b)| a.max(b)))
         })
@@ -35,7 +27,7 @@ impl FheVector<f64> {
             check_positive("error", error)?;
             let rounds = layout.span().next_power_of_two().ilog2();
             let (share, padded) =
-                (spread(rounds.max(1).into(), rounds), (self - min).assume_range(0.0..=max - min));
+                (f64::from(rounds.max(1)), (self - min).assume_range(0.0..=max - min));
             let mut total = padded.error_bound()?;
             let part =
                 |handle| self.derived(layout.period(), Ok(Contents { handle, padding: None }));
@@ -48,10 +40,9 @@ impl FheVector<f64> {
                 total += results.iter().try_fold(0.0, |worst, result| {
                     result.error_bound().map(|error| error.max(worst))
                 })?;
-                let margin = spread(total, rounds);
                 results
                     .iter()
-                    .map(|result| result.declared((-margin, max - min + margin), 0.0, None))
+                    .map(|result| result.declared((-total, max - min + total), 0.0, None))
                     .collect::<Outcome<Vec<_>>>()
             };
             let exact = padded.as_exact()?;
@@ -67,7 +58,7 @@ impl FheVector<f64> {
                 let rotated = backend.rotate(&parts[0].contents()?.handle, step)?;
                 parts = round(vec![[parts.remove(0), part(rotated)]])?;
             }
-            let result = parts[0].declared((0.0, max - min), spread(total, rounds), None)? + min;
+            let result = parts[0].declared((0.0, max - min), total, None)? + min;
             Ok(self.derived(1, result.declared((min, max), result.error_bound()?, None)?.contents))
         })
     }
@@ -77,12 +68,14 @@ impl FheVector<f64> {
         -(-self).maximum(error)
     }
 
-    /// For exact vectors.
+    /// For exact vectors. It drops their imaginary parts, since a result with the real part of one operand's
+    /// error and the imaginary part of the other's would have a larger error than either.
     fn greater(&self, other: &Self, error: f64) -> Outcome<Self> {
         check_positive("error", error)?;
-        // The rest is for the rounding that brings `other` down to the result's level.
-        let result = other + (self - other).relu(error / 1.25);
-        check_reached(error, result.error_bound().map_err(|error| restated(error, 1.25))?)
-            .map(|()| result)
+        // Each half has half of the error, less some for the rounding of `other`.
+        let excess = (self - other).ramp(error / 2.5, 0.0, 0.5);
+        let half = other * 0.5 + excess.map_err(|error| restated(error, 2.5))?;
+        let result = half.doubled_real_part(self.magnitude()?.max(other.magnitude()?))?;
+        check_reached(error, result.error_bound()?).map(|()| result)
     }
 }

@@ -8,7 +8,7 @@ use super::*;
 const LEAST_GAP: f64 = 32.0;
 const LEAST_ERROR: f64 = 8.0;
 /// The most that a sign under a corner is off by, which bounds how it magnifies its input's error.
-pub(super) const RAMP_ERROR: f64 = 1.0 / 256.0;
+const RAMP_ERROR: f64 = 1.0 / 256.0;
 
 impl FheVector<f64> {
     /// 1 for values of `gap` or more, and -1 for those of `-gap` or less, within `error`.
@@ -33,12 +33,12 @@ impl FheVector<f64> {
 
     /// The absolute value. It adds at most `error` everywhere, at the corner too.
     pub fn abs(&self, error: f64) -> Self {
-        self.attempt(self.len, || self.ramp(error, -1.0))
+        self.attempt(self.len, || self.ramp(error, -1.0, 1.0))
     }
 
     /// The greater of each value and 0. It adds at most `error` everywhere, at the corner too.
     pub fn relu(&self, error: f64) -> Self {
-        self.attempt(self.len, || self.ramp(error, 0.0))
+        self.attempt(self.len, || self.ramp(error, 0.0, 1.0))
     }
 
     /// `below` under the gap, and 1 over it.
@@ -61,7 +61,7 @@ impl FheVector<f64> {
         }
         let plan = |error: f64| (band, (error / height).clamp(LEAST_ERROR * resolution, 0.25));
         input.check_levels(error, 0, plan)?;
-        let (half, band) = input.half_sign(plan(error))?.map_err(too_narrow)?;
+        let (half, band) = input.half_sign(plan(error), 1.0)?.map_err(too_narrow)?;
         let result = half * height + 1.0f64.midpoint(below);
         let reached = result.error_bound()? + band.error() * height / 2.0;
         check_reached(error, reached)?;
@@ -72,12 +72,12 @@ impl FheVector<f64> {
         )
     }
 
-    /// `slope * x` under 0, and `x` over it.
-    fn ramp(&self, error: f64, slope: f64) -> Outcome<Self> {
+    /// `slope * x` under 0, and `x` over it, both times a factor of at most 1, which takes no level.
+    pub(super) fn ramp(&self, error: f64, slope: f64, factor: f64) -> Outcome<Self> {
         let ((min, max), inherited, height) = (self.interval()?, self.error_bound()?, 1.0 - slope);
         check_positive("error", error)?;
         if min >= 0.0 || max <= 0.0 {
-            return Ok(self * if min >= 0.0 { 1.0 } else { slope });
+            return Ok(self * (factor * if min >= 0.0 { 1.0 } else { slope }));
         }
         let (input, resolution) = (self.as_exact()?, self.resolution());
         if LEAST_GAP * resolution > 0.5 {
@@ -87,7 +87,7 @@ impl FheVector<f64> {
             });
         }
         // An error in the sign counts times this. In the gap, an input times its error is under a third of it.
-        let weight = input.magnitude()? * height / 2.0;
+        let weight = input.magnitude()? * factor * height / 2.0;
         let plan = |error: f64| {
             let gap = (2.0 * error / weight).min(0.5).max(LEAST_GAP * resolution);
             (
@@ -98,14 +98,14 @@ impl FheVector<f64> {
         input.check_levels(error, 1, plan)?;
         let too_narrow =
             |gap: f64| CircuitError::ErrorOutOfReach { requested: error, reachable: gap * weight };
-        let (half, band) = input.half_sign(plan(error))?.map_err(too_narrow)?;
-        let product = &input * (half * height + 1.0f64.midpoint(slope));
+        let (half, band) = input.half_sign(plan(error), factor)?.map_err(too_narrow)?;
+        let product = &input * (half * height + factor * 1.0f64.midpoint(slope));
         let reached = product.error_bound()? + band.weighted_error() * weight;
         check_reached(error, reached)?;
-        let padding = self.contents()?.padding.map(|value| value.max(slope * value));
+        let padding = self.contents()?.padding.map(|value| factor * value.max(slope * value));
         product.declared(
-            (0.0, max.max(slope * min)),
-            reached + inherited * band.high.max(1.0),
+            (0.0, factor * max.max(slope * min)),
+            reached + factor * inherited * band.high.max(1.0),
             padding,
         )
     }
@@ -142,15 +142,19 @@ impl FheVector<f64> {
 
     /// Twice its real part. Each polynomial would magnify the imaginary part of its input's noise, and
     /// no later one would push it back, so this follows them all.
-    fn doubled_real_part(&self, bound: f64) -> Outcome<Self> {
+    pub(super) fn doubled_real_part(&self, bound: f64) -> Outcome<Self> {
         let (handle, backend) = (&self.contents()?.handle, self.backend());
         let sum = backend.add(handle, &backend.conjugate(handle)?)?;
         self.holding(&sum, (-bound, bound), sum.error_bound(), None)
     }
 
-    /// Half of some number in the band, on the side of the value's sign, for an exact vector. If noise
-    /// closes the gap, it gives one that it would not close.
-    fn half_sign(&self, (mut band, goal): (Band, f64)) -> Outcome<Result<(Self, Band), f64>> {
+    /// Half of `size` times some number in the band, on the side of the value's sign, for an exact vector.
+    /// If noise closes the gap, it gives one that it would not close.
+    fn half_sign(
+        &self,
+        (mut band, goal): (Band, f64),
+        size: f64,
+    ) -> Outcome<Result<(Self, Band), f64>> {
         let (gap, mut value) =
             (band.low, (self * (0.5 / self.magnitude()?)).doubled_real_part(1.0)?);
         for _ in 0..MOST_POLYNOMIALS {
@@ -168,7 +172,7 @@ impl FheVector<f64> {
             let (wider, Some((series, is_last))) = wider else {
                 return Ok(Err(4.0 * gap * error / band.low));
             };
-            let factor = if is_last { 0.25 } else { 0.5 };
+            let factor = if is_last { 0.25 * size } else { 0.5 };
             let (handle, reach) = (&value.contents()?.handle, wider.high.max(1.0) + error);
             let output = evaluate(
                 self.backend(),

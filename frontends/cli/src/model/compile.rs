@@ -1,0 +1,152 @@
+//! `pozzolan compile`, and the settings that `run` shares with it.
+
+use super::*;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("source").args(["calibrate", "ranges"]).required(true).multiple(true))]
+pub(crate) struct Options {
+    #[command(flatten)]
+    settings: Settings,
+    /// The folder for client.plan and server.plan, which is made if it is missing
+    #[arg(long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Settings {
+    /// The model, in ONNX
+    model: PathBuf,
+    /// A table of typical rows, whose ranges with a margin become the inputs'
+    #[arg(long, value_name = "SAMPLE.csv")]
+    pub calibrate: Option<PathBuf>,
+    /// A table of two rows, with the least and the greatest value of each input
+    #[arg(long, value_name = "RANGES.csv")]
+    pub ranges: Option<PathBuf>,
+    #[command(flatten)]
+    pub ignored: Ignored,
+    /// The rows in a batch [default: the table's, up to 4096, and fewer for a wide model]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    rows: Option<u32>,
+    /// The most that any output may be off by
+    #[arg(long, value_name = "E", default_value = "1e-4", value_parser = error)]
+    error: f64,
+    /// Take the ranges inside the model from the sample and do not prove them, as deep models need
+    #[arg(long)]
+    trust_calibration: bool,
+}
+
+fn error(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it| (1e-15..=1e15).contains(it))
+        .ok_or("it must be a number from 1e-15 to 1e15")
+}
+
+impl Settings {
+    pub(super) fn model(&self) -> Result<Model, Error> {
+        Model::load(&self.model).map_err(|error| {
+            let remedy = match error {
+                ModelError::Io { .. } => return error.into(),
+                ModelError::Malformed(_) => {
+                    "check the order of the arguments, or export the model again"
+                }
+                _ => "docs/models.md says what can be imported",
+            };
+            Error::Refused(format!("{}: {error}", self.model.display()), remedy.into())
+        })
+    }
+
+    /// The compiler with the ranges and with a sample, which is `data` if there is no other, and the names of
+    /// the inputs.
+    pub(super) fn compiler(
+        &self,
+        model: &Model,
+        data: Option<&Path>,
+    ) -> Result<(ModelCompiler, Vec<String>), Error> {
+        let new = if self.trust_calibration { ModelCompiler::trusting } else { ModelCompiler::new };
+        let (mut compiler, mut names, width) =
+            (new(model).error(self.error), Vec::new(), model.input_len());
+        if let Some(path) = &self.ranges {
+            // It need not have the columns that the other tables leave out.
+            let open = |ignored| Rows::open(path, width, &[], ignored);
+            let mut table = open(&Ignored::default()).or_else(|_| open(&self.ignored))?;
+            table.advance(3)?;
+            let (least, greatest) = table.values.split_at(width);
+            if table.len() != 2 || std::iter::zip(least, greatest).any(|(min, max)| min > max) {
+                let remedy =
+                    "give a row with the least value of each input, and then one with the greatest";
+                return Err(Error::Refused(
+                    format!("{} is not a table of ranges", path.display()),
+                    remedy.into(),
+                ));
+            }
+            let ranges = std::iter::zip(least, greatest).map(|(&min, &max)| min..=max);
+            (compiler, names) = (compiler.ranges(&Vec::from_iter(ranges)), table.names().into());
+        }
+        match self.calibrate.as_deref().or(data) {
+            Some(path) => {
+                let (mut table, _shown) = (
+                    Rows::open(path, width, &names, &self.ignored)?,
+                    Progress::new("calibrating", None),
+                );
+                while table.advance(model.usual_rows())? {
+                    compiler.calibrate(&table.values).map_err(|error| {
+                        Error::Refused(
+                            format!("{}: {error}", path.display()),
+                            "leave out the row that does this".into(),
+                        )
+                    })?;
+                }
+                if names.is_empty() {
+                    names = table.names().into();
+                }
+            }
+            None if self.trust_calibration => {
+                return Err(Error::Refused(
+                    "there is no sample to trust".into(),
+                    "give one with --calibrate".into(),
+                ));
+            }
+            None => {}
+        }
+        Ok((compiler.input_names(&names), names))
+    }
+
+    /// With batches of `rows`, if the user did not say.
+    pub(super) fn compile(
+        &self,
+        compiler: ModelCompiler,
+        rows: Option<usize>,
+    ) -> Result<ModelServerPlan, Error> {
+        let _shown = Progress::new("planning", None);
+        let rows = self.rows.map(|rows| rows as usize).or(rows);
+        rows.into_iter().fold(compiler, ModelCompiler::rows).compile().map_err(|error| {
+            let remedy = match error {
+                ModelError::NoPlan { .. } if !self.trust_calibration => {
+                    "allow a larger --error, give narrower --ranges, or add --trust-calibration"
+                }
+                ModelError::NoPlan { .. } => "allow a larger --error, or give narrower --ranges",
+                _ => "check --rows and the ranges",
+            };
+            Error::Refused(error.to_string(), remedy.into())
+        })
+    }
+}
+
+pub(crate) fn run(Options { settings, output }: &Options) -> Result<(), Error> {
+    let (compiler, _) = settings.compiler(&settings.model()?, None)?;
+    let plan = settings.compile(compiler, None)?;
+    std::fs::create_dir_all(output).map_err(|error| {
+        Error::Refused(format!("{}: {error}", output.display()), "name another folder".into())
+    })?;
+    let [client, server] = ["client.plan", "server.plan"].map(|name| output.join(name));
+    plan.save(&server)?;
+    plan.client().save(&client)?;
+    eprint!("{}", explain::text(&plan.plan().explain(), Some(plan.client())));
+    eprintln!(
+        "Give {} to the client. Keep {}, which has the weights.",
+        client.display(),
+        server.display()
+    );
+    Ok(())
+}

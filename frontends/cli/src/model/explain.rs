@@ -1,0 +1,114 @@
+//! `pozzolan explain`.
+
+use super::*;
+use serde_json::json;
+use std::io::Write;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// client.plan or server.plan, or a plan that a program saved
+    plan: PathBuf,
+    /// Print one JSON object, which also has the inputs' ranges
+    #[arg(long)]
+    json: bool,
+}
+
+/// The first few of some names.
+pub(super) fn listed(names: &[String]) -> String {
+    let first = Vec::from_iter(names.iter().take(4).map(|name| format!("{name:?}")));
+    first.join(", ") + if names.len() > 4 { ", ..." } else { "" }
+}
+
+fn disclosure(plan: &ModelClientPlan) -> String {
+    let seen = match &plan.tail()[..] {
+        [] => "The key's owner sees the model's raw outputs (its logits)".into(),
+        tail => format!(
+            "The key's owner finishes the model's tail ({}) after decryption, and so sees the logits",
+            tail.join(", ")
+        ),
+    };
+    seen + ". Enough queries reveal a model."
+}
+
+pub(super) fn text(explanation: &Explanation, model: Option<&ModelClientPlan>) -> String {
+    let Some(plan) = model else { return explanation.to_string() };
+    let inputs = match plan.input_names() {
+        [] => "in the table's order".into(),
+        names => listed(names),
+    };
+    let ranges = match plan.is_statistical() {
+        true => "taken from the sample, so the error bound is statistical",
+        false => "proved from the inputs' ranges",
+    };
+    let lines = [
+        ("input columns", format!("{}: {inputs}", plan.ranges().len())),
+        ("output columns", format!("{}: {}", plan.columns().len(), listed(plan.columns()))),
+        (
+            "output error",
+            format!("{} at most, printed to {} decimals", plan.error(), plan.decimals()),
+        ),
+        ("inner ranges", ranges.into()),
+        ("rows in a batch", format!("{}; the rest is for one batch's logits", plan.rows())),
+    ];
+    let lines: String = lines.iter().map(|(name, value)| format!("{name:<21}{value}\n")).collect();
+    format!("{lines}{explanation}{}\n", disclosure(plan))
+}
+
+fn as_json(it: &Explanation, model: Option<&ModelClientPlan>) -> serde_json::Value {
+    let ring = |set: &RlweParameters| json!({"polynomial_size": set.settings().polynomial_size.0, "top_level": set.top_level()});
+    let model = model.map(|plan| {
+        let input = |(index, range): (usize, std::ops::RangeInclusive<f64>)| {
+            json!({"name": plan.input_names().get(index), "min": range.start(), "max": range.end()})
+        };
+        json!({
+            "inputs": Vec::from_iter(plan.ranges().into_iter().enumerate().map(input)),
+            "outputs": plan.columns(),
+            "rows": plan.rows(),
+            "error": plan.error(),
+            "decimals": plan.decimals(),
+            "bound": if plan.is_statistical() { "statistical" } else { "proved" },
+            "tail": plan.tail(),
+            "disclosure": disclosure(plan),
+        })
+    });
+    json!({
+        "model": model,
+        "scheme": it.scheme.to_string(),
+        "parameters": Vec::from_iter(it.rlwe_parameters.iter().map(ring)),
+        "security_bits": it.security.map(|level| level as u32),
+        "log2_failure_probability": it.log2_failure_probability,
+        "error_bound": it.error_bound,
+        "rows_per_ciphertext": it.rows_per_ciphertext,
+        "key_count": it.key_count,
+        "bootstraps": it.bootstraps,
+        "seconds": it.time.as_secs_f64(),
+        "preparation_seconds": it.preparation_time.as_secs_f64(),
+        "peak_memory_bytes": it.peak_memory,
+        "evaluation_key_bytes": it.evaluation_key_bytes,
+        "input_bytes": it.input_bytes,
+        "output_bytes": it.output_bytes,
+    })
+}
+
+/// What a file of any kind of plan says.
+fn read(path: &Path) -> Result<(Explanation, Option<ModelClientPlan>), FileError> {
+    let readers: [fn(&Path) -> Result<_, FileError>; 4] = [
+        |path| ModelClientPlan::load(path).map(|it| (it.plan().explain(), Some(it))),
+        |path| {
+            ModelServerPlan::load(path).map(|it| (it.plan().explain(), Some(it.client().clone())))
+        },
+        |path| ClientPlan::load(path).map(|it| (it.explain(), None)),
+        |path| Plan::load(path).map(|it| (it.explain(), None)),
+    ];
+    let mut tries = readers.iter().map(|read| read(path));
+    tries.find(|it| !matches!(it, Err(FileError::Kind { .. }))).unwrap_or_else(|| readers[3](path))
+}
+
+pub(crate) fn run(Options { plan, json }: &Options) -> Result<(), Error> {
+    let (explanation, model) = read(plan).map_err(|error| about(plan, error))?;
+    let shown = match json {
+        true => format!("{}\n", as_json(&explanation, model.as_ref())),
+        false => text(&explanation, model.as_ref()),
+    };
+    Ok(std::io::stdout().write_all(shown.as_bytes())?)
+}

@@ -1,0 +1,168 @@
+//! `pozzolan run`: both parties' steps in one process, checked against the model in the clear.
+
+use super::*;
+use std::iter::zip;
+use std::time::{Duration, Instant};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    settings: compile::Settings,
+    /// The table, with a row for each query; it is also the sample, unless there is another
+    #[arg(value_name = "DATA.csv")]
+    data: PathBuf,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+/// What the summary tells.
+#[derive(Default)]
+struct Totals {
+    /// Of planning, making keys, encrypting, evaluating and decrypting.
+    times: [Duration; 5],
+    /// Of the queries, and of the replies.
+    bytes: [Bytes; 2],
+    difference: f64,
+    other_labels: usize,
+}
+
+/// Counts what is written to it.
+#[derive(Default)]
+struct Bytes(u64);
+
+impl std::io::Write for Bytes {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Totals {
+    fn timed<T>(&mut self, stage: usize, work: impl FnOnce() -> T) -> T {
+        let (start, result) = (Instant::now(), work());
+        self.times[stage] += start.elapsed();
+        result
+    }
+
+    /// Refuses a batch that is further from the clear model than the plan promised.
+    fn compare(
+        &mut self,
+        found: &[Vec<Prediction>],
+        clear: &[Vec<Prediction>],
+        plan: &ModelClientPlan,
+    ) -> Result<(), Error> {
+        for pair in zip(found.iter().flatten(), clear.iter().flatten()) {
+            match pair {
+                (Prediction::Real(found), Prediction::Real(clear)) => {
+                    self.difference = self.difference.max((found - clear).abs());
+                }
+                (found, clear) => self.other_labels += usize::from(found != clear),
+            }
+        }
+        let remedy = match plan.is_statistical() {
+            _ if self.difference <= plan.error() => return Ok(()),
+            true => "a row left the ranges of the sample: give a larger one",
+            false => "this is a bug in pozzolan: please report it",
+        };
+        Err(Error::Refused(
+            format!("a result is {:.1e} from the clear model's", self.difference),
+            remedy.into(),
+        ))
+    }
+
+    fn print(&self, plan: &ModelClientPlan, rows: usize, time: Duration) {
+        let [planning, keygen, encrypting, evaluating, decrypting] =
+            self.times.map(|it| it.as_secs_f64());
+        let (key, [Bytes(query), Bytes(reply)]) =
+            (plan.plan().explain().evaluation_key_bytes, &self.bytes);
+        eprintln!(
+            "{} in {:.2} s: plan {planning:.2}, keys {keygen:.2}, encrypt {encrypting:.2}, evaluate \
+             {evaluating:.2}, decrypt {decrypting:.2}",
+            count(rows, ROWS),
+            time.as_secs_f64()
+        );
+        let [all, key, query, reply] = [key + query + reply, key, *query, *reply].map(size);
+        eprintln!("{all} would be sent: keys {key}, query {query}, reply {reply}");
+        eprintln!(
+            "largest difference from the clear model: {:.1e} before rounding, within a {} bound of {}",
+            self.difference,
+            if plan.is_statistical() { "statistical" } else { "proved" },
+            plan.error()
+        );
+        if self.other_labels > 0 {
+            let labels = count(self.other_labels, ["label differs", "labels differ"]);
+            eprintln!(
+                "{labels} from the clear model's, where two scores are within the error of each other"
+            );
+        }
+    }
+}
+
+pub(crate) fn run(options: &Options) -> Result<(), Error> {
+    if options.data.metadata().is_ok_and(|it| !it.is_file()) {
+        let cause =
+            format!("{} is not a regular file, and it must be read twice", options.data.display());
+        return Err(Error::Refused(cause, "save the table to a file".into()));
+    }
+    options.machine.run(|device| both_parts(options, device))
+}
+
+/// The plan and the number of rows, once every row is known to be acceptable.
+fn planned(
+    Options { settings, data, .. }: &Options,
+    model: &Model,
+) -> Result<(ModelServerPlan, usize), Error> {
+    let (compiler, names) = settings.compiler(model, Some(data))?;
+    let (mut table, mut rows) =
+        (Rows::open(data, model.input_len(), &names, &settings.ignored)?, 0);
+    while table.advance(model.usual_rows())? {
+        rows += table.len();
+    }
+    match &names[..] {
+        [] => eprintln!("inputs: the table's columns, in its order"),
+        names => eprintln!("inputs, in the model's order: {}", explain::listed(names)),
+    }
+    let plan = settings.compile(compiler, Some(rows.min(model.usual_rows())))?;
+    if settings.calibrate.is_some() || settings.ranges.is_some() {
+        let mut table = Rows::for_plan(data, plan.client(), &settings.ignored)?;
+        while table.advance(model.usual_rows())? {
+            plan.client().check(&table.values).map_err(|error| table.blame(error))?;
+        }
+    }
+    Ok((plan, rows))
+}
+
+fn both_parts(options: &Options, device: Device) -> Result<(), Error> {
+    let (start, mut totals, model) = (Instant::now(), Totals::default(), options.settings.model()?);
+    let (plan, rows) = totals.timed(0, || planned(options, &model))?;
+    let (key, server) = totals.timed(1, || {
+        let (key, _shown) =
+            (ProgramClientKey::generate(plan.plan())?, Progress::new("making keys", None));
+        device.executor(plan.plan(), &key.evaluation_key()?).map(|server| (key, server))
+    })?;
+
+    let (plan, data) = (plan.client(), &*options.data);
+    let (mut table, mut results) =
+        (Rows::for_plan(data, plan, &options.settings.ignored)?, Results::new(plan));
+    let shown = Progress::new("evaluating", Some(rows.div_ceil(plan.rows()) as u64));
+    while table.advance(plan.rows())? {
+        let query =
+            totals.timed(2, || plan.encrypt(&key, &table.values)).map_err(|it| table.blame(it))?;
+        let report = shown.of_batch(results.rows / plan.rows());
+        let reply =
+            totals.timed(3, || query.evaluate(&server, RunOptions::new().progress(&report)))?;
+        let found = totals.timed(4, || client::opened(plan, &key, (data, &reply)))?;
+        zip([query, reply], &mut totals.bytes).try_for_each(|(it, bytes)| it.write_to(bytes))?;
+
+        let clear = model.logits(&Tensor::new(&[table.len(), model.input_len()], &table.values))?;
+        totals.compare(&found, &model.finish(&clear.to_vec()?)?, plan)?;
+        results.write(&found, &shown)?;
+    }
+    drop(shown);
+    totals.print(plan, results.rows, start.elapsed());
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! From a model and a sample to the plans of the two parties.
+
+use crate::parties::{LOGITS, Terms};
+use crate::ranges::{Seen, Span};
+use crate::*;
+use program::prelude::{Planner, Program};
+use std::ops::RangeInclusive;
+
+/// Plans a [`Model`] for a server that has its weights and a client that has the rows.
+///
+/// It needs [`Self::calibrate`] or [`Self::ranges`]. Every other setting is optional.
+#[derive(Clone)]
+pub struct ModelCompiler {
+    model: Model,
+    error: f64,
+    rows: Option<usize>,
+    names: Vec<String>,
+    ranges: Option<Vec<Span>>,
+    planner: Planner,
+    seen: Seen,
+    is_trusting: bool,
+}
+
+impl ModelCompiler {
+    /// With an error of 1e-4. The ranges inside the model are proved from those of its inputs.
+    pub fn new(model: &Model) -> Self {
+        let (rows, names, ranges, planner, seen) = Default::default();
+        let (model, error, is_trusting) = (model.clone(), 1e-4, false);
+        Self { model, error, rows, names, ranges, planner, seen, is_trusting }
+    }
+
+    /// The same, but those ranges are the sample's with a margin, which deep models need. The error bound
+    /// then holds only for rows that stay in them. Most rows that do not are refused at decryption.
+    pub fn trusting(model: &Model) -> Self {
+        Self { is_trusting: true, ..Self::new(model) }
+    }
+
+    /// The most that any real output may be off by, once it is rounded to [`ModelClientPlan::decimals`].
+    #[must_use]
+    pub fn error(self, error: f64) -> Self {
+        Self { error, ..self }
+    }
+
+    /// The rows in a batch, which takes as long whether it is full or not. The default is the sample's
+    /// number, up to [`Model::usual_rows`].
+    #[must_use]
+    pub fn rows(self, rows: usize) -> Self {
+        Self { rows: Some(rows), ..self }
+    }
+
+    /// A name for each input, which the client's plan passes on.
+    #[must_use]
+    pub fn input_names(self, names: &[String]) -> Self {
+        Self { names: names.into(), ..self }
+    }
+
+    /// A range for each input, in place of the sample's.
+    #[must_use]
+    pub fn ranges(self, ranges: &[RangeInclusive<f64>]) -> Self {
+        Self {
+            ranges: Some(ranges.iter().map(|it| Span(*it.start(), *it.end())).collect()),
+            ..self
+        }
+    }
+
+    /// With a planner's settings, other than its error.
+    #[must_use]
+    pub fn planner(self, planner: Planner) -> Self {
+        Self { planner, ..self }
+    }
+
+    /// Adds some rows to the sample, one after another. It keeps only their ranges.
+    pub fn calibrate(&mut self, rows: &[f64]) -> Result<(), ModelError> {
+        self.seen.add(&self.model, rows, self.is_trusting)
+    }
+
+    /// The server's plan, which also gives the client's.
+    pub fn compile(&self) -> Result<ModelServerPlan, ModelError> {
+        let (model, seen, width) = (&self.model, &self.seen, self.model.input_len());
+        require(
+            seen.rows > 0 || self.ranges.is_some(),
+            "it needs a sample, or the inputs' ranges",
+        )?;
+        require(seen.has_inner() || !self.is_trusting, "there is no sample to trust")?;
+        let terms = Terms {
+            tail: model.tail.clone(),
+            ranges: self.ranges.clone().unwrap_or_else(|| seen.input_ranges(model)),
+            names: self.names.clone(),
+            error: self.error,
+            is_statistical: self.is_trusting,
+        };
+        let count = terms.ranges.len();
+        require(count == width, format_args!("there are {count} ranges for {width} inputs"))?;
+        terms.check()?;
+        let usual = model.usual_rows().min(if seen.rows > 0 { seen.rows } else { usize::MAX });
+        // The client moves each input to `-1..=1`, so that none is lost in another's noise.
+        let (centres, halves): (Vec<_>, Vec<_>) = terms.ranges.iter().map(|it| it.frame()).unzip();
+        let shape = [self.rows.unwrap_or(usual), width];
+        let rows = Tensor::encrypted(&terms.input_name(), &shape, -1.0..=1.0)
+            * Tensor::new(&[width], &halves)
+            + Tensor::new(&[width], &centres);
+        let logits = if self.is_trusting {
+            seen.trusted_body(model, &rows)?
+        } else {
+            model.logits(&rows)?
+        };
+        let planner = self.planner.clone().error(terms.logit_error()).discreet();
+        let plan = planner.plan(&Program::new().output(LOGITS, &logits));
+        ModelServerPlan::new(plan.map_err(|cause| self.refusal(cause))?, terms.into())
+    }
+
+    fn refusal(&self, cause: ProgramError) -> ModelError {
+        // A line of code would be the importer's, and the planner's error is not the user's.
+        let reason = match cause {
+            ProgramError::ErrorOutOfReach { requested, reached, .. } => {
+                format!(
+                    "the least that was found is about {:.1e}",
+                    self.error * reached / requested
+                )
+            }
+            ProgramError::Domain { at, range, .. } => {
+                format!(
+                    "a function has no result at {at}, and its operand could be anywhere in {range}"
+                )
+            }
+            ProgramError::Overflow { range, .. } => format!("a value could reach {range}"),
+            ProgramError::At { origin, cause } => format!("in a {}, {cause}", origin.operator),
+            other => other.to_string(),
+        };
+        ModelError::NoPlan { error: self.error, reason }
+    }
+}
+
+impl std::fmt::Debug for ModelCompiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ModelCompiler").field("model", &self.model).finish_non_exhaustive()
+    }
+}

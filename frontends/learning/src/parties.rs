@@ -1,0 +1,249 @@
+//! What the client and the server each hold of a compiled model, and what passes between them.
+
+use crate::ranges::{Span, row_count};
+use crate::tail::Tail;
+use crate::*;
+use commons::file::Stored;
+use program::prelude::{
+    ClientPlan, EncryptedValues, Executor, Plan, Profile, ProgramClientKey, RunOptions, Values,
+};
+use std::ops::RangeInclusive;
+
+/// The name of the plan's output.
+pub(crate) const LOGITS: &str = "logits";
+
+/// What both parties know of a compiled model, beside its plan.
+pub(crate) struct Terms {
+    pub tail: Arc<Tail>,
+    pub ranges: Vec<Span>,
+    /// One for each input, or none.
+    pub names: Vec<String>,
+    pub error: f64,
+    pub is_statistical: bool,
+}
+
+/// What a client needs to query a model. It has the model's tail, and none of its weights.
+#[derive(Clone)]
+pub struct ModelClientPlan {
+    pub(crate) plan: ClientPlan,
+    pub(crate) terms: Arc<Terms>,
+    rows: usize,
+}
+
+/// What a server needs to evaluate a model. It has the weights.
+#[derive(Clone, Debug)]
+pub struct ModelServerPlan {
+    pub(crate) plan: Plan,
+    pub(crate) client: ModelClientPlan,
+}
+
+/// One batch of a query, or of its reply.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EncryptedRows {
+    pub(crate) values: EncryptedValues,
+    pub(crate) rows: usize,
+}
+
+impl Terms {
+    pub(crate) fn check(&self) -> Outcome {
+        let (names, width) = (self.names.len(), self.ranges.len());
+        let reason = format_args!("the error is {}: it must be from 1e-15 to 1e15", self.error);
+        require((1e-15..=1e15).contains(&self.error), reason)?;
+        require(names == 0 || names == width, format_args!("{names} names for {width} inputs"))?;
+        let mut texts = self.names.iter().chain(self.tail.texts());
+        require(texts.all(|it| it.len() <= files::MAX_TEXT), "a name has over 4,096 bytes")?;
+        self.ranges.iter().enumerate().try_for_each(|(index, span @ Span(min, max))| {
+            let reason = format_args!(
+                "input {} has the range {min} to {max}, which is empty or passes 1e100",
+                index + 1
+            );
+            require(span.is_usable(), reason)
+        })
+    }
+
+    /// That of the plan's input. It makes the plan's fingerprint depend on these terms.
+    pub(crate) fn input_name(&self) -> String {
+        format!("rows {}", files::fingerprint(self))
+    }
+
+    /// Those of the first decimal place that the error reaches.
+    fn decimals(&self) -> usize {
+        (-libm::log10(self.error) - 1e-9).ceil() as usize
+    }
+
+    /// What is left for the logits, once the outputs are rounded.
+    pub(crate) fn logit_error(&self) -> f64 {
+        (self.error - libm::exp10(-(self.decimals() as f64)) / 2.0) / self.tail.gain()
+    }
+}
+
+impl ModelClientPlan {
+    /// If the plan is for these terms.
+    pub(crate) fn new(plan: ClientPlan, terms: Arc<Terms>) -> Outcome<Self> {
+        let (name, [inputs, outputs]) = (terms.input_name(), plan.ports());
+        let rows = inputs[0].1.first().copied().unwrap_or(0);
+        let fits = inputs == [(&*name, &[rows, terms.ranges.len()][..], Range::Real(-1.0, 1.0))]
+            && matches!(outputs[..], [(LOGITS, shape, Range::Real(..))] if shape == [rows, terms.tail.width()])
+            && plan.is_discreet()
+            && plan.explain().error_bound <= terms.logit_error();
+        require(fits, "its plan is not that of its model")?;
+        Ok(Self { plan, terms, rows })
+    }
+
+    /// The plan to generate a [`ProgramClientKey`] for.
+    pub fn plan(&self) -> &ClientPlan {
+        &self.plan
+    }
+
+    /// The most rows in a batch.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The name of each input, or none if the compiler was given none.
+    pub fn input_names(&self) -> &[String] {
+        &self.terms.names
+    }
+
+    /// What each input must lie in.
+    pub fn ranges(&self) -> Vec<RangeInclusive<f64>> {
+        self.terms.ranges.iter().map(|&Span(min, max)| min..=max).collect()
+    }
+
+    /// As [`Model::columns`].
+    pub fn columns(&self) -> &[String] {
+        &self.terms.tail.columns
+    }
+
+    /// The most that a real output is off by, once it is rounded to [`Self::decimals`].
+    pub fn error(&self) -> f64 {
+        self.terms.error
+    }
+
+    /// The decimal places of a real output that the error supports.
+    pub fn decimals(&self) -> usize {
+        self.terms.decimals()
+    }
+
+    /// Whether that bound [trusts a sample](ModelCompiler::trusting).
+    pub fn is_statistical(&self) -> bool {
+        self.terms.is_statistical
+    }
+
+    /// The operators that the client finishes after decryption.
+    pub fn tail(&self) -> Vec<&str> {
+        self.terms.tail.operators()
+    }
+
+    /// Refuses the first value of some rows that is outside its range.
+    pub fn check(&self, rows: &[f64]) -> Result<(), ModelError> {
+        let (ranges, width) = (&self.terms.ranges, self.terms.ranges.len());
+        row_count(rows, width)?;
+        let mut pairs = zip(rows, ranges.iter().cycle()).enumerate();
+        match pairs.find(|(_, (value, Span(min, max)))| !(min..=max).contains(value)) {
+            None => Ok(()),
+            Some((at, (&value, &Span(min, max)))) => Err(ModelError::OutsideRange {
+                row: at / width,
+                input: at % width,
+                value,
+                min,
+                max,
+            }),
+        }
+    }
+
+    fn check_key(&self, key: &ProgramClientKey) -> Outcome {
+        let (expected, found) = (self.plan.fingerprint(), key.fingerprints().parameters);
+        let mismatch = ModelError::Program(ProgramError::PlanMismatch { expected, found });
+        (expected == found).then_some(()).ok_or(mismatch)
+    }
+
+    fn check_count(&self, rows: usize) -> Outcome {
+        require(
+            rows <= self.rows,
+            format_args!("a batch has {rows} rows, and the plan takes {}", self.rows),
+        )
+    }
+
+    /// One batch of a query, from up to [`Self::rows`] rows, one after another.
+    pub fn encrypt(
+        &self,
+        key: &ProgramClientKey,
+        rows: &[f64],
+    ) -> Result<EncryptedRows, ModelError> {
+        let (ranges, count) = (&self.terms.ranges, rows.len() / self.terms.ranges.len());
+        self.check_key(key).and(self.check(rows)).and(self.check_count(count))?;
+        let unit = |(value, span): (&f64, &Span)| match span.frame() {
+            (centre, half) if half > 0.0 => ((value - centre) / half).clamp(-1.0, 1.0),
+            _ => 0.0,
+        };
+        // The spare rows repeat true ones, since a made-up row could leave a trusted range.
+        let all = zip(rows, ranges.iter().cycle()).map(unit).cycle().take(self.rows * ranges.len());
+        let values = Values::new().with(&self.terms.input_name(), &Vec::from_iter(all));
+        Ok(EncryptedRows {
+            values: key.encrypt(&values).map_err(ModelError::Program)?,
+            rows: count,
+        })
+    }
+
+    /// The [columns](Self::columns) of each row of a reply. They are for the key's owner alone: whoever
+    /// sees their noise beside the reply can find the key.
+    pub fn decrypt_private(
+        &self,
+        key: &ProgramClientKey,
+        reply: &EncryptedRows,
+    ) -> Result<Vec<Vec<Prediction>>, ModelError> {
+        self.check_key(key)?;
+        let logits = key.decrypt_private(&reply.values).and_then(|it| it.get::<f64>(LOGITS));
+        let logits = logits.map_err(ModelError::Program)?;
+        self.check_count(reply.rows)?;
+        self.terms.tail.finish(&logits[..reply.rows * self.terms.tail.width()])
+    }
+}
+
+impl ModelServerPlan {
+    pub(crate) fn new(plan: Plan, terms: Arc<Terms>) -> Outcome<Self> {
+        Ok(Self { client: ModelClientPlan::new((&plan).into(), terms)?, plan })
+    }
+
+    /// The plan to make an [`Executor`] for.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What goes to the client.
+    pub fn client(&self) -> &ModelClientPlan {
+        &self.client
+    }
+}
+
+impl EncryptedRows {
+    /// How many rows it has, which both parties see.
+    pub fn row_count(&self) -> usize {
+        self.rows
+    }
+
+    /// The reply to a query. It is re-randomised, and has zeros in every slot but those of its rows.
+    pub fn evaluate(&self, server: &Executor, options: RunOptions) -> Result<Self, ProgramError> {
+        Ok(Self { values: server.run_with(&self.values, options.rows(self.rows))?, ..*self })
+    }
+
+    /// The same, with the time and the memory of each node.
+    pub fn profile(
+        &self,
+        server: &Executor,
+        options: RunOptions,
+    ) -> Result<(Self, Profile), ProgramError> {
+        let (values, profile) = server.profile(&self.values, options.rows(self.rows))?;
+        Ok((Self { values, ..*self }, profile))
+    }
+}
+
+impl std::fmt::Debug for ModelClientPlan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ModelClientPlan")
+            .field("plan", &self.plan)
+            .field("columns", &self.columns())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,69 @@
+//! The part of a plan that goes to the key's owner.
+
+use crate::explanation::Outlook;
+use crate::interface::Interface;
+use crate::*;
+
+/// All that the key's owner needs of a [`Plan`]: its parameters, which keys it takes, and the names, shapes
+/// and ranges of its encrypted inputs and outputs. It has none of the program's constants.
+///
+/// The ranges of the outputs follow from those constants: see [`Planner::discreet`].
+#[derive(Clone)]
+pub struct ClientPlan {
+    pub(crate) interface: Arc<Interface>,
+    pub(crate) outlook: Outlook,
+}
+
+impl ClientPlan {
+    /// That of its plan.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.interface.fingerprint
+    }
+
+    /// As [`Plan::explain`], with the error that was asked for, and with the server's costs rounded up.
+    pub fn explain(&self) -> Explanation {
+        let has_reals = self.interface.outputs.iter().any(|port| port.declared.kind == Kind::Real);
+        let error = if has_reals { self.interface.promise.error } else { 0.0 };
+        Explanation::new(&self.interface, self.outlook, error)
+    }
+
+    /// The name, the shape and the range of each encrypted input, and then of each output.
+    #[doc(hidden)]
+    pub fn ports(&self) -> [Vec<(&str, &[usize], Range)>; 2] {
+        [&self.interface.inputs, &self.interface.outputs].map(|ports| {
+            ports.iter().map(|it| (&*it.declared.name, &*it.declared.shape, it.range())).collect()
+        })
+    }
+
+    /// Whether its outputs are [discreet](Planner::discreet).
+    #[doc(hidden)]
+    pub fn is_discreet(&self) -> bool {
+        self.interface.promise.is_discreet
+    }
+}
+
+impl From<&Plan> for ClientPlan {
+    fn from(plan: &Plan) -> Self {
+        Self { interface: plan.interface.clone(), outlook: plan.outlook().rounded() }
+    }
+}
+
+impl From<&Self> for ClientPlan {
+    fn from(plan: &Self) -> Self {
+        plan.clone()
+    }
+}
+
+impl From<&ClientPlan> for Fingerprint {
+    fn from(plan: &ClientPlan) -> Self {
+        plan.fingerprint()
+    }
+}
+
+impl fmt::Debug for ClientPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientPlan")
+            .field("fingerprint", &self.fingerprint())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,18 @@
+//! Clearing the slots of an output that hold no element of their own.
+
+use super::*;
+
+impl Vectors {
+    /// An output with zeros in every copy, and in the rows from `rows` on. It takes a level.
+    pub(crate) fn cleared(&self, node: &Node, input: &Handle, rows: usize) -> Evaluated {
+        let (backend, placement) = (self.backend(), self.layout.geometry.of(node));
+        let len = placement.count() * self.layout.geometry.slots;
+        let range = declared(self.context(), Range::Integer(0, 1));
+        let mask =
+            self.encode((Kind::Exact, len), RlweEncoding::new(range).level(input.level()), || {
+                placement.own_elements(rows).map(|element| element.is_some().into())
+            })?;
+        let product = backend.sum_products(&[(input, &mask)])?;
+        self.finished(&self.scaled(product, Factors::Plaintexts))
+    }
+}
