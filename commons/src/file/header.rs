@@ -35,7 +35,7 @@ pub(super) struct Header {
 impl Header {
     /// The bytes, and the checksum that goes on over the payload. It skips the stored checksums,
     /// since a CRC that takes in its own value forgets all that came before.
-    pub(super) fn to_bytes(&self) -> (Vec<u8>, Hasher) {
+    pub(super) fn to_bytes(self) -> (Vec<u8>, Hasher) {
         let preamble = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
         let rest = [
             &self.kind.to_le_bytes()[..],

@@ -86,6 +86,7 @@ impl ModelCompiler {
             tail: model.tail.clone(),
             ranges: self.ranges.clone().unwrap_or_else(|| seen.input_ranges(model)),
             names: self.names.clone(),
+            order: model.order(),
             error: self.error,
             is_statistical: self.is_trusting,
         };
@@ -96,21 +97,25 @@ impl ModelCompiler {
         // The client moves each input to `-1..=1`, so that none is lost in another's noise.
         let (centres, halves): (Vec<_>, Vec<_>) = terms.ranges.iter().map(|it| it.frame()).unzip();
         let shape = [self.rows.unwrap_or(usual), width];
-        let rows = Tensor::encrypted(&terms.input_name(), &shape, -1.0..=1.0)
+        let mut places = Vec::from_iter(0..width);
+        places.sort_by_key(|&place| terms.order[place]);
+        let rows = Tensor::encrypted(&terms.input_name(), &shape, -1.0..=1.0).take(1, &places)
             * Tensor::new(&[width], &halves)
             + Tensor::new(&[width], &centres);
+        rows.label("the input", &[]);
         let logits = if self.is_trusting {
             seen.trusted_body(model, &rows)?
         } else {
             model.logits(&rows)?
         };
+        logits.label("the logits", &[]);
         let planner = self.planner.clone().error(terms.logit_error()).discreet();
         let plan = planner.plan(&Program::new().output(LOGITS, &logits));
         ModelServerPlan::new(plan.map_err(|cause| self.refusal(cause))?, terms.into())
     }
 
     fn refusal(&self, cause: ProgramError) -> ModelError {
-        // A line of code would be the importer's, and the planner's error is not the user's.
+        // The planner's error is not the user's, and its remedies are for programs.
         let reason = match cause {
             ProgramError::ErrorOutOfReach { requested, reached, .. } => {
                 format!(
@@ -118,13 +123,12 @@ impl ModelCompiler {
                     self.error * reached / requested
                 )
             }
-            ProgramError::Domain { at, range, .. } => {
+            ProgramError::Domain { origin, at, range } => {
                 format!(
-                    "a function has no result at {at}, and its operand could be anywhere in {range}"
+                    "{origin} has no result at {at}, and its operand could be anywhere in {range}"
                 )
             }
-            ProgramError::Overflow { range, .. } => format!("a value could reach {range}"),
-            ProgramError::At { origin, cause } => format!("in a {}, {cause}", origin.operator),
+            ProgramError::Overflow { origin, range } => format!("{origin} could reach {range}"),
             other => other.to_string(),
         };
         ModelError::NoPlan { error: self.error, reason }

@@ -10,6 +10,7 @@
 mod compiler;
 mod error;
 mod files;
+mod layout;
 mod model;
 mod network;
 mod onnx;

@@ -92,6 +92,11 @@ impl Model {
         1 << (USUAL[1] / self.widest).clamp(1, USUAL[0]).ilog2()
     }
 
+    /// The input in each place of a packed row.
+    pub(crate) fn order(&self) -> Vec<usize> {
+        layout::order(&self.body, &self.shape)
+    }
+
     /// How many inputs in turn are the pixels of one channel, or 1 if the input is no image.
     pub(crate) fn channel_len(&self) -> usize {
         match self.shape[..] {

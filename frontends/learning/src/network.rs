@@ -167,8 +167,12 @@ impl Network {
                 .map(|name| (!name.is_empty()).then(|| operand(name)).transpose());
             let value = operands
                 .collect::<Outcome<Vec<_>>>()
-                .and_then(|operands| operators::apply(node, &operands));
-            values.insert(node.output.clone(), value.map_err(|error| node.blame(error))?);
+                .and_then(|operands| operators::apply(node, &operands))
+                .map_err(|error| node.blame(error))?;
+            let from = node.inputs.iter().flat_map(|name| values.get(name)).map(|it| &it.tensor);
+            let name = String::from_iter(node.output.chars().take(100));
+            value.tensor.label(&format!("{} {name:?}", node.operator), &Vec::from_iter(from));
+            values.insert(node.output.clone(), value);
         }
         Ok(values)
     }

@@ -18,6 +18,8 @@ pub(crate) struct Terms {
     pub ranges: Vec<Span>,
     /// One for each input, or none.
     pub names: Vec<String>,
+    /// The input in each place of a packed row.
+    pub order: Vec<usize>,
     pub error: f64,
     pub is_statistical: bool,
 }
@@ -50,6 +52,11 @@ impl Terms {
         let reason = format_args!("the error is {}: it must be from 1e-15 to 1e15", self.error);
         require((1e-15..=1e15).contains(&self.error), reason)?;
         require(names == 0 || names == width, format_args!("{names} names for {width} inputs"))?;
+        let places = BTreeSet::from_iter(self.order.iter().copied());
+        require(
+            self.order.len() == width && places.into_iter().eq(0..width),
+            "its inputs have no order",
+        )?;
         let mut texts = self.names.iter().chain(self.tail.texts());
         require(texts.all(|it| it.len() <= files::MAX_TEXT), "a name has over 4,096 bytes")?;
         self.ranges.iter().enumerate().try_for_each(|(index, span @ Span(min, max))| {
@@ -173,12 +180,13 @@ impl ModelClientPlan {
     ) -> Result<EncryptedRows, ModelError> {
         let (ranges, count) = (&self.terms.ranges, rows.len() / self.terms.ranges.len());
         self.check_key(key).and(self.check(rows)).and(self.check_count(count))?;
-        let unit = |(value, span): (&f64, &Span)| match span.frame() {
-            (centre, half) if half > 0.0 => ((value - centre) / half).clamp(-1.0, 1.0),
+        let unit = |row: &[f64], input: usize| match ranges[input].frame() {
+            (centre, half) if half > 0.0 => ((row[input] - centre) / half).clamp(-1.0, 1.0),
             _ => 0.0,
         };
         // The spare rows repeat true ones, since a made-up row could leave a trusted range.
-        let all = zip(rows, ranges.iter().cycle()).map(unit).cycle().take(self.rows * ranges.len());
+        let rows = rows.chunks(ranges.len()).cycle().take(self.rows);
+        let all = rows.flat_map(|row| self.terms.order.iter().map(|&input| unit(row, input)));
         let values = Values::new().with(&self.terms.input_name(), &Vec::from_iter(all));
         Ok(EncryptedRows {
             values: key.encrypt(&values).map_err(ModelError::Program)?,

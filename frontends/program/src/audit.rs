@@ -172,8 +172,10 @@ impl Audit {
                 (8 * size * handle.count() * components * context.limb_count(handle.level()))
                     as u64;
             step.work += Work { vectors: ledger.work, ..Work::default() };
+            // Bootstraps take turns.
+            let rotated = ledger.rotated_bytes / (ledger.bootstraps as u64).max(1);
             (step.bytes, step.scratch) =
-                (step.bytes + bytes, step.scratch.max(ledger.rotated_bytes + 2 * bytes));
+                (step.bytes + bytes, step.scratch.max(rotated + 2 * bytes));
             (step.error, step.bootstraps) = (handle.error_bound(), ledger.bootstraps);
             self.failure_probability +=
                 ledger.bounds * BOUND_FAILURE.exp2() + ledger.bootstraps * overflow;

@@ -8,9 +8,9 @@ use crate::*;
 pub struct Origin {
     /// What it does.
     pub operator: Operator,
-    /// The source file.
+    /// The source file, or else the node of an imported model.
     pub file: Arc<str>,
-    /// The line there, from 1.
+    /// The line there, from 1, or 0 for a node.
     pub line: u32,
 }
 
@@ -20,11 +20,15 @@ impl Origin {
         let location = std::panic::Location::caller();
         Self { operator, file: location.file().into(), line: location.line() }
     }
+
+    pub(crate) fn place(&self) -> String {
+        if self.line == 0 { self.file.to_string() } else { format!("{}:{}", self.file, self.line) }
+    }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} at {}:{}", self.operator, self.file, self.line)
+        write!(f, "the {} at {}", self.operator, self.place())
     }
 }
 

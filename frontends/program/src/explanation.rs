@@ -66,16 +66,20 @@ impl Plan {
         Explanation::new(&self.interface, self.outlook(), error)
     }
 
+    pub(crate) fn peak_memory(&self) -> u64 {
+        let [_, keys] = files::key_bytes(&self.interface.parameters).expect("it was checked");
+        keys + self.audit.kept_bytes + self.audit.peak_bytes(self.graph())
+    }
+
     pub(crate) fn outlook(&self) -> Outlook {
         let (audit, parameters) = (&self.audit, &self.interface.parameters);
-        let [_, key_memory] = files::key_bytes(parameters).expect("it was checked");
         let (total, time) = (audit.total(), |work| self.model.time(work, parameters).as_nanos());
         Outlook([
             (-audit.failure_probability.log2()).max(0.0),
             audit.steps.iter().fold(total.lookups, |sum, step| sum + step.bootstraps).round(),
             time(total) as f64,
             time(audit.preparation) as f64,
-            (key_memory + audit.kept_bytes + audit.peak_bytes(self.graph())) as f64,
+            self.peak_memory() as f64,
         ])
     }
 }

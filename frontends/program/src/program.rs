@@ -38,7 +38,7 @@ impl Program {
         mut replace: impl FnMut(Operator, &[Tensor<T>], &Tensor<T>) -> Option<Tensor<T>>,
     ) -> Result<Self, ProgramError> {
         let (results, ids) = self.fold(|View { traced, shape }, operands: Vec<Arc<Traced>>| {
-            let Node { op, origin, kind, len, encrypted, .. } = &traced.node;
+            let (Node { op, kind, len, encrypted, .. }, origin) = (&traced.node, &traced.origin());
             let operands = zip(operands, &traced.operands)
                 .map(|(traced, old)| View { traced, shape: old.shape.clone() });
             let operands = Vec::from_iter(operands);
@@ -92,8 +92,13 @@ impl Program {
 
     pub(crate) fn graph(&self) -> Outcome<Graph> {
         let mut graph = Graph::default();
-        let (_, ids) = self
-            .fold(|view, operands| Ok(graph.push(Node { operands, ..view.traced.node.clone() })))?;
+        let (_, ids) = self.fold(|view, operands| {
+            Ok(graph.push(Node {
+                operands,
+                origin: view.traced.origin(),
+                ..view.traced.node.clone()
+            }))
+        })?;
         for ((name, view), node) in zip(self.views()?, ids) {
             graph.outputs.push(Output { name: name.clone(), shape: view.shape.clone(), node });
         }

@@ -4,7 +4,7 @@ mod programs;
 mod rlwe;
 mod trial;
 
-pub use programs::{PLANNED, planned_inputs};
+pub use programs::{MODEL_ROW, PLANNED, planned_inputs};
 pub use trial::load_and_compute;
 
 use pozzolan::prelude::*;

@@ -8,12 +8,43 @@ use std::sync::LazyLock;
 /// The schemes of the golden plans.
 pub const PLANNED: [&str; 3] = ["ckks", "crt", "tfhe"];
 
+/// The query of the golden model.
+pub const MODEL_ROW: [f64; 3] = [0.5, 1.0, -1.0];
+
 /// The inputs of every golden plan.
 pub fn planned_inputs() -> Values {
     Values::new().with("x", &[0.5, -1.0, 0.25, 1.0]).with("p", &[0.5]).with("n", &[3_i64, -2, 0, 1])
 }
 
 impl Trial<'_> {
+    pub(super) fn models(&mut self) {
+        static GOLDEN: LazyLock<(ModelServerPlan, ProgramClientKey, ProgramEvaluationKey)> =
+            LazyLock::new(|| {
+                (
+                    golden("ModelServerPlan"),
+                    golden("ProgramClientKey-model"),
+                    golden("ProgramEvaluationKey-model"),
+                )
+            });
+        let (server, client, key) = &*GOLDEN;
+        let answer = |server: &ModelServerPlan, plan: &ModelClientPlan, query: &EncryptedRows| {
+            let executor = Device::Cpu.executor(server.plan(), key)?;
+            plan.decrypt_private(client, &query.evaluate(&executor, RunOptions::new())?)
+        };
+        let ask = |server: &ModelServerPlan, plan: &ModelClientPlan| {
+            let _ = (plan.plan().explain().to_string(), plan.tail(), plan.decimals());
+            answer(server, plan, &plan.encrypt(client, &MODEL_ROW)?)
+        };
+        self.canonical::<ModelServerPlan>().inspect(|it| _ = ask(it, it.client()));
+        self.canonical::<ModelClientPlan>().inspect(|it| _ = ask(server, it));
+        if let Some(rows) = self.canonical::<EncryptedRows>() {
+            let _ = (
+                answer(server, server.client(), &rows),
+                server.client().decrypt_private(client, &rows),
+            );
+        }
+    }
+
     pub(super) fn programs(&mut self) {
         static GOLDEN: LazyLock<[(ProgramClientKey, ProgramEvaluationKey, Executor); 3]> =
             LazyLock::new(|| {
@@ -31,6 +62,7 @@ impl Trial<'_> {
         };
         self.canonical::<CostModel>()
             .inspect(|model| _ = model.lookup_cost(TfheParameters::default()));
+        self.canonical::<ClientPlan>().inspect(|it| _ = it.explain().to_string());
         if let Some(plan) = self.canonical::<Plan>() {
             let _ = (
                 plan.explain().to_string(),

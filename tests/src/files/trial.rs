@@ -25,6 +25,7 @@ pub fn load_and_compute(bytes: &[u8], size_limit: u64) -> Result<(), FileError> 
     trial.rlwe();
     trial.vectors();
     trial.programs();
+    trial.models();
     trial.outcome.expect("something was tried")
 }
 

@@ -3,6 +3,7 @@
 mod compiler;
 mod files;
 mod host;
+mod layers;
 mod programs;
 mod rlwe;
 

@@ -2,12 +2,17 @@
 
 mod bench;
 mod circuit;
+mod inference;
 
 use std::process::Command;
 
-/// Whether it succeeded, its output and its messages.
 fn pozzolan(arguments: &[&str]) -> (bool, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_pozzolan")).args(arguments).output().unwrap();
+    outcome(Command::new(env!("CARGO_BIN_EXE_pozzolan")).args(arguments))
+}
+
+/// Whether it succeeded, its output and its messages.
+fn outcome(command: &mut Command) -> (bool, String, String) {
+    let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     (output.status.success(), out, err)
 }

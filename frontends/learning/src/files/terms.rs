@@ -32,6 +32,7 @@ pub(super) fn record(terms: &Terms) -> Record {
     let (mut record, Tail { network, logits, .. }) = (Record::default(), &*terms.tail);
     record.0.extend([terms.error.to_bits(), terms.is_statistical.into()]);
     put_reals(&mut record, terms.ranges.iter().flat_map(|&Span(min, max)| [min, max]));
+    record.size_list(&terms.order);
     put_texts(&mut record, &terms.names);
     let mut constants = Vec::from_iter(&network.constants);
     constants.sort_by_key(|&(name, _)| name);
@@ -97,10 +98,11 @@ fn node(words: &mut Cursor) -> Read<Node> {
 pub(super) fn parse(words: &mut Cursor) -> Read<Terms> {
     let (error, is_statistical) = (words.real()?, words.flag()?);
     let ranges = reals(words)?.as_chunks().0.iter().map(|&[min, max]| Span(min, max)).collect();
+    let order = words.several(MAX_ELEMENTS, |it| it.size(MAX_ELEMENTS))?;
     let (names, (inputs, logits)) = (texts(words)?, values(words, false)?.into_iter().unzip());
     let constants = HashMap::from_iter(values(words, true)?);
     let (nodes, outputs) = (words.several(onnx::MAX_NODES, node)?, texts(words)?);
     let tail = Tail::new(Network { nodes, constants, inputs, outputs }, logits).map_err(invalid)?;
-    let terms = Terms { tail: tail.into(), ranges, names, error, is_statistical };
+    let terms = Terms { tail: tail.into(), ranges, names, order, error, is_statistical };
     terms.check().map(|()| terms).map_err(invalid)
 }

@@ -13,6 +13,8 @@ const ANCHORS: [u32; 2] = [13, 15];
 const KEYSWITCH: f64 = 0.2;
 /// The nanoseconds for one element in the clear.
 const CLEAR: f64 = 4.0;
+/// The bytes of memory past which a plan counts as slower than it is.
+const ROOMY: f64 = 8e9;
 
 /// Counts of each kind of work.
 #[derive(Clone, Copy, Debug, Default)]
@@ -196,7 +198,7 @@ impl CostModel {
     }
 
     /// What the planner makes least: the time of a run, with that of encrypting its inputs and of
-    /// reading its keys once.
+    /// reading its keys once. Memory that few machines have counts against it.
     pub(crate) fn objective(&self, plan: &Plan) -> f64 {
         let (mut work, parameters) = (plan.audit.total(), &plan.interface.parameters);
         let inputs: u64 =
@@ -204,6 +206,7 @@ impl CostModel {
         work.vectors[Effort::Encoding as usize] += (inputs / 8) as f64;
         work.vectors[Effort::Sum as usize] +=
             files::key_bytes(parameters).map_or(0, |[_, memory]| memory / 8) as f64 / 4.0;
-        self.time(work, parameters).as_secs_f64()
+        let excess = (plan.peak_memory() as f64 / ROOMY).max(1.0);
+        self.time(work, parameters).as_secs_f64() * excess * excess
     }
 }

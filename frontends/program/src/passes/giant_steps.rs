@@ -7,6 +7,9 @@ use std::collections::HashSet;
 /// What a hoisted rotation costs, in plain ones.
 const HOISTED: f64 = 0.7;
 
+/// What making, sending and holding one more key costs, likewise.
+const KEY: f64 = 1.0;
+
 /// The number of baby steps that takes the least time.
 pub(crate) fn babies(diagonals: &Diagonals) -> usize {
     let all = || {
@@ -20,10 +23,15 @@ pub(crate) fn babies(diagonals: &Diagonals) -> usize {
         let (small, large): (HashSet<_>, HashSet<_>) = moves
             .map(|(band, source, offset)| ((source, offset % babies), (band, offset / babies)))
             .unzip();
+        let strides = diagonals.bands.iter().flat_map(|band| {
+            let giants = || band.diagonals.iter().map(|it| it.offset / babies * babies);
+            std::iter::zip(giants(), [0].into_iter().chain(giants())).map(|(to, from)| to - from)
+        });
+        let keys: HashSet<_> = small.iter().map(|it| it.1).chain(strides).chain([0]).collect();
         let count = |steps: HashSet<(usize, usize)>| {
             steps.iter().filter(|(_, step)| *step > 0).count() as f64
         };
-        HOISTED * count(small) + count(large)
+        HOISTED * count(small) + count(large) + KEY * keys.len() as f64
     };
     let limit = all().map(|(.., offset)| offset + 1).max().unwrap_or(1).next_power_of_two();
     let costs = (0..=limit.ilog2()).map(|log| (cost(1 << log), 1 << log));

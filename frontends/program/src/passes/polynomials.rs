@@ -8,6 +8,9 @@ use crate::graph::Function;
 use crate::*;
 use circuits::internals::{Approximation, unseen_by_gelu};
 
+/// A ReLU or a maximum is off by under half of what it may be, unless noise takes the rest.
+const CORNER_SLACK: f64 = 3.2;
+
 /// About the greatest slope.
 fn slope(function: &Function, (min, max): (f64, f64)) -> f64 {
     let points = Vec::from_iter((0..=256).map(|step| {
@@ -65,6 +68,8 @@ pub(crate) fn run(graph: &Graph, error: f64) -> Outcome<Graph> {
     let fitted = graph.try_rewrite(|new, mut node, id| {
         // A power of the square root of 2, so that like functions share a fit.
         let share = libm::exp2((2.0 * libm::log2(error / count as f64 / gains[id])).floor() / 2.0);
+        let is_corner = matches!(node.op, Op::Relu(_) | Op::Greatest(_));
+        let share = if is_corner { CORNER_SLACK * share } else { share };
         let share = share.clamp(1e-300, 0.1 * node.range.magnitude().max(1e-9));
         match &mut node.op {
             Op::Relu(error) | Op::Greatest(error) | Op::Step { error, .. } => *error = share,

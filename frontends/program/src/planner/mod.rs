@@ -16,9 +16,11 @@ use search::{Lanes, Search};
 use specification::prelude::PolynomialSize;
 
 /// The shares of the error that approximations get. Each is tried if the one before it left too little for noise.
-const SHARES: [f64; 3] = [0.5, 0.06, 0.004];
+const SHARES: [f64; 4] = [0.5, 0.2, 0.03, 0.002];
 /// Up to this depth, no bootstrap could pay for its ring.
 const SHALLOW: usize = 24;
+/// Past this many rows, their maps have too many diagonals for them to be packed as one.
+const FEW_ROWS: usize = 64;
 
 /// How the rows of a batch, which is the first axis of an input, go into ciphertexts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,10 +70,12 @@ impl Default for Planner {
 struct Best(Option<Outcome<(f64, Plan)>>);
 
 impl Best {
-    fn offer(&mut self, offer: Outcome<Plan>) {
+    /// Whether it takes the offer.
+    fn offer(&mut self, offer: Outcome<Plan>) -> bool {
         let excess = |error: &ProgramError| match error {
             ProgramError::ErrorOutOfReach { requested, reached, .. } => reached / requested,
-            _ => f64::INFINITY,
+            ProgramError::Parameters(_) => f64::INFINITY,
+            _ => f64::MAX,
         };
         let offer = offer.map(|plan| (plan.model.objective(&plan), plan));
         let is_better = match (&offer, &self.0) {
@@ -83,6 +87,12 @@ impl Best {
         if is_better {
             self.0 = Some(offer);
         }
+        is_better
+    }
+
+    /// That of its plan, in seconds.
+    fn cost(&self) -> f64 {
+        if let Some(Ok((cost, _))) = self.0 { cost } else { f64::INFINITY }
     }
 
     fn is_found(&self) -> bool {
@@ -179,7 +189,9 @@ impl Planner {
             self.passes.iter().try_fold(program.clone(), |program, pass| pass(&program))?;
         let (graph, mut best) = (passes::optimised(&program.graph()?)?, Best::default());
         for group in scheme::candidates(&graph, &self.model, fixed.or(self.scheme))? {
-            group.into_iter().for_each(|scheme| best.offer(self.on(scheme, &graph)));
+            for scheme in group {
+                best.offer(self.on(scheme, &graph));
+            }
             if best.is_found() {
                 break;
             }
@@ -231,7 +243,11 @@ impl Planner {
                 continue;
             }
             for (rows, graph) in &packings {
-                let mut graph = if refreshed { refreshes::run(graph) } else { graph.clone() };
+                let mut graph = if refreshed {
+                    refreshes::run(graph, self.promise.is_discreet)
+                } else {
+                    graph.clone()
+                };
                 laziness::run(&mut graph);
                 self.try_lanes(
                     &mut Search::new(self, scheme, (*rows, graph), refreshed),
@@ -250,9 +266,10 @@ impl Planner {
             if tried.iter().any(|geometry| search.repeats(lanes, *geometry)) {
                 continue;
             }
-            let found = search.settle(lanes, 1);
-            if let Ok(Plan { layout, .. }) = &found {
-                let Layout { graph, geometry, .. } = &**layout;
+            let found = search.settle(lanes, 1, best.cost());
+            let layout = found.as_ref().ok().map(|plan| plan.layout.clone());
+            best.offer(found);
+            if let Some(Layout { graph, geometry, .. }) = layout.as_deref() {
                 let is_split =
                     graph.nodes.iter().any(|node| node.encrypted && geometry.of(node).count() > 1);
                 if is_split
@@ -260,11 +277,10 @@ impl Planner {
                     && self.insecure_size.is_none()
                     && geometry.slots < 1 << 15
                 {
-                    best.offer(search.settle(lanes, 2 * geometry.slots));
+                    best.offer(search.settle(lanes, 2 * geometry.slots, best.cost()));
                 }
                 tried.push(*geometry);
             }
-            best.offer(found);
         }
     }
 
@@ -303,7 +319,9 @@ fn packings(graph: &Graph) -> Outcome<Vec<(usize, Graph)>> {
         Op::SumRows => graph[node.operands[0]].len,
         _ => 0,
     });
-    if all.is_empty() || is_wide && terms.sum::<usize>() <= MAX_ELEMENTS / 64 {
+    let has_maps = graph.nodes.iter().any(|it| it.encrypted && matches!(it.op, Op::Linear(_)));
+    let is_short = !has_maps || all.iter().all(|(rows, _)| *rows <= FEW_ROWS);
+    if all.is_empty() || is_wide && is_short && terms.sum::<usize>() <= MAX_ELEMENTS / 64 {
         all.extend(packed(1));
     }
     require(

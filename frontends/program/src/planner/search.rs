@@ -11,6 +11,10 @@ const TRIES: usize = 60;
 const TRIMS: usize = 4;
 /// The most bits of precision, without and with bootstraps.
 const PRECISION: [u32; 2] = [43, 26];
+/// The most levels between two bootstraps.
+const MOST_LEVELS: usize = 14;
+/// A plan is polished if it takes at least these seconds, and at most this many times as long as its rival.
+const POLISHED: [f64; 2] = [1.0, 4.0];
 /// One plaintext modulus holds under 2 to this power of integers.
 const MODULUS_BITS: u32 = 49;
 
@@ -39,6 +43,8 @@ impl Lanes {
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Ask {
     depth: usize,
+    /// With bootstraps, `depth` is the fewest levels between two, and this is the most.
+    most: usize,
     precision: u32,
     magnitude: f64,
     growth: u32,
@@ -86,8 +92,8 @@ impl<'a> Search<'a> {
         self.lanes(lanes, known) == known.lanes
     }
 
-    /// The cheapest plan that it finds with at least so many slots.
-    pub(super) fn settle(&mut self, lanes: Lanes, slots: usize) -> Outcome<Plan> {
+    /// The cheapest plan that it finds with at least so many slots. Another one costs `rival`.
+    pub(super) fn settle(&mut self, lanes: Lanes, slots: usize, rival: f64) -> Outcome<Plan> {
         let (promise, outputs) = (self.planner.promise, self.graph.outputs.iter());
         let magnitudes = outputs.map(|it| promise.range(self.graph[it.node].range).magnitude());
         let mut ask = Ask {
@@ -96,13 +102,14 @@ impl<'a> Search<'a> {
             } else {
                 levels::depth(&self.graph) + usize::from(promise.is_discreet)
             },
+            most: levels::depth(&self.graph).min(MOST_LEVELS),
             precision: bits(1.0 / promise.error, PRECISION[usize::from(self.refreshed)]).max(4),
             magnitude: magnitudes.fold(1.0, f64::max),
             growth: 0,
         };
         let (mut best, mut asked, mut trims, mut nearest) =
             (Best::default(), Vec::new(), 0, f64::INFINITY);
-        let mut stalls = 0;
+        let (mut stalls, mut chosen) = (0, ask);
         while asked.len() < TRIES && !asked.contains(&ask) {
             asked.push(ask);
             let found = self.sets(ask, slots).and_then(|sets| self.attempt(sets, lanes));
@@ -124,12 +131,42 @@ impl<'a> Search<'a> {
             };
             // Only the last refusal tells what is out of reach.
             let is_last = next.is_none_or(|next| asked.contains(&next)) || asked.len() == TRIES;
-            if is_last || matches!(found, Ok(_) | Err(ProgramError::ErrorOutOfReach { .. })) {
-                best.offer(found);
+            let tells = matches!(found, Ok(_) | Err(ProgramError::ErrorOutOfReach { .. }));
+            if (is_last || tells) && best.offer(found) {
+                chosen = ask;
             }
             ask = next.unwrap_or(ask);
         }
+        let is_open = self.scheme == Scheme::Ckks && self.planner.rlwe.is_none();
+        if is_open && best.is_found() && (POLISHED[0]..POLISHED[1] * rival).contains(&best.cost()) {
+            let lower = asked.iter().map(|it| it.precision).filter(|&it| it < chosen.precision);
+            self.polish(chosen, lower.max(), (lanes, slots), &mut best);
+        }
         best.result()
+    }
+
+    /// Tries each precision above one that failed, by bisection, and then fewer levels between bootstraps,
+    /// which leave room for a faster keyswitch.
+    fn polish(
+        &mut self,
+        mut ask: Ask,
+        failed: Option<u32>,
+        (lanes, slots): (Lanes, usize),
+        best: &mut Best,
+    ) {
+        let (mut low, refreshed) = (failed.unwrap_or(ask.precision), self.refreshed);
+        let mut attempt = |ask| self.sets(ask, slots).and_then(|sets| self.attempt(sets, lanes));
+        while low + 1 < ask.precision {
+            let next = Ask { precision: low.midpoint(ask.precision), ..ask };
+            let found = attempt(next);
+            (low, ask) = if found.is_ok() { (low, next) } else { (next.precision, ask) };
+            best.offer(found);
+        }
+        let mut stalls = 0;
+        while refreshed && ask.most > ask.depth && stalls < 3 {
+            ask.most -= 1;
+            stalls = if best.offer(attempt(ask)) { 0 } else { stalls + 1 };
+        }
     }
 
     fn sharpened(&self, ask: Ask, more: u32) -> Ask {
@@ -197,9 +234,7 @@ impl<'a> Search<'a> {
         if self.refreshed {
             // As many levels between bootstraps as their least ring holds.
             let with = |depth| build(RlweRequest::bootstrapping(depth, ask.precision), slots);
-            let mut deeper = (ask.depth..=levels::depth(&self.graph).min(14))
-                .rev()
-                .filter_map(|depth| with(depth).ok());
+            let mut deeper = (ask.depth..=ask.most).rev().filter_map(|depth| with(depth).ok());
             return Ok(vec![
                 deeper.find(|it| it.slot_count() <= 1 << 15).map_or_else(|| with(ask.depth), Ok)?,
             ]);

@@ -94,14 +94,9 @@ impl Profile {
         let longest =
             self.nodes.iter().map(|node| node.time).fold(Duration::from_nanos(1), Duration::max);
         let nodes = self.nodes.iter().enumerate().map(|(id, node)| {
-            let (Origin { file, line, .. }, shade) =
-                (&node.origin, node.time.div_duration_f64(longest));
-            let label = format!(
-                "{}\n{file}:{line}\n{:.1?}, {}",
-                node.operator,
-                node.time,
-                size(node.bytes)
-            );
+            let (place, shade) = (node.origin.place(), node.time.div_duration_f64(longest));
+            let label =
+                format!("{}\n{place}\n{:.1?}, {}", node.operator, node.time, size(node.bytes));
             let edges: String =
                 node.operands.iter().map(|operand| format!("  n{operand} -> n{id};\n")).collect();
             format!("  n{id} [label={}, fillcolor=\"0.0 {shade:.3} 1.0\"];\n{edges}", json!(label))

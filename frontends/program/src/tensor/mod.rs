@@ -13,6 +13,7 @@ use crate::graph::{Input, MAX_ELEMENTS};
 use crate::*;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 /// The most axes in a shape.
 pub(crate) const MAX_RANK: usize = 16;
@@ -38,6 +39,15 @@ pub(crate) struct Traced {
     /// It lists no operands.
     pub node: Node,
     pub operands: Vec<View>,
+    /// What an importer calls it, in place of the importer's own line.
+    label: OnceLock<Arc<str>>,
+}
+
+impl Traced {
+    pub(crate) fn origin(&self) -> Origin {
+        let own = self.node.origin.clone();
+        self.label.get().map_or(own.clone(), |label| Origin { file: label.clone(), line: 0, ..own })
+    }
 }
 
 impl Drop for Traced {
@@ -84,7 +94,10 @@ impl View {
         };
         node.encrypted = matches!(&node.op, Op::Input(input) if input.encrypted)
             || operands.iter().any(Self::is_encrypted);
-        Ok(Self { traced: Arc::new(Traced { node, operands }), shape: shape.into() })
+        Ok(Self {
+            traced: Arc::new(Traced { node, operands, label: OnceLock::new() }),
+            shape: shape.into(),
+        })
     }
 
     fn constant(&self) -> Option<&[u64]> {
@@ -188,6 +201,19 @@ impl<T: Number> Tensor<T> {
                 Input { name: name.to_owned(), shape: shape.into(), kind, encrypted, ranges };
             View::new(&origin, Op::Input(input.into()), Vec::new(), kind, shape)
         }))
+    }
+
+    /// Gives a name to all the operations that have none, and that lead to it from some other tensors.
+    #[doc(hidden)]
+    pub fn label(&self, label: &str, from: &[&Self]) {
+        let (label, mut left) = (Arc::<str>::from(label), Vec::from_iter(&self.0));
+        while let Some(View { traced, .. }) = left.pop() {
+            let is_start =
+                from.iter().flat_map(|it| &it.0).any(|it| Arc::ptr_eq(&it.traced, traced));
+            if !is_start && traced.label.set(label.clone()).is_ok() {
+                left.extend(&traced.operands);
+            }
+        }
     }
 
     /// Its length along each axis. One that holds an error has no axes.

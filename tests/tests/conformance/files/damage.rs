@@ -86,11 +86,12 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
         277 => [&ring(72)[..], &[216, 224, 232]].concat(),
         290 => [&ring(104)[..], &[248, 256, 264]].concat(),
         // The interface of a plan or a client key starts with a count and one part's fingerprints.
-        304 | 305 if word(bytes, 72) == 0 => vec![72, 120, 128, 136, 208],
-        304 | 305 => [&[72], &ring(112)[..3]].concat(),
+        304 | 305 | 309 if word(bytes, 72) == 0 => vec![72, 120, 128, 136, 208],
+        304 | 305 | 309 | 320 | 321 => [&[72], &ring(112)[..3]].concat(),
         306 => vec![72],
         307 => vec![80, 88],
         308 => vec![],
+        322 => vec![72, 104, 112],
         kind => panic!("kind {kind} is new"),
     };
     [vec![52, 60], inner].concat()

@@ -1,7 +1,8 @@
-//! The golden plans, with their keys and values.
+//! The golden plans and models, with their keys and values.
 
 use super::golden::{is_wanted, kept};
 use super::*;
+use crate::layers::Layers;
 use pozzolan_tests::programs::small;
 
 fn plan(name: &str) -> Plan {
@@ -25,6 +26,40 @@ fn plan(name: &str) -> Plan {
         .unwrap()
 }
 
+fn client_key(name: &str, plan: &ClientPlan) -> ProgramClientKey {
+    let path = golden_folder().join(format!("ProgramClientKey-{name}.pzl"));
+    if is_wanted(&path) {
+        ProgramClientKey::generate(plan).unwrap().save_secret(&path).unwrap();
+    }
+    golden(&format!("ProgramClientKey-{name}"))
+}
+
+pub(super) fn models_keep_their_meaning() {
+    let server = kept("ModelServerPlan", || {
+        let model = Layers::new(&[1, 1, 1, 3])
+            .then("Conv", &[&[1, 1, 1, 1]], &[("strides", &[1, 2])])
+            .then("Softmax", &[], &[("axis", &[3])])
+            .model();
+        let compiler = ModelCompiler::new(&model).planner(small(64)).error(0.01).rows(2);
+        let names = ["a", "b", "c"].map(String::from);
+        compiler.ranges(&[0.0..=2.0, 1.0..=1.0, -4.0..=0.0]).input_names(&names).compile().unwrap()
+    });
+    let plan = kept("ModelClientPlan", || server.client().clone());
+    assert!(plan.input_names() == ["a", "b", "c"] && plan.columns() == ["y2_0", "y2_1"]);
+    let client = client_key("model", plan.plan());
+    let key = kept("ProgramEvaluationKey-model", || client.evaluation_key().unwrap());
+    let executor = Device::Cpu.executor(server.plan(), &key).unwrap();
+    let query = kept("EncryptedRows-query", || plan.encrypt(&client, &MODEL_ROW).unwrap());
+    let run = |query: &EncryptedRows| query.evaluate(&executor, RunOptions::new()).unwrap();
+    let stored = kept("EncryptedRows-reply", || run(&query));
+    for reply in [stored, run(&query), run(&plan.encrypt(&client, &MODEL_ROW).unwrap())] {
+        // The only weight is sin(1).
+        let expected = 1.0 / (1.0 + (-1.5 * 1f64.sin()).exp());
+        let found = plan.decrypt_private(&client, &reply).unwrap().concat();
+        assert!(matches!(found[..], [Prediction::Real(it), _] if (it - expected).abs() < 0.005));
+    }
+}
+
 pub(super) fn plans_keep_their_meaning() {
     assert!(
         kept("CostModel", || CostModel::default().without(Operator::Lookup))
@@ -33,11 +68,9 @@ pub(super) fn plans_keep_their_meaning() {
     assert!(!golden::<CostModel>("CostModel").supports::<i64>(Scheme::Tfhe, Operator::Lookup));
     for name in PLANNED {
         let (plan, values) = (kept(&format!("Plan-{name}"), || plan(name)), planned_inputs());
-        let path = golden_folder().join(format!("ProgramClientKey-{name}.pzl"));
-        if is_wanted(&path) {
-            ProgramClientKey::generate(&plan).unwrap().save_secret(&path).unwrap();
-        }
-        let client: ProgramClientKey = golden(&format!("ProgramClientKey-{name}"));
+        let part = kept(&format!("ClientPlan-{name}"), || ClientPlan::from(&plan));
+        assert_eq!(part.explain().output_bytes, plan.explain().output_bytes);
+        let client = client_key(name, &part);
         let key =
             kept(&format!("ProgramEvaluationKey-{name}"), || client.evaluation_key().unwrap());
         let inputs =

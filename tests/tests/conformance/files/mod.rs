@@ -11,14 +11,10 @@ use backend_default::*;
 use commons::word::Word;
 use pozzolan::prelude::*;
 use pozzolan_tests::files::*;
+use pozzolan_tests::programs::bytes as bytes_of;
 use pozzolan_tests::support::*;
 use std::fs;
 
 fn loader() -> Loader {
     Loader::default().parameters(tiny())
-}
-
-fn bytes_of(value: &impl Save) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    value.write_to(&mut bytes).map(|()| bytes).unwrap()
 }

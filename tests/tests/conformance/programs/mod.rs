@@ -1,5 +1,6 @@
 //! What programs do on the host: tensors, the planner, the executor's controls, and the debugger.
 
+mod compiled_models;
 mod debugging;
 mod models;
 mod pitfalls;

@@ -5,16 +5,13 @@ mod privacy;
 mod secure;
 
 use pozzolan::prelude::*;
+use pozzolan_tests::programs::bytes as bytes_of;
 use pozzolan_tests::rlwe::vectors::Parties;
 use pozzolan_tests::rlwe::*;
 use pozzolan_tests::support::assert_refused;
 
 fn host() -> DefaultEngine {
     DefaultEngine::new().unwrap()
-}
-
-fn bytes_of(value: &impl Save) -> Vec<u8> {
-    host().serialize(value).unwrap()
 }
 
 fn mean_square(values: impl ExactSizeIterator<Item = f64>) -> f64 {

@@ -1,0 +1,298 @@
+//! Private inference, by one party and by two.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const MODEL: &str = "examples/data/breast_cancer_logistic.onnx";
+const TABLE: &str = "examples/data/breast_cancer.csv";
+
+/// A folder to work in, with the examples' data.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        std::fs::create_dir_all(desk.0.path().join("examples/data")).unwrap();
+        for name in [MODEL, TABLE] {
+            desk.write(name, std::fs::read(Path::new(ROOT).join(name)).unwrap());
+        }
+        desk
+    }
+
+    /// With plans in `p`, and the keys `sk` and `ek`.
+    fn with_keys(options: &str) -> Self {
+        let desk = Self::new();
+        desk.ok(&format!(
+            "compile {MODEL} --calibrate {TABLE} --ignore benign --output p {options}"
+        ));
+        desk.ok("keygen p/client.plan --secret-key sk --evaluation-key ek");
+        desk
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn names(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.path()).unwrap();
+        let mut names =
+            Vec::from_iter(entries.map(|it| it.unwrap().file_name().into_string().unwrap()));
+        names.sort();
+        names
+    }
+
+    /// The header and the first rows of the table, as cells.
+    fn rows(&self, count: usize) -> Vec<Vec<String>> {
+        let text = String::from_utf8(self.read(TABLE)).unwrap();
+        text.lines()
+            .take(count + 1)
+            .map(|line| line.split(',').map(String::from).collect())
+            .collect()
+    }
+
+    fn write_rows(&self, name: &str, rows: &[Vec<String>]) {
+        self.write(name, String::from_iter(rows.iter().map(|row| row.join(",") + "\n")));
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pozzolan"));
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+
+    /// Its output and its messages.
+    #[track_caller]
+    fn ok(&self, line: &str) -> (String, String) {
+        let (succeeded, out, err) = super::outcome(&mut self.command(line));
+        assert!(succeeded, "{line}: {err}");
+        (out, err)
+    }
+
+    /// It must print no result, and leave no file.
+    #[track_caller]
+    fn refuses(&self, line: &str, words: &[&str]) {
+        let (before, (succeeded, out, err)) =
+            (self.names(), super::outcome(&mut self.command(line)));
+        assert!(
+            !succeeded && out.is_empty() && words.iter().all(|it| err.contains(it)),
+            "{line}: {err}"
+        );
+        assert_eq!(self.names(), before);
+    }
+
+    /// The results for a table, through the files `q` and `r`.
+    fn query(&self, table: &str) -> String {
+        self.ok(&format!("encrypt p/client.plan {table} --secret-key sk --output q"));
+        self.ok("evaluate p/server.plan q --evaluation-key ek --output r");
+        self.ok("decrypt p/client.plan r --secret-key sk").0
+    }
+}
+
+fn numbers(table: &str) -> Vec<f64> {
+    table.lines().skip(1).flat_map(|line| line.split(',')).map(|it| it.parse().unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_near(found: &str, expected: &str, error: f64) {
+    let (found, expected) = (numbers(found), numbers(expected));
+    assert!(!found.is_empty() && found.len() == expected.len());
+    found.iter().zip(expected).for_each(|(a, b)| assert!((a - b).abs() <= error, "{a} {b}"));
+}
+
+#[test]
+fn the_tutorial_and_the_readme_run_as_they_are_written() {
+    let read = |page: &str| std::fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+    let (desk, tutorial, readme) = (Desk::new(), read("docs/inference.md"), read("README.md"));
+    let blocks = tutorial.split("```console\n").skip(1).map(|it| it.split("```").next().unwrap());
+    let steps = Vec::from_iter(blocks.flat_map(|block| block.split("$ pozzolan ").skip(1)));
+    for step in &steps {
+        let out = desk.ok(step.lines().next().unwrap()).0;
+        let mut found = out.lines();
+        for expected in step.lines().skip(1).filter(|&line| line != "...") {
+            assert!(found.any(|line| line == expected), "{step}\n{out}");
+        }
+    }
+    let first = readme.lines().find(|line| line.starts_with("cargo ")).unwrap();
+    assert_eq!(
+        (steps.len(), first.strip_prefix("cargo run --release -- ")),
+        (8, steps[0].lines().next())
+    );
+    let sent = ["evaluation.key", "query", "reply"].map(|name| desk.read(name).len());
+    assert!(sent.iter().sum::<usize>() <= 4_000_000, "{sent:?}");
+}
+
+#[test]
+fn two_parties_get_what_one_does_in_any_batches_and_any_order_of_columns() {
+    let desk = Desk::with_keys("--rows 250");
+    let (alone, summary) =
+        desk.ok(&format!("run {MODEL} {TABLE} --ignore BENIGN --error 1e-6 --threads 1"));
+    assert!(summary.contains("569 rows in") && summary.contains("largest difference"), "{summary}");
+    assert!(alone.lines().nth(1) == Some("0,1.000000,0.000000"), "{alone}");
+    assert_near(&desk.query(TABLE), &alone, 1e-4);
+    assert!(desk.ok("inspect r").0.contains("569, in 3 batches"));
+    assert!(desk.ok("decrypt p/client.plan r --secret-key sk").1.contains("private"));
+
+    let (mut rows, first) = (desk.rows(30), Vec::from_iter(alone.lines().take(31)).join("\n"));
+    desk.write_rows("bare.csv", &rows[1..]);
+    assert_near(&desk.query("bare.csv --ignore 31"), &first, 1e-4);
+    rows.iter_mut().for_each(|row| row.reverse());
+    let lines = rows.iter().map(|row| row.join(";").replace('.', ",").to_uppercase() + "\r\n");
+    let text = format!("\u{feff}Results\r\n\r\n{}", String::from_iter(lines));
+    desk.write("excel.csv", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_near(&desk.query("excel.csv"), &first, 1e-4);
+
+    let table = desk.ok("evaluate p/server.plan q --evaluation-key ek --output r --profile t").1;
+    let trace: serde_json::Value = serde_json::from_slice(&desk.read("t")).unwrap();
+    assert!(
+        table.contains("linear map at Gemm") && trace["traceEvents"][0]["ph"] == "X",
+        "{table}"
+    );
+}
+
+#[test]
+fn plans_say_what_they_promise_and_reveal() {
+    let desk = Desk::new();
+    desk.write_rows("two.csv", &["0", "5000"].map(|end| vec![end.to_owned(); 30]));
+    let said =
+        desk.ok(&format!("compile {MODEL} --ranges two.csv --rows 3 --error 0.05 --output p")).1;
+    assert!(said.contains("sees the logits") && said.contains("reveal a model"), "{said}");
+    desk.ok(&format!(
+        "compile {MODEL} --calibrate {TABLE} --ignore benign --trust-calibration --output t"
+    ));
+    let json = |plan: &str| -> serde_json::Value {
+        serde_json::from_str(&desk.ok(&format!("explain {plan} --json")).0).unwrap()
+    };
+    let (client, server) = (json("p/client.plan"), json("p/server.plan"));
+    assert!(client["model"] == server["model"] && client["input_bytes"] == server["input_bytes"]);
+    assert!(client["model"]["inputs"][29]["max"] == 5000.0 && client["model"]["decimals"] == 2);
+    assert!(
+        client["model"]["bound"] == "proved"
+            && json("t/client.plan")["model"]["bound"] == "statistical"
+    );
+    assert!(desk.ok("explain t/server.plan").0.contains("the error bound is statistical"));
+    // The first column runs from 6.981 to 28.11.
+    assert_eq!(
+        json("t/client.plan")["model"]["inputs"][0].to_string(),
+        r#"{"max":39.0,"min":0.0,"name":"mean_radius"}"#
+    );
+}
+
+#[test]
+fn bad_tables_and_settings_are_refused_with_their_cause() {
+    let (desk, encrypt) =
+        (Desk::with_keys("--rows 4"), "encrypt p/client.plan bad.csv --secret-key sk --output q");
+    for (cell, cause) in [("1e6", "outside the plan's range"), ("", "empty"), ("NA", "NA")] {
+        let mut rows = desk.rows(9);
+        rows[9][3] = cell.into();
+        desk.write_rows("bad.csv", &rows);
+        let words = ["row 10, column 4 (mean_area)", cause];
+        desk.refuses(encrypt, &words);
+        desk.refuses(
+            &format!("run {MODEL} bad.csv --calibrate {TABLE} --ignore benign --rows 4"),
+            &words,
+        );
+    }
+    let compile = format!("compile {MODEL} --output o --calibrate {TABLE}");
+    desk.refuses(&compile, &["31", "--ignore"]);
+    desk.refuses(&format!("{compile} --ignore benign --error 0"), &["--error"]);
+    desk.refuses(
+        &format!("{compile} --ignore benign --error 1e-15"),
+        &["no plan", "larger --error"],
+    );
+    desk.refuses(&format!("{compile} --ignore benign --rows 16000000"), &["limit", "--rows"]);
+    desk.refuses(
+        &format!("{compile} --ignore benign --ranges {TABLE}"),
+        &["not a table of ranges"],
+    );
+    desk.refuses(&format!("compile {MODEL} --output o"), &["--calibrate", "--ranges"]);
+    desk.refuses(&format!("run {TABLE} {MODEL}"), &["not a whole ONNX file", "order"]);
+    desk.refuses(&format!("run {MODEL} absent.csv"), &["absent.csv"]);
+}
+
+#[test]
+fn files_in_the_wrong_place_are_refused_and_nothing_is_lost() {
+    let desk = Desk::with_keys("--rows 300");
+    desk.query(TABLE);
+    desk.ok("keygen p/client.plan --secret-key sk2 --evaluation-key ek2");
+    // The same parameters and keys, for other ranges.
+    desk.write_rows("most.csv", &desk.rows(400));
+    desk.ok(&format!("compile {MODEL} --calibrate most.csv --ignore benign --rows 300 --output o"));
+    let (query, kept) = (desk.read("q"), ["sk", "ek", TABLE].map(|name| desk.read(name)));
+    let (first, second) = query.split_at(query.len() / 2);
+    desk.write("half", first);
+    desk.write("swapped", [second, first].concat());
+    desk.write("longer", [&query[..], b"\n"].concat());
+
+    let evaluate =
+        |plan, query, key| format!("evaluate {plan} {query} --evaluation-key {key} --output new");
+    for (line, words) in [
+        ("keygen p/client.plan --secret-key sk --evaluation-key ek".into(), "never overwrites"),
+        ("keygen p/client.plan --secret-key new --evaluation-key sk".into(), "never replaced"),
+        ("keygen p/client.plan --secret-key new --evaluation-key ./new".into(), "named twice"),
+        ("keygen p/client.plan --secret-key new --evaluation-key no/ek".into(), "does not exist"),
+        ("keygen p/server.plan --secret-key new --evaluation-key ek".into(), "the client's plan"),
+        (format!("encrypt p/client.plan {TABLE} --secret-key sk --output {TABLE}"), "named twice"),
+        (format!("encrypt p/client.plan {TABLE} --secret-key sk2 --output sk"), "never replaced"),
+        (format!("encrypt o/client.plan {TABLE} --secret-key sk --output new"), "made for plan"),
+        (evaluate("p/client.plan", "q", "ek"), "the server's plan"),
+        (evaluate("o/server.plan", "q", "ek"), "made for plan"),
+        (evaluate("p/server.plan", "q", "sk"), "must stay private"),
+        (evaluate("p/server.plan", "q", "ek2"), "same `keygen`"),
+        (evaluate("p/server.plan", "r", "ek"), "takes a query"),
+        (evaluate("p/server.plan", "half", "ek"), "truncated"),
+        (evaluate("p/server.plan", "swapped", "ek"), "out of place"),
+        (evaluate("p/server.plan", "longer", "ek"), "extra bytes"),
+        ("decrypt p/client.plan r --secret-key sk2".into(), "same `keygen`"),
+        ("decrypt p/client.plan q --secret-key sk".into(), "its reply"),
+        ("inspect half".into(), "truncated"),
+        (format!("inspect {TABLE}"), "not a pozzolan file"),
+        ("explain q".into(), "a plan"),
+    ] {
+        desk.refuses(&line, &[words]);
+    }
+    assert!(kept == ["sk", "ek", TABLE].map(|name| desk.read(name)));
+    assert!(
+        desk.ok("inspect sk").0.contains("never share")
+            && !desk.ok("inspect ek").0.contains("never")
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_killed_command_leaves_no_file() {
+    use std::io::Write;
+    let desk = Desk::with_keys("");
+    let (before, table) = (desk.names(), desk.read(TABLE));
+    let mut command = desk.command("encrypt p/client.plan /dev/stdin --secret-key sk --output q");
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    // Once the pipe has taken this much more than is read ahead, some batches have been written.
+    let rows = table.splitn(2, |&byte| byte == b'\n').nth(1).unwrap();
+    child.stdin.as_mut().unwrap().write_all(&[&table[..], &rows.repeat(50)].concat()).unwrap();
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    assert_eq!(desk.names(), before);
+}
+
+#[test]
+#[ignore = "needs POZZOLAN_DATA"]
+fn quick_published_models_give_onnxruntimes_answers() {
+    let (desk, data) = (Desk::new(), std::env::var("POZZOLAN_DATA").unwrap());
+    let read = |name: String| std::fs::read_to_string(Path::new(&data).join(name)).unwrap();
+    for (model, table, label, error) in [
+        ("breast_cancer_logistic", "breast_cancer", "benign", 1e-4),
+        ("iris_mlp", "iris", "species", 0.05),
+    ] {
+        let mut command = desk.command(&format!("run --ignore {label} --error {error}"));
+        command.args([format!("{data}/models/{model}.onnx"), format!("{data}/tables/{table}.csv")]);
+        assert_near(
+            &super::outcome(&mut command).1,
+            &read(format!("models/{model}.expected.csv")),
+            error,
+        );
+    }
+}

@@ -1,0 +1,36 @@
+//! The order in which a client packs the pixels of an image.
+//!
+//! A map costs as many products as there are distances between its inputs and its outputs. A stride gives
+//! each output its own distance. So the pixels are sorted by their remainders, which makes a strided window a
+//! plain one over several smaller images.
+
+use crate::*;
+
+/// How far apart, down and across, the places are that a body's first linear steps give results for.
+fn strides(body: &Network) -> [usize; 2] {
+    let (mut strides, mut name) = ([1_usize; 2], &body.inputs[0]);
+    while let Some(node) = body.nodes.iter().find(|node| node.inputs.contains(name)) {
+        let is_pool = node.operator == "MaxPool";
+        if ranges::needs_range(&node.operator).is_some() && !is_pool {
+            break;
+        }
+        if let Some(&[down, across]) = node.integers("strides").as_deref() {
+            strides = [(0, down), (1, across)]
+                .map(|(axis, it)| strides[axis].saturating_mul(it.max(1) as usize));
+        }
+        if is_pool {
+            break;
+        }
+        name = &node.output;
+    }
+    strides
+}
+
+/// The input in each place of a packed row.
+pub(crate) fn order(body: &Network, shape: &[usize]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..shape.iter().product());
+    if let (&[_, _, height, width], [down, across]) = (shape, strides(body)) {
+        order.sort_by_key(|at| (at / width % height % down, at % width % across));
+    }
+    order
+}
