@@ -25,13 +25,13 @@ BOOTSTRAP = "ckks16.bootstrap"
 Line = dict[str, float]
 
 
-def install(python: str, requirement: str) -> str:
-    """The Python of an environment that has the requirement."""
+def install(python: str, requirement: str, *others: str) -> str:
+    """The Python of an environment that has the requirement, and any others."""
     prefix = HERE.parent / "target" / requirement.replace("==", "-")
     if not (prefix / "installed").exists():
         create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge", f"python={python}", "pip"]
         subprocess.run(create, check=True)
-        subprocess.run([prefix / "bin/pip", "install", "-q", requirement, "numpy"], check=True)
+        subprocess.run([prefix / "bin/pip", "install", "-q", requirement, *others, "numpy"], check=True)
         (prefix / "installed").touch()
     return str(prefix / "bin/python")
 

@@ -142,6 +142,11 @@ impl Context {
         }
     }
 
+    /// The noise of an encryption with the public key, which divides by the first special prime.
+    pub fn public_noise(&self) -> Size {
+        self.noise.public(Size(self.ring.log2(self.special.clone().take(1))))
+    }
+
     /// Refuses another parameter set.
     pub fn check_same(&self, other: &Self) -> Outcome {
         let (expected, found) = (self.fingerprint, other.fingerprint);

@@ -280,8 +280,7 @@ fn fresh(context: &Arc<Context>) -> Outcome<State> {
     let range = if context.is_approximate() { (-1.0..=1.0).into() } else { RlweRange::Wrapping };
     let encoded = State::encoded(context, RlweEncoding::new(range), 1, context.ring.size())?;
     let encoded = State { scale: context.scale(encoded.level), ..encoded };
-    let prime = Size(context.ring.log2(context.special.clone().take(1)));
-    encoded.encrypted(Fingerprint::default(), context.noise.public(prime)).checked()
+    encoded.encrypted(Fingerprint::default(), context.public_noise()).checked()
 }
 
 fn squared(x: &State, digits: &Digits) -> Outcome<State> {

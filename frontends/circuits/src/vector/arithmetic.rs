@@ -104,6 +104,7 @@ impl<T: Element> FheVector<T> {
             .handle;
         let (first, context) = (*values.first().ok_or(RlweError::Empty)?, self.context());
         let len = paired_length(self.len, values.len())?;
+        let factor;
         let (right, filler) = match scalar {
             Some(scalar) => (Right::Scalar(scalar), first),
             None => {
@@ -126,7 +127,8 @@ impl<T: Element> FheVector<T> {
                     filler,
                     encoding,
                 )?;
-                (Right::Plaintext(plaintext), filler)
+                factor = self.backend().prepare(&plaintext)?;
+                (Right::Factor(&factor), filler)
             }
         };
         let handle = self.backend().apply(handle, operation, right)?;

@@ -20,7 +20,6 @@ impl<T: RlweValue + Any + Send + Sync> Resident for T {}
 #[allow(missing_docs)]
 pub enum Right<'a> {
     Encrypted(&'a Handle),
-    Plaintext(RlwePlaintext),
     Factor(&'a Factor),
     Scalar(Scalar),
 }
@@ -260,11 +259,6 @@ impl<E: RlweBackend> Backend for Prepared<E> {
                 .fully_multiply_rlwe_ciphertexts(left, Self::own(right), &self.key)
                 .or_refusal(),
             Right::Encrypted(right) => arithmetic(engine, left, operation, Self::own(right)),
-            Right::Plaintext(right) => {
-                let right: E::Plaintext =
-                    engine.convert_rlwe_plaintext(&right).or_engine_error()?;
-                arithmetic(engine, left, operation, &right)
-            }
             Right::Factor(right) => arithmetic(engine, left, operation, Self::own_factor(right)),
             Right::Scalar(Scalar::Real(right)) => arithmetic(engine, left, operation, &right),
             Right::Scalar(Scalar::Integer(right)) => arithmetic(engine, left, operation, &right),

@@ -2,7 +2,7 @@
 
 use super::backend::Slots;
 use super::*;
-use commons::rlwe::{Digits, Size, State};
+use commons::rlwe::{Digits, State};
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -135,8 +135,7 @@ impl Dry {
 
     /// What the public key re-randomises.
     pub(super) fn exported(&self, input: &Handle) -> Outcome<Handle> {
-        let prime = Size(self.context.ring.log2(self.context.special.clone().take(1)));
-        let output = finished(state(input).plus_noise(self.context.noise.public(prime)))?;
+        let output = finished(state(input).plus_noise(self.context.public_noise()))?;
         self.count(Effort::Export, input.count() * (state(input).limb_count() + 2));
         self.ledger().bounds += 4.0 * input.count() as f64;
         Ok(output)
@@ -333,7 +332,6 @@ impl Backend for Arc<Dry> {
 
     fn apply(&self, left: &Handle, operation: Operation, right: Right) -> Outcome<Handle> {
         let other = match (operation, right) {
-            (_, Right::Plaintext(right)) => return self.prepare(&right).map(|_| left.clone()),
             (Operation::Multiply, Right::Scalar(right)) => {
                 return self.multiples([(left, right)].into_iter());
             }

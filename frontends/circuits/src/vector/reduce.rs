@@ -89,7 +89,7 @@ impl<T: Element> FheVector<T> {
             };
             let plaintext =
                 layout.encode(context, std::iter::repeat_n(inside, self.len), outside, encoding)?;
-            backend.apply(handle, operation, Right::Plaintext(plaintext))
+            backend.apply(handle, operation, Right::Factor(&backend.prepare(&plaintext)?))
         };
         if layout.span() > self.len && padding != Some(target) {
             if padding.is_none() {

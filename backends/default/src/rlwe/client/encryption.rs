@@ -50,11 +50,6 @@ impl Client<'_> {
         Ok(Batch::new(state, rows).with_form(0, Some(seed.mask_seed())))
     }
 
-    /// The noise of an encryption with the public key.
-    pub(super) fn public_noise(&self) -> Size {
-        self.context.noise.public(Size(self.ring.log2(self.context.special.clone().take(1))))
-    }
-
     pub(crate) fn encrypt_publicly(
         &mut self,
         seed: SecretSeed,
@@ -62,7 +57,7 @@ impl Client<'_> {
         input: &RlwePlaintext,
     ) -> Outcome<RlweCiphertext> {
         let input = self.message(input)?;
-        let state = self.fresh(&input, key.key, self.public_noise())?;
+        let state = self.fresh(&input, key.key, self.context.public_noise())?;
         self.add_zeros(&seed, key, state, &input)
     }
 
@@ -73,7 +68,12 @@ impl Client<'_> {
         input: &RlweCiphertext,
     ) -> Outcome<RlweCiphertext> {
         input.state.check_key(self.context, key.key).and(input.state.check_linear())?;
-        self.add_zeros(&seed, key, input.state.plus_noise(self.public_noise()).checked()?, input)
+        self.add_zeros(
+            &seed,
+            key,
+            input.state.plus_noise(self.context.public_noise()).checked()?,
+            input,
+        )
     }
 
     /// Adds `(u key + t e) / p`, rounded, to each item. `p` is the first special prime, or else 1.

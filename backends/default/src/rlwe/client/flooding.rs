@@ -64,8 +64,10 @@ impl Client<'_> {
     /// They depend on nothing but the parameters, the count and `sanitizing`.
     fn sanitized(&self, input: &State, sanitizing: Sanitizing) -> Outcome<(State, f64)> {
         let (context, model) = (self.context, self.context.noise);
-        let floor =
-            State { noise: self.public_noise() * Size(2.0), ..input.assumed(sanitizing.range)? };
+        let floor = State {
+            noise: self.context.public_noise() * Size(2.0),
+            ..input.assumed(sanitizing.range)?
+        };
         let least = self.flood_bits(&floor, sanitizing.flooding_log2(input.count));
         let at = |level| {
             let state =
@@ -118,7 +120,7 @@ impl Client<'_> {
                 RlweError::ScaleMismatch { left: lowered.state.scale, right: state.scale }.into()
             );
         }
-        let hidden = lowered.state.plus_noise(self.public_noise());
+        let hidden = lowered.state.plus_noise(self.context.public_noise());
         let missing_bits = self.flood_bits(&hidden, sanitizing.flooding_log2(state.count)) - bits;
         if missing_bits > 0.0 {
             return Err(RlweError::NoRoomToFlood { missing_bits }.into());
