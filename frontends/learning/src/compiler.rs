@@ -93,6 +93,14 @@ impl ModelCompiler {
         let count = terms.ranges.len();
         require(count == width, format_args!("there are {count} ranges for {width} inputs"))?;
         terms.check()?;
+        let strays =
+            zip(&terms.ranges, &seen.inputs).position(|(own, seen)| own.hull(*seen) != *own);
+        if let Some(index) = strays.filter(|_| self.is_trusting) {
+            return Err(error::invalid(format!(
+                "the sample leaves the range of input {}",
+                index + 1
+            )));
+        }
         let usual = model.usual_rows().min(if seen.rows > 0 { seen.rows } else { usize::MAX });
         // The client moves each input to `-1..=1`, so that none is lost in another's noise.
         let (centres, halves): (Vec<_>, Vec<_>) = terms.ranges.iter().map(|it| it.frame()).unzip();

@@ -11,7 +11,7 @@ fn strides(body: &Network) -> [usize; 2] {
     let (mut strides, mut name) = ([1_usize; 2], &body.inputs[0]);
     while let Some(node) = body.nodes.iter().find(|node| node.inputs.contains(name)) {
         let is_pool = node.operator == "MaxPool";
-        if ranges::needs_range(&node.operator).is_some() && !is_pool {
+        if ranges::Need::of(node, &body.constants).is_some() && !is_pool {
             break;
         }
         if let Some(&[down, across]) = node.integers("strides").as_deref() {

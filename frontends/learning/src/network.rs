@@ -74,9 +74,9 @@ impl Node {
     }
 }
 
-/// Sees each operand whose range matters, with its name and whether that range must keep its sign, and
-/// gives what stands for it.
-pub(crate) type Watcher<'a> = &'a mut dyn FnMut(&str, bool, &Tensor<f64>) -> Tensor<f64>;
+/// Sees each operand whose range matters, with its name and what that range must respect, and gives what stands
+/// for it.
+pub(crate) type Watcher<'a> = &'a mut dyn FnMut(&str, &ranges::Need, &Tensor<f64>) -> Tensor<f64>;
 
 impl Network {
     /// Refuses a name that is given twice, or is read before it is given.
@@ -154,10 +154,11 @@ impl Network {
         let mut values = self.constants.clone();
         values.extend(zip(self.inputs.iter().cloned(), inputs));
         for node in &self.nodes {
+            let need = ranges::Need::of(node, &values);
             let mut operand = |name: &String| {
                 let value = get(&values, name)?;
-                match ranges::needs_range(&node.operator).filter(|_| !value.is_fixed) {
-                    Some(keeps_sign) => value.with(watch(name, keeps_sign, &value.tensor)),
+                match need.as_ref().filter(|_| !value.is_fixed) {
+                    Some(need) => value.with(watch(name, need, &value.tensor)),
                     None => Ok(value),
                 }
             };

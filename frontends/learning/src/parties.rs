@@ -74,13 +74,13 @@ impl Terms {
     }
 
     /// Those of the first decimal place that the error reaches.
-    fn decimals(&self) -> usize {
-        (-libm::log10(self.error) - 1e-9).ceil() as usize
+    fn decimals(&self) -> i32 {
+        (-libm::log10(self.error) - 1e-9).ceil() as i32
     }
 
     /// What is left for the logits, once the outputs are rounded.
     pub(crate) fn logit_error(&self) -> f64 {
-        (self.error - libm::exp10(-(self.decimals() as f64)) / 2.0) / self.tail.gain()
+        (self.error - libm::exp10(f64::from(-self.decimals())) / 2.0) / self.tail.gain()
     }
 }
 
@@ -127,8 +127,8 @@ impl ModelClientPlan {
         self.terms.error
     }
 
-    /// The decimal places of a real output that the error supports.
-    pub fn decimals(&self) -> usize {
+    /// The decimal places of a real output that the error supports: -2 if only its hundreds count.
+    pub fn decimals(&self) -> i32 {
         self.terms.decimals()
     }
 

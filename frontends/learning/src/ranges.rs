@@ -46,24 +46,42 @@ impl Span {
         Self(decimal((min / step).floor()), decimal((max / step).ceil())).hull(self)
     }
 
-    /// An inner value's range: a quarter of its width more on each side. With `keeps_sign`, it goes at
-    /// most three quarters of the way to 0.
-    pub(crate) fn for_operand(self, keeps_sign: bool) -> Self {
-        match self.widened(0.25) {
-            Self(min, max) if keeps_sign && self.0 >= 0.0 => Self(min.max(self.0 / 4.0), max),
-            Self(min, max) if keeps_sign && self.1 <= 0.0 => Self(min, max.min(self.1 / 4.0)),
-            wider => wider,
+    /// An inner value's range: a quarter of its width more on each side.
+    fn for_operand(self, need: &Need) -> Self {
+        match (self.hull(need.corners).widened(0.25), need.keeps_sign) {
+            (Self(min, max), true) if self.0 >= 0.0 => Self(min.max(self.0 / 4.0), max),
+            (Self(min, max), true) if self.1 <= 0.0 => Self(min, max.min(self.1 / 4.0)),
+            (wider, _) => wider,
         }
     }
 }
 
-/// Whether an operator's cost depends on its operands' ranges, and if so whether it may have no result at 0.
-pub(crate) fn needs_range(operator: &str) -> Option<bool> {
-    match operator {
-        "Div" | "Log" | "Pow" | "Reciprocal" | "Sqrt" => Some(true),
-        "Abs" | "Clip" | "Erf" | "Exp" | "Gelu" | "GlobalMaxPool" | "LeakyRelu" | "LogSoftmax"
-        | "Max" | "MaxPool" | "Min" | "Relu" | "Sigmoid" | "Softmax" | "Tanh" => Some(false),
-        _ => None,
+/// What the range of a nonlinear node's operand must respect.
+pub(crate) struct Need {
+    /// Whether the node may have no result at 0. The range then goes at most three quarters of the way there.
+    keeps_sign: bool,
+    /// Where it bends. Over a range without them it would be a straight line, which never blows up.
+    corners: Span,
+}
+
+impl Need {
+    /// Unless the node costs the same over any range.
+    pub(crate) fn of(node: &Node, values: &HashMap<String, Value>) -> Option<Self> {
+        let (keeps_sign, corners) = match &*node.operator {
+            "Div" | "Log" | "Pow" | "Reciprocal" | "Sqrt" => (true, Span::EMPTY),
+            "Abs" | "Gelu" | "LeakyRelu" | "Relu" => (false, Span(0.0, 0.0)),
+            "Clip" | "Max" | "Min" => {
+                let given = node.inputs.iter().flat_map(|name| values.get(name)?.constants().ok());
+                let named = ["min", "max"].into_iter().flat_map(|name| node.numbers(name));
+                let bounds = given.flatten().chain(named.flatten().copied());
+                // Exporters write the largest float for no bound.
+                (false, Span::of(bounds.filter(|it| it.abs() < 1e30)))
+            }
+            "Erf" | "Exp" | "GlobalMaxPool" | "LogSoftmax" | "MaxPool" | "Sigmoid" | "Softmax"
+            | "Tanh" => (false, Span::EMPTY),
+            _ => return None,
+        };
+        Some(Self { keeps_sign, corners })
     }
 }
 
@@ -73,7 +91,7 @@ pub(crate) struct Seen {
     pub rows: usize,
     /// For each input, once there is a row.
     pub inputs: Vec<Span>,
-    /// For the operands that [`needs_range`] names, by their names.
+    /// For the operands that have a [`Need`], by their names.
     operands: HashMap<String, Span>,
     logits: Option<Span>,
 }
@@ -120,8 +138,8 @@ impl Seen {
 
     /// A model's body, with each value that matters taken to stay near where it was seen.
     pub(crate) fn trusted_body(&self, model: &Model, rows: &Tensor<f64>) -> Outcome<Tensor<f64>> {
-        let logits = model.body(rows, &mut |name, keeps_sign, operand| {
-            let Span(min, max) = self.operands[name].for_operand(keeps_sign);
+        let logits = model.body(rows, &mut |name, need, operand| {
+            let Span(min, max) = self.operands[name].for_operand(need);
             operand.assume_range(min..=max)
         })?;
         let Span(min, max) = self.logits.expect("the model was run").widened(0.5);

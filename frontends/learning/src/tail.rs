@@ -134,8 +134,12 @@ pub(crate) fn split(network: &Network) -> [Network; 2] {
             varying.insert(&node.output);
         }
     }
-    let makers: HashMap<_, _> =
-        network.nodes.iter().map(|node| (&node.output, node.operator.as_str())).collect();
+    let mut makers = HashMap::<_, &str>::new();
+    for node in &network.nodes {
+        let before = node.inputs.first().and_then(|it| makers.get(it)).copied();
+        let maker = before.filter(|_| node.operator == "Identity").unwrap_or(&node.operator);
+        makers.insert(&node.output, maker);
+    }
     let is_weightless = |node: &Node| {
         let is_plain = |name: &String| {
             let is_one =

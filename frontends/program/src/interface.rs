@@ -53,7 +53,8 @@ impl Promise {
     pub(crate) fn range(self, range: Range) -> Range {
         match range {
             Range::Real(..) if self.is_discreet => {
-                let (most, mut bound) = (range.magnitude(), 1.0);
+                let (most, mut bound) =
+                    (range.magnitude(), libm::exp2(libm::log2(self.error).floor()));
                 while bound < most {
                     bound *= 2.0;
                 }

@@ -44,7 +44,13 @@ impl Layers {
             ints: ints.into(),
             ..Default::default()
         });
-        let (op_type, attribute) = (Some(operator.into()), attribute.collect());
+        let norm = AttributeProto {
+            name: Some("norm".into()),
+            s: Some("L1".into()),
+            ..Default::default()
+        };
+        let attribute = attribute.chain((operator == "Normalizer").then_some(norm)).collect();
+        let op_type = Some(operator.into());
         let output = vec![format!("y{}", graph.node.len() + 1)];
         graph.node.push(NodeProto { op_type, input, output, attribute, ..Default::default() });
         self

@@ -52,7 +52,7 @@ pub(crate) fn keygen(Keygen { plan, secret_key, evaluation_key }: &Keygen) -> Re
     if secret_key.symlink_metadata().is_ok() {
         let cause =
             format!("{} exists, and a secret key never overwrites a file", secret_key.display());
-        return Err(Error::Refused(cause, "keep using that key, or name a new file".into()));
+        return Err(refusal(cause, "keep using that key, or name a new file"));
     }
     check_output(secret_key, &[])?;
     check_output(evaluation_key, &[plan, secret_key])?;

@@ -52,7 +52,7 @@ impl Settings {
                 }
                 _ => "docs/models.md says what can be imported",
             };
-            Error::Refused(format!("{}: {error}", self.model.display()), remedy.into())
+            refusal(format!("{}: {error}", self.model.display()), remedy)
         })
     }
 
@@ -64,50 +64,42 @@ impl Settings {
         data: Option<&Path>,
     ) -> Result<(ModelCompiler, Vec<String>), Error> {
         let new = if self.trust_calibration { ModelCompiler::trusting } else { ModelCompiler::new };
-        let (mut compiler, mut names, width) =
-            (new(model).error(self.error), Vec::new(), model.input_len());
+        let (mut compiler, mut names) = (new(model).error(self.error), Vec::new());
+        if let Some(path) = self.calibrate.as_deref().or(data) {
+            let mut table = Rows::open(path, model.input_len(), &[], &self.ignored)?;
+            let _shown = Progress::new("calibrating", None);
+            while table.advance(model.usual_rows())? {
+                let refusal = |error| {
+                    refusal(
+                        format!("{}: {error}", path.display()),
+                        "leave out the row that does this",
+                    )
+                };
+                compiler.calibrate(&table.values).map_err(refusal)?;
+            }
+            names = table.names().into();
+        } else if self.trust_calibration {
+            return Err(refusal("there is no sample to trust", "give one with --calibrate"));
+        }
         if let Some(path) = &self.ranges {
             // It need not have the columns that the other tables leave out.
-            let open = |ignored| Rows::open(path, width, &[], ignored);
+            let open = |ignored| Rows::open(path, model.input_len(), &names, ignored);
             let mut table = open(&Ignored::default()).or_else(|_| open(&self.ignored))?;
             table.advance(3)?;
-            let (least, greatest) = table.values.split_at(width);
-            if table.len() != 2 || std::iter::zip(least, greatest).any(|(min, max)| min > max) {
+            let (least, greatest) = table.values.split_at(model.input_len());
+            let ranges = Vec::from_iter(least.iter().zip(greatest).map(|(&min, &max)| min..=max));
+            if table.len() != 2 || ranges.iter().any(|range| range.is_empty()) {
                 let remedy =
                     "give a row with the least value of each input, and then one with the greatest";
-                return Err(Error::Refused(
+                return Err(refusal(
                     format!("{} is not a table of ranges", path.display()),
-                    remedy.into(),
+                    remedy,
                 ));
             }
-            let ranges = std::iter::zip(least, greatest).map(|(&min, &max)| min..=max);
-            (compiler, names) = (compiler.ranges(&Vec::from_iter(ranges)), table.names().into());
-        }
-        match self.calibrate.as_deref().or(data) {
-            Some(path) => {
-                let (mut table, _shown) = (
-                    Rows::open(path, width, &names, &self.ignored)?,
-                    Progress::new("calibrating", None),
-                );
-                while table.advance(model.usual_rows())? {
-                    compiler.calibrate(&table.values).map_err(|error| {
-                        Error::Refused(
-                            format!("{}: {error}", path.display()),
-                            "leave out the row that does this".into(),
-                        )
-                    })?;
-                }
-                if names.is_empty() {
-                    names = table.names().into();
-                }
+            compiler = compiler.ranges(&ranges);
+            if names.is_empty() {
+                names = table.names().into();
             }
-            None if self.trust_calibration => {
-                return Err(Error::Refused(
-                    "there is no sample to trust".into(),
-                    "give one with --calibrate".into(),
-                ));
-            }
-            None => {}
         }
         Ok((compiler.input_names(&names), names))
     }
@@ -128,7 +120,7 @@ impl Settings {
                 ModelError::NoPlan { .. } => "allow a larger --error, or give narrower --ranges",
                 _ => "check --rows and the ranges",
             };
-            Error::Refused(error.to_string(), remedy.into())
+            refusal(error.to_string(), remedy)
         })
     }
 }
@@ -137,7 +129,7 @@ pub(crate) fn run(Options { settings, output }: &Options) -> Result<(), Error> {
     let (compiler, _) = settings.compiler(&settings.model()?, None)?;
     let plan = settings.compile(compiler, None)?;
     std::fs::create_dir_all(output).map_err(|error| {
-        Error::Refused(format!("{}: {error}", output.display()), "name another folder".into())
+        refusal(format!("{}: {error}", output.display()), "name another folder")
     })?;
     let [client, server] = ["client.plan", "server.plan"].map(|name| output.join(name));
     plan.save(&server)?;

@@ -45,7 +45,7 @@ pub(super) fn text(explanation: &Explanation, model: Option<&ModelClientPlan>) -
         ("output columns", format!("{}: {}", plan.columns().len(), listed(plan.columns()))),
         (
             "output error",
-            format!("{} at most, printed to {} decimals", plan.error(), plan.decimals()),
+            format!("{} at most, printed to the nearest 1e{}", plan.error(), -plan.decimals()),
         ),
         ("inner ranges", ranges.into()),
         ("rows in a batch", format!("{}; the rest is for one batch's logits", plan.rows())),

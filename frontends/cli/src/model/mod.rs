@@ -16,6 +16,10 @@ use report::{BATCHES, Progress, ROWS, Results, count, size};
 use rows::{Ignored, Rows};
 use std::path::{Path, PathBuf};
 
+fn refusal(cause: impl ToString, remedy: &str) -> Error {
+    Error::Refused(cause.to_string(), remedy.into())
+}
+
 /// Names the file that an error is about, and the remedy.
 fn about(path: &Path, error: FileError) -> Error {
     let remedy = match error {
@@ -27,13 +31,13 @@ fn about(path: &Path, error: FileError) -> Error {
         FileError::TooLarge { .. } | FileError::Memory(_) => "compile the model with fewer --rows",
         _ => "get a new copy, or make it again",
     };
-    Error::Refused(format!("{}: {error}", path.display()), remedy.into())
+    refusal(format!("{}: {error}", path.display()), remedy)
 }
 
 fn mismatch(path: &Path, expected: Fingerprint, found: Fingerprint) -> Error {
     let cause =
         format!("{} was made for plan {found}, and not for plan {expected}", path.display());
-    Error::Refused(cause, "use the plan that it was made for, or make it again for this one".into())
+    refusal(cause, "use the plan that it was made for, or make it again for this one")
 }
 
 /// The same, for a key or a batch that a plan refuses.
@@ -50,7 +54,7 @@ fn refused(path: &Path, error: ProgramError) -> Error {
         ),
         other => return other.into(),
     };
-    Error::Refused(format!("{}: {cause}", path.display()), remedy.into())
+    refusal(format!("{}: {cause}", path.display()), remedy)
 }
 
 fn load<T: Load>(loader: Loader, path: &Path) -> Result<T, Error> {
@@ -70,5 +74,5 @@ fn check_output(output: &Path, others: &[&Path]) -> Result<(), Error> {
         own if others.iter().any(|other| real(other) == own) => "is named twice",
         _ => return Ok(()),
     };
-    Err(Error::Refused(format!("{} {cause}", output.display()), "write to another file".into()))
+    Err(refusal(format!("{} {cause}", output.display()), "write to another file"))
 }

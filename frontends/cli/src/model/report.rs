@@ -82,7 +82,13 @@ impl<'a> Results<'a> {
     fn cell(&mut self, cell: &Prediction) -> io::Result<()> {
         match cell {
             Prediction::Real(real) => {
-                let text = format!("{real:.*}", self.plan.decimals());
+                let text = match usize::try_from(self.plan.decimals()) {
+                    Ok(decimals) => format!("{real:.decimals$}"),
+                    Err(_) => {
+                        let unit = 10f64.powi(-self.plan.decimals());
+                        format!("{:.0}", (real / unit).round() * unit)
+                    }
+                };
                 // The sign of a zero is noise.
                 let is_zero = !text.contains(|digit| ('1'..='9').contains(&digit));
                 let text = if is_zero { text.trim_start_matches('-') } else { &text };

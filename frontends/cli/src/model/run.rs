@@ -68,10 +68,7 @@ impl Totals {
             true => "a row left the ranges of the sample: give a larger one",
             false => "this is a bug in pozzolan: please report it",
         };
-        Err(Error::Refused(
-            format!("a result is {:.1e} from the clear model's", self.difference),
-            remedy.into(),
-        ))
+        Err(refusal(format!("a result is {:.1e} from the clear model's", self.difference), remedy))
     }
 
     fn print(&self, plan: &ModelClientPlan, rows: usize, time: Duration) {
@@ -106,7 +103,7 @@ pub(crate) fn run(options: &Options) -> Result<(), Error> {
     if options.data.metadata().is_ok_and(|it| !it.is_file()) {
         let cause =
             format!("{} is not a regular file, and it must be read twice", options.data.display());
-        return Err(Error::Refused(cause, "save the table to a file".into()));
+        return Err(refusal(cause, "save the table to a file"));
     }
     options.machine.run(|device| both_parts(options, device))
 }

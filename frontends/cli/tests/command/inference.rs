@@ -175,6 +175,22 @@ fn plans_say_what_they_promise_and_reveal() {
             && json("t/client.plan")["model"]["bound"] == "statistical"
     );
     assert!(desk.ok("explain t/server.plan").0.contains("the error bound is statistical"));
+    // Ranges go by name, and the sample gives the order.
+    let mut ranges = vec![
+        desk.rows(0).remove(0),
+        vec!["0".into(); 31],
+        Vec::from_iter((5000..5031).map(|it| it.to_string())),
+    ];
+    ranges.iter_mut().for_each(|row| row.reverse());
+    desk.write_rows("named.csv", &ranges);
+    let coarse =
+        desk.ok(&format!("run {MODEL} {TABLE} --ignore benign --ranges named.csv --error 300")).0;
+    assert_eq!(coarse.lines().nth(20).map(|row| &row[1..]), Some(",0,0"));
+    desk.ok(&format!("compile {MODEL} --calibrate {TABLE} --ignore benign --ranges named.csv --error 1 --output n"));
+    assert!(
+        json("n/client.plan")["model"]["inputs"][1]
+            == serde_json::json!({"name": "mean_texture", "min": 0.0, "max": 5001.0})
+    );
     // The first column runs from 6.981 to 28.11.
     assert_eq!(
         json("t/client.plan")["model"]["inputs"][0].to_string(),

@@ -44,8 +44,8 @@ fn cast(call: Call) -> Outcome<Value> {
         (1 | 11, None) => Ok(Value { is_integer: false, ..input.clone() }),
         (6 | 7, None) if input.is_integer => Ok(input.clone()),
         (6 | 7, None) => {
-            let whole = Vec::from_iter(input.constants()?.into_iter().map(f64::trunc));
-            Value::fixed(input.shape(), &whole, true)
+            let whole = Vec::from_iter(input.known()?.into_iter().map(f64::trunc));
+            Ok(Value { is_integer: true, ..input.with(Tensor::new(input.tensor.shape(), &whole))? })
         }
         (other, _) => Err(invalid(format!("a cast to type {other} is not supported"))),
     }

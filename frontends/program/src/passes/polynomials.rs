@@ -58,8 +58,9 @@ pub(crate) fn approximates(node: &Node) -> bool {
         && matches!(node.op, Op::Function(_) | Op::Relu(_) | Op::Greatest(_) | Op::Step { .. })
 }
 
-/// The graph with approximations that together add about `error` to an output.
-pub(crate) fn run(graph: &Graph, error: f64) -> Outcome<Graph> {
+/// The graph with approximations that together add about `error` to an output. With `guards`, one over an
+/// assumed range is made to blow up soon after it.
+pub(crate) fn run(graph: &Graph, error: f64, guards: bool) -> Outcome<Graph> {
     let count = graph.nodes.iter().filter(|node| approximates(node)).count();
     if count == 0 {
         return Ok(graph.clone());
@@ -81,13 +82,15 @@ pub(crate) fn run(graph: &Graph, error: f64) -> Outcome<Graph> {
                 let (half, reach) = if half > 1e-100 { (half, 1.0) } else { (1.0, 0.0) };
                 let unseen =
                     if let Function::Gelu = function { unseen_by_gelu((min, max)) } else { 0.0 };
-                let key = (function.number(), [min, max, share].map(f64::to_bits));
+                let guards = guards && matches!(graph[graph[id].operands[0]].op, Op::Assume(_));
+                let key = (function.number(), guards, [min, max, share].map(f64::to_bits));
                 let moved = Function::Custom(Arc::new(move |u| {
                     function.at((centre + half * u).clamp(min, max))
                 }));
                 let fit = || {
-                    Approximation::fit(|u| moved.at(u), (-reach, reach), share, unseen)
-                        .map(Arc::new)
+                    let guard = if guards { share / 2.0 } else { 0.0 };
+                    Approximation::fit(|u| moved.at(u), (-reach, reach), share - guard, unseen)
+                        .map(|fit| Arc::new(if guards { fit.guarded(guard) } else { fit }))
                 };
                 let fit = fits
                     .entry(key)
@@ -114,7 +117,7 @@ mod tests {
     use crate::passes::{levels, testing::*};
 
     fn distance(output: &Tensor<f64>, error: f64) -> (Graph, f64) {
-        let mut graph = super::run(&analysed(output), error).unwrap();
+        let mut graph = super::run(&analysed(output), error, false).unwrap();
         for node in &mut graph.nodes {
             if let Op::Polynomial(_, function) = &mut node.op {
                 *function = None;

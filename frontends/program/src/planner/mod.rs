@@ -118,7 +118,8 @@ impl Planner {
 
     /// For a key's owner who should learn little but the outputs. Their spare slots are cleared, which takes a
     /// level, and the range that a real one is said to have is rounded out to a power of two. On CKKS, decryption
-    /// then refuses an output with a slot that is out of its range, or is not clear.
+    /// then refuses an output with a slot that is out of its range, or is not clear. A function over an assumed
+    /// range is made to blow up soon after that range, for this check to see.
     #[must_use]
     pub fn discreet(self) -> Self {
         Self { promise: Promise { is_discreet: true, ..self.promise }, ..self }
@@ -218,7 +219,7 @@ impl Planner {
         let (graph, mut best) = (choices::lowered(graph)?, Best::default());
         for share in SHARES {
             best.offer(
-                polynomials::run(&graph, share * self.promise.error)
+                polynomials::run(&graph, share * self.promise.error, self.promise.is_discreet)
                     .and_then(|graph| self.on_vectors(scheme, &graph)),
             );
             let is_near = matches!(best.0, Some(Err(ProgramError::ErrorOutOfReach { .. })));

@@ -54,21 +54,39 @@ fn a_small_cnn_is_within_its_error_with_proved_and_with_trusted_ranges() {
 
 #[test]
 fn a_row_that_leaves_a_trusted_range_is_refused_at_decryption() {
-    let model = Layers::new(&[1, 2]).then("MatMul", &[&[2, 2]], &[]).then("Relu", &[], &[]).model();
-    let wide = ModelCompiler::trusting(&model).ranges(&[-9.0..=9.0, -9.0..=9.0]);
-    let plan = compiled(wide, &sample(80, 1.0), 0.01);
-    assert!(
-        plan.client().is_statistical() && difference(&model, &plan, &[0.5, 0.25]).unwrap() < 0.005
-    );
-    for far in [2.0, -3.0, 9.0] {
-        let blown = difference(&model, &plan, &[0.5, 0.25, far, far]);
-        assert!(
-            matches!(blown, Err(ModelError::Program(ProgramError::BlownUp { .. }))),
-            "{blown:?}"
+    // The sample is all on one side of the ReLU's corner, and where a line would do for the tanh.
+    for (operator, most) in [("Relu", 1.0), ("Tanh", 0.1)] {
+        let model =
+            Layers::new(&[1, 1]).then("MatMul", &[&[1, 1]], &[]).then(operator, &[], &[]).model();
+        let plan = compiled(
+            ModelCompiler::trusting(&model).ranges(&[-9.0..=9.0]),
+            &sample(80, most),
+            0.01,
         );
+        assert!(
+            plan.client().is_statistical()
+                && difference(&model, &plan, &[most / 2.0]).unwrap() < 0.005
+        );
+        for far in [1.4 * most, -1.5 * most, 9.0] {
+            let blown = difference(&model, &plan, &[0.0, far]);
+            assert!(
+                matches!(blown, Err(ModelError::Program(ProgramError::BlownUp { .. }))),
+                "{operator} {far} {blown:?}"
+            );
+        }
+        let outside = difference(&model, &plan, &[0.0, 9.5]);
+        assert!(matches!(outside, Err(ModelError::OutsideRange { row: 1, input: 0, .. })));
     }
-    let outside = difference(&model, &plan, &[0.0, 0.0, 0.0, 9.5]);
-    assert!(matches!(outside, Err(ModelError::OutsideRange { row: 1, input: 1, .. })));
+}
+
+#[test]
+fn a_softmax_that_is_normalized_again_stays_in_the_tail() {
+    let layers = Layers::new(&[1, 2]).then("MatMul", &[&[2, 3]], &[]).then("Softmax", &[], &[]);
+    let model = layers.then("Identity", &[], &[]).then("Normalizer", &[], &[]).model();
+    assert_eq!(
+        compiled(ModelCompiler::new(&model), &sample(20, 1.0), 1e-4).client().tail(),
+        ["Softmax", "Normalizer"]
+    );
 }
 
 #[test]
@@ -139,6 +157,9 @@ fn a_compiler_refuses_what_it_cannot_promise() {
     assert_refused(bare.clone().ranges(&unit[..1]).compile(), &["1 ranges for 2"]);
     assert_refused(bare.clone().ranges(&unit).error(f64::NAN).compile(), &["NaN"]);
     assert_refused(bare.clone().ranges(&unit).rows(0).compile(), &["empty"]);
+    let mut strayed = ModelCompiler::trusting(&Layers::new(&[1, 2]).then("Tanh", &[], &[]).model());
+    strayed.calibrate(&[0.0, 5.0]).unwrap();
+    assert_refused(strayed.ranges(&unit).compile(), &["leaves the range of input 2"]);
     assert_refused(bare.ranges(&unit).compile(), &["Log \"y2\" has no result"]);
     assert_refused(
         ModelCompiler::trusting(&model).ranges(&unit).compile(),

@@ -85,6 +85,16 @@ impl Approximation {
         }
     }
 
+    /// With one more term, which is within `size` on its interval, and is 10^11 times that a twentieth of the
+    /// interval past either end.
+    #[must_use]
+    pub fn guarded(mut self, size: f64) -> Self {
+        let degree = (1 << self.series.depth().max(6)) - 1;
+        self.series.0.resize(degree + 1, 0.0);
+        self.series.0[degree] += size;
+        Self { distance: self.distance + size, ..self }
+    }
+
     /// From its parts, unless no fit has them.
     pub fn new(
         coefficients: Vec<f64>,
