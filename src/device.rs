@@ -7,6 +7,7 @@ use circuits::prelude::{
     CircuitError, EvaluationKey, Evaluator, VectorEvaluationKey, VectorEvaluator,
 };
 use program::prelude::{CostModel, Executor, Plan, ProgramError, ProgramEvaluationKey};
+use runtime::prelude::{Runtime, RuntimeError, Worker};
 use std::fmt;
 use std::sync::Arc;
 
@@ -123,6 +124,26 @@ impl Device {
         key: &ProgramEvaluationKey,
     ) -> Result<Executor, ProgramError> {
         with_engine!(self, |engine| Executor::new(engine, plan, key))
+    }
+
+    /// Reads a plan's key from a stream, and prepares both for a long job on this device.
+    pub fn worker(
+        self,
+        runtime: &Runtime,
+        plan: &Plan,
+        mut key: impl std::io::Read,
+    ) -> Result<Worker, RuntimeError> {
+        self.read_worker(runtime, plan, &mut key)
+    }
+
+    /// It is not generic, so that the engines are compiled here and not in each caller.
+    fn read_worker(
+        self,
+        runtime: &Runtime,
+        plan: &Plan,
+        key: &mut dyn std::io::Read,
+    ) -> Result<Worker, RuntimeError> {
+        with_engine!(self, |engine| runtime.worker(engine, plan, key))
     }
 
     /// Times this device for a few seconds, as [`CostModel::calibrate`] says.

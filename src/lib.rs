@@ -85,7 +85,7 @@ pub mod prelude {
     #[cfg(feature = "backend_default")]
     pub use {
         crate::device::*, backend_default::prelude::*, circuits::prelude::*, learning::prelude::*,
-        program::prelude::*,
+        program::prelude::*, runtime::prelude::*,
     };
 }
 
@@ -93,6 +93,7 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/programs.md")]
 #[doc = include_str!("../docs/models.md")]
+#[doc = include_str!("../docs/runtime.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/bristol.md")]
 #[doc = include_str!("../docs/vectors.md")]

@@ -7,7 +7,7 @@ use crate::Error;
 use cust::sys::*;
 use libloading::Library;
 use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_ulonglong, c_void};
 use std::sync::OnceLock;
 
 const NO_DEVICE: i32 = 100;
@@ -40,7 +40,8 @@ fn to_result(code: i32) -> CUresult {
         | 600
         | 700..=705
         | 708..=720
-        | 800..=804 => {
+        | 800..=804
+        | 900..=908 => {
             // SAFETY: the enum is `repr(i32)`, and has each of these values.
             unsafe { std::mem::transmute::<i32, CUresult>(code) }
         }
@@ -116,6 +117,12 @@ forward! {
     cuModuleUnload(module: CUmodule);
     cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
     cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
+    cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
+    cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
+    cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph, flags: c_ulonglong);
+    cuGraphLaunch(executable: CUgraphExec, stream: CUstream);
+    cuGraphDestroy(graph: CUgraph);
+    cuGraphExecDestroy(executable: CUgraphExec);
     cuLaunchKernel(
         function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
         block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: CUstream,

@@ -43,6 +43,17 @@ pub struct Argument<'a> {
 }
 
 impl<'a> Argument<'a> {
+    pub(crate) fn values(all: &[Self]) -> Vec<u64> {
+        all.iter().filter_map(|argument| argument.value).collect()
+    }
+
+    /// Orders a stream after every use that conflicts with theirs.
+    pub(crate) fn acquire(all: &[Self], stream: &Stream) -> Result<(), Error> {
+        let buffers = || all.iter().filter_map(|argument| argument.memory);
+        buffers().try_for_each(|(memory, _)| stream.check_device(&memory.device))?;
+        buffers().try_for_each(|(memory, writes)| memory.acquire(stream, writes))
+    }
+
     /// An integer, or a null pointer if it is 0.
     pub fn value(value: u64) -> Self {
         Self { value: Some(value), memory: None }
@@ -104,7 +115,26 @@ impl Drop for Loaded {
     }
 }
 
+impl Clone for Function {
+    fn clone(&self) -> Self {
+        Self { handle: Handle(self.handle.0), module: self.module.clone() }
+    }
+}
+
 impl Function {
+    pub(crate) fn device(&self) -> &Device {
+        &self.module.device
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.handle.0 == other.handle.0
+    }
+
+    /// Keeps its module loaded until a stream has done what it is given next.
+    pub(crate) fn hold(&self, stream: &Stream) -> Result<(), Error> {
+        lock(&self.module.uses).add(stream, false)
+    }
+
     /// Queues the kernel, after every conflicting use of its buffers.
     ///
     /// # Safety
@@ -118,11 +148,22 @@ impl Function {
         arguments: &[Argument],
     ) -> Result<(), Error> {
         stream.check_device(&self.module.device)?;
-        let buffers = || arguments.iter().filter_map(|argument| argument.memory);
-        buffers().try_for_each(|(memory, _)| stream.check_device(&memory.device))?;
-        buffers().try_for_each(|(memory, writes)| memory.acquire(stream, writes))?;
-        lock(&self.module.uses).add(stream, false)?;
-        let mut values: Vec<u64> = arguments.iter().filter_map(|argument| argument.value).collect();
+        Argument::acquire(arguments, stream)?;
+        self.hold(stream)?;
+        // SAFETY: the caller vouches for the kernel, and the stream is ordered after its buffers' other uses.
+        unsafe { self.queue(stream, shape, &Argument::values(arguments)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::launch`], and the stream must be ordered already, or be capturing.
+    pub(crate) unsafe fn queue(
+        &self,
+        stream: &Stream,
+        shape: Launch,
+        values: &[u64],
+    ) -> Result<(), Error> {
+        let mut values = values.to_vec();
         let mut pointers: Vec<*mut c_void> =
             values.iter_mut().map(|value| (&raw mut *value).cast()).collect();
         let Launch { blocks, threads, shared_bytes } = shape;

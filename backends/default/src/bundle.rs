@@ -87,6 +87,13 @@ pub trait RlweBackend:
     type Plaintext: RlwePlaintextEntity + 'static;
     /// An evaluation key, likewise.
     type Key: RlweEvaluationKeyEntity + 'static;
+    /// Whether those are in the host's memory.
+    const IS_HOST: bool;
+
+    /// See [`RnsEngine::begin_capture`](crate::rlwe::RnsEngine::begin_capture).
+    fn begin_capture(&mut self) -> bool;
+    /// See [`RnsEngine::end_capture`](crate::rlwe::RnsEngine::end_capture).
+    fn end_capture(&mut self) -> Result<Option<Box<dyn crate::rlwe::Replay>>, Self::EngineError>;
 }
 
 /// The engines that take a ciphertext and one kind of operand.

@@ -25,8 +25,8 @@ pub mod prelude {
     pub use crate::entities::encoder::{FloatEncoder, FloatEncoderVector};
     pub use crate::entities::encoder::{FloatEncoderCenterRadiusConfig, FloatEncoderMinMaxConfig};
     pub use crate::rlwe::{
-        Approximate, Exact, RlweCiphertext, RlweEvaluationKey, RlwePlaintext, RlwePublicKey,
-        RlweSecretKey, Slot,
+        Approximate, Exact, RlweCiphertext, RlweEvaluationKey, RlweLimbs, RlweLimbsError,
+        RlwePlaintext, RlwePublicKey, RlweSecretKey, Slot,
     };
     pub use commons::file::{FileError, FileSummary, Load, Loader, Save};
     pub use commons::memory::MemoryError;

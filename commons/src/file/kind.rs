@@ -68,6 +68,7 @@ kinds! {
     275 RlweEvaluationKey "an RLWE evaluation key",
     276 RlwePlaintext "an RLWE plaintext",
     277 RlweCiphertext "an RLWE ciphertext",
+    278 RlweLimbs "limbs of an RLWE ciphertext",
     288 VectorClientKey "a client key for vectors",
     289 VectorEvaluationKey "an evaluation key for vectors",
     290 EncryptedVector "an encrypted vector",

@@ -20,6 +20,8 @@ pub struct FileSummary {
     pub parameters: Option<Fingerprint>,
     /// The secret key that it is, or is under, if it knows that.
     pub key: Option<Fingerprint>,
+    /// How many envelopes it has. The rest of this is of the first.
+    pub parts: u64,
     /// Its length.
     pub bytes: u64,
 }
@@ -34,15 +36,14 @@ impl FileSummary {
         let mut file = std::fs::File::open(path)?;
         let (mut next, known) =
             (Header::read(&mut file)?, |it| (it != Fingerprint::default()).then_some(it));
-        let (Header { kind, word, fingerprints, .. }, mut bytes) = (next.0, 0);
+        let (Header { kind, word, fingerprints, .. }, mut bytes, mut parts) = (next.0, 0, 0);
         loop {
             let length = next.0.payload_bytes.saturating_add(ENVELOPE_BYTES);
             Reader::skip(&mut file, next).map_err(|error| error.after(bytes))?;
-            bytes += length;
+            (bytes, parts) = (bytes + length, parts + 1);
             next = match Header::read(&mut file) {
                 Err(FileError::Empty) => break,
                 Err(FileError::Foreign) => return Err(FileError::Trailing),
-                _ if kind != Kind::EncryptedRows as u16 => return Err(FileError::Trailing),
                 other => other.map_err(|error| error.after(bytes))?,
             };
         }
@@ -52,6 +53,7 @@ impl FileSummary {
             version: VERSION,
             parameters: known(fingerprints.parameters),
             key: known(fingerprints.key),
+            parts,
             bytes,
         })
     }

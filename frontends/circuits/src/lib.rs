@@ -25,11 +25,11 @@ mod types;
 mod value;
 mod vector;
 
-/// What `pozzolan-program` builds on. It is outside the compatibility promise.
+/// What `pozzolan-program` and `pozzolan-runtime` build on. It is outside the compatibility promise.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::value::dynamic::{Integers, StoredIntegers, Width};
-    pub use crate::vector::backend::{Backend, Factor, Handle, Right, Slots};
+    pub use crate::vector::backend::{Backend, Factor, Handle, Right, Slots, Tier, tier};
     pub use crate::vector::dry::{EFFORTS, Effort, Ledger};
     pub use crate::vector::function::{Approximation, gelu, unseen_by_gelu};
     pub use crate::vector::reduce::fold_steps;

@@ -8,20 +8,37 @@ pub(crate) struct Machine {
     /// How many threads to use, from 1 to 1024 [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Where to compute: cpu, gpu, gpu:N or auto
-    #[arg(long, default_value = "auto")]
-    device: Device,
+    /// Where to compute: cpu, gpu, gpu:N or auto; `evaluate` takes several, as in gpu:0,gpu:1
+    #[arg(long, default_value = "auto", value_delimiter = ',')]
+    device: Vec<Device>,
 }
 
 impl Machine {
-    /// Names the device on standard error, and does some work on the threads.
+    pub(crate) fn devices(&self) -> &[Device] {
+        &self.device
+    }
+
+    /// Does some work on the threads.
+    pub(crate) fn install(
+        &self,
+        work: impl FnOnce() -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
+        let threads = self.threads.map_or(0, usize::from);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
+    }
+
+    /// The same on one device, which it names on standard error.
     pub(crate) fn run(
         &self,
         work: impl FnOnce(Device) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let threads = self.threads.map_or(0, usize::from);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        eprintln!("device: {}", self.device.describe()?);
-        pool.install(|| work(self.device))
+        let [device] = self.device[..] else {
+            return Err(Error::Refused(
+                "only `evaluate` uses several devices".into(),
+                "name one".into(),
+            ));
+        };
+        eprintln!("device: {}", device.describe()?);
+        self.install(|| work(device))
     }
 }

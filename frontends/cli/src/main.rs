@@ -7,6 +7,7 @@ mod circuit;
 mod devices;
 mod machine;
 mod model;
+mod store;
 mod table;
 
 use clap::{Parser, Subcommand};
@@ -40,6 +41,9 @@ enum Command {
     Decrypt(model::client::Decrypt),
     /// Say what a file holds, and check that it is whole
     Inspect(model::inspect::Options),
+    /// List or delete the entries of a store
+    #[command(subcommand)]
+    Store(store::Command),
     /// Time workloads, checking each result by decryption
     Bench(bench::Options),
     /// Run a Boolean circuit in Bristol Fashion under encryption
@@ -53,6 +57,13 @@ enum Error {
     /// The cause, and the remedy.
     #[error("{0}\nhelp: {1}")]
     Refused(String, String),
+    #[cfg(feature = "mpi")]
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Runtime(#[from] RuntimeError),
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]
@@ -93,6 +104,7 @@ fn main() -> ExitCode {
         Command::Evaluate(options) => model::server::run(&options),
         Command::Decrypt(options) => model::client::decrypt(&options),
         Command::Inspect(options) => model::inspect::run(&options),
+        Command::Store(command) => store::run(&command),
         Command::Bench(options) => bench::run(&options),
         Command::Circuit(options) => circuit::run(&options),
         Command::Devices => devices::run(),

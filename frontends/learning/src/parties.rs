@@ -5,7 +5,7 @@ use crate::tail::Tail;
 use crate::*;
 use commons::file::Stored;
 use program::prelude::{
-    ClientPlan, EncryptedValues, Executor, Plan, Profile, ProgramClientKey, RunOptions, Values,
+    ClientPlan, EncryptedValues, Executor, Plan, ProgramClientKey, RunOptions, Values,
 };
 use std::ops::RangeInclusive;
 
@@ -233,17 +233,16 @@ impl EncryptedRows {
 
     /// The reply to a query. It is re-randomised, and has zeros in every slot but those of its rows.
     pub fn evaluate(&self, server: &Executor, options: RunOptions) -> Result<Self, ProgramError> {
-        Ok(Self { values: server.run_with(&self.values, options.rows(self.rows))?, ..*self })
+        self.evaluate_with(options, |inputs, options| server.run_with(inputs, options))
     }
 
-    /// The same, with the time and the memory of each node.
-    pub fn profile(
+    /// The same, by whatever runs the plan with the options that it is given, such as a `Worker`.
+    pub fn evaluate_with<E>(
         &self,
-        server: &Executor,
         options: RunOptions,
-    ) -> Result<(Self, Profile), ProgramError> {
-        let (values, profile) = server.profile(&self.values, options.rows(self.rows))?;
-        Ok((Self { values, ..*self }, profile))
+        run: impl FnOnce(&EncryptedValues, RunOptions) -> Result<EncryptedValues, E>,
+    ) -> Result<Self, E> {
+        Ok(Self { values: run(&self.values, options.rows(self.rows))?, ..*self })
     }
 }
 

@@ -5,7 +5,7 @@ use crate::cost::Work;
 use crate::error::within;
 use crate::interface::{KeyLevels, Port, Promise};
 use crate::run::Held;
-use crate::vectors::{self, Layout, Packed, Vectors};
+use crate::vectors::{Layout, Packed, Vectors};
 use crate::*;
 use circuits::internals::{Effort, Handle, Integers, Workbench};
 use commons::memory::ENTITY_LIMIT;
@@ -68,7 +68,7 @@ pub(crate) struct Terms<'a> {
 }
 
 /// Gives `each` every encrypted node, with what it gave for the operands.
-fn walk<V: Clone>(
+pub(crate) fn walk<V: Clone>(
     graph: &Graph,
     mut each: impl FnMut(usize, &[Held<V>]) -> Outcome<V>,
 ) -> Outcome<Vec<Held<V>>> {
@@ -138,7 +138,7 @@ impl Audit {
         layout: &Layout,
         forgets: bool,
     ) -> Outcome<Vec<Held<Packed>>> {
-        let (Layout { graph, geometry, .. }, bench) = (layout, &vectors.bench);
+        let (graph, bench) = (&layout.graph, &vectors.bench);
         let (context, mut keys, mut keeps, mut kept) =
             (bench.context(), KeyLevels::new(), vec![false; graph.nodes.len()], 0);
         let size = context.ring.size();
@@ -146,14 +146,7 @@ impl Audit {
             overflow_log2(SPARSE_WEIGHT, overflow_bound(SPARSE_WEIGHT, size), size).exp2();
         let values = walk(graph, |id, operands| {
             let (node, step) = (&graph[id], &mut self.steps[id]);
-            let mut value = match node.op {
-                Op::Input(_) => {
-                    let fresh =
-                        bench.fresh(vectors::fresh(context, node.range), geometry.of(node).count());
-                    fresh.map_err(|cause| node.origin.blame(cause))?.into()
-                }
-                _ => vectors.evaluate(id, operands)?,
-            };
+            let mut value = vectors.evaluate(id, operands)?;
             let (mut ledger, handle) = (bench.take_ledger(), &value.handle);
             let is_fixed = node
                 .operands

@@ -67,8 +67,13 @@ impl Plan {
     }
 
     pub(crate) fn peak_memory(&self) -> u64 {
+        self.resident_memory() + self.audit.kept_bytes
+    }
+
+    /// Without the plaintexts that an executor keeps, which a run under a budget makes afresh.
+    pub(crate) fn resident_memory(&self) -> u64 {
         let [_, keys] = files::key_bytes(&self.interface.parameters).expect("it was checked");
-        keys + self.audit.kept_bytes + self.audit.peak_bytes(self.graph())
+        keys + self.audit.peak_bytes(self.graph())
     }
 
     pub(crate) fn outlook(&self) -> Outlook {
@@ -125,7 +130,7 @@ impl Explanation {
 }
 
 /// Bytes, for people.
-pub(crate) fn size(bytes: u64) -> String {
+pub fn size(bytes: u64) -> String {
     let power = (bytes.max(1).ilog10() / 3).min(4);
     let unit = ["B", "kB", "MB", "GB", "TB"][power as usize];
     format!("{:.*} {unit}", usize::from(power > 0), bytes as f64 / 1e3_f64.powi(power as i32))

@@ -28,9 +28,10 @@ mod tensor;
 mod values;
 mod vectors;
 
-/// What `pozzolan-backend-simulation` and `pozzolan-learning` build on. It is outside the compatibility promise.
+/// What the crates above this one build on. It is outside the compatibility promise.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::explanation::size;
     pub use crate::files::{Cursor, MAX_TEXT, Record};
     pub use crate::graph::{Graph, MAX_ELEMENTS, Node, Op, Range, Words};
     pub use crate::number::Kind;

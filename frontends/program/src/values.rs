@@ -5,7 +5,7 @@ use crate::*;
 
 /// Clear tensors by name, each with its last axis running fastest. `Debug` shows only the names.
 #[derive(Clone, Default)]
-pub struct Values(BTreeMap<String, (Kind, Words)>);
+pub struct Values(pub(crate) BTreeMap<String, (Kind, Words)>);
 
 impl Values {
     /// With none.

@@ -29,6 +29,9 @@ impl Trial<'_> {
             let _ = self.engine.add_rlwe_ciphertext(x, &plaintext);
         }
         self.canonical::<RlweEvaluationKey>().inspect(|key| self.evaluate(x, key));
+        if let Some(limbs) = self.canonical::<RlweLimbs>() {
+            let _ = (limbs.add(&limbs), limbs.multiply(&limbs), RlweLimbs::join(&[limbs]));
+        }
         if let Some(x) = self.canonical::<RlweCiphertext>() {
             let _: Result<Vec<u64>, _> = self.engine.decrypt_rlwe_ciphertext(secret, &x);
             self.evaluate(&x, key);

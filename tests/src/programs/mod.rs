@@ -1,9 +1,10 @@
 //! Programs, which every backend runs unchanged. Each test takes a maker of engines.
 
+mod jobs;
 mod operations;
 mod random;
 
-pub use {operations::*, random::*};
+pub use {jobs::Job, operations::*, random::*};
 
 use backend_default::{RlweBackend, TfheBackend};
 use pozzolan::prelude::*;

@@ -5,6 +5,7 @@
 // - A call must have the context of its stream, and a kernel may be given only its own card's
 // memory.
 // - Entry names, parameter counts and thread limits are read from the real PTX.
+// - A stream that is capturing takes only launches, and a graph's memory must outlive its run.
 // - Timers give NaN, so that no figure from here can pass for a GPU's.
 #include <sys/mman.h>
 
@@ -34,12 +35,14 @@ enum Result {
     INVALID_PTX = 218,
     NOT_FOUND = 500,
     ILLEGAL_ADDRESS = 700,
+    CAPTURE_UNSUPPORTED = 900,
+    ILLEGAL_STATE = 401,
 };
 
 // A card is also its own primary context.
 struct Card {
     size_t memory = 64 << 20, shared_bytes = MAX_SHARED_BYTES;
-    size_t references = 0, objects = 0, bytes = 0, allocations = 0;
+    size_t references = 0, objects = 0, bytes = 0, allocations = 0, launches = 0;
     bool lost = false;
 };
 
@@ -49,8 +52,14 @@ struct Allocation {
     bool pinned;
 };
 
+struct Graph {
+    Card* card;
+    std::vector<std::function<void()>> launches;
+};
+
 struct Queue {
     Card* card;
+    std::unique_ptr<Graph> capture;
     std::deque<std::function<void()>> work;
     size_t queued = 0, done = 0;
 
@@ -89,13 +98,14 @@ struct Module {
     std::deque<Function> functions;
 };
 
-constexpr int CARDS = 9;
+constexpr int CARDS = 11;
 constexpr size_t PAGE = 4096;
 
 Card cards[CARDS] = {{size_t{16} << 30}, {size_t{16} << 30, 99 << 10}};
 std::map<uintptr_t, Allocation> allocations;
 std::mutex big_lock;
 thread_local Card* current;
+thread_local bool capturing;
 thread_local size_t thread_order, calls_left = SIZE_MAX, failures;
 
 bool injected() {
@@ -122,6 +132,7 @@ bool on_card(uintptr_t address, size_t bytes, const Card* card) {
 
 int allocate(uintptr_t* address, size_t bytes, bool pinned) {
     if (bytes == 0) return INVALID_VALUE;
+    if (capturing) return CAPTURE_UNSUPPORTED;
     if (injected() || (!pinned && bytes > current->memory - current->bytes)) return OUT_OF_MEMORY;
     const size_t inner = round_up(bytes, PAGE);
     void* pages = mmap(nullptr, inner + 2 * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -150,6 +161,7 @@ int release(uintptr_t address, bool pinned) {
 // Queues a step that touches device ranges, which must be allocated both now and then.
 int queue_copy(Stream* stream, std::function<bool()> valid, std::function<void()> step) {
     if (!valid()) return INVALID_VALUE;
+    if ((*stream)->capture) fault("a copy was captured");
     if (injected()) return DEVICE_UNAVAILABLE;
     (*stream)->push([=] { valid() ? step() : fault("memory was freed before its copy ran"); });
     return SUCCESS;
@@ -194,6 +206,10 @@ size_t stand_in_live_bytes(size_t card) {
 size_t stand_in_allocations(size_t card) {
     LOCKED;
     return cards[card % CARDS].allocations;
+}
+size_t stand_in_launches(size_t card) {
+    LOCKED;
+    return cards[card % CARDS].launches;
 }
 size_t stand_in_live_objects(size_t card) {
     LOCKED;
@@ -289,10 +305,12 @@ int cuStreamCreate(Stream** stream, unsigned) {
 }
 int cuStreamDestroy_v2(Stream* stream) {
     LOCKED;
+    if ((*stream)->capture) fault("a stream was destroyed while it was capturing");
     return destroy(stream, (*stream)->card);
 }
 int cuStreamSynchronize(Stream* stream) {
     IN((*stream)->card);
+    if ((*stream)->capture) return CAPTURE_UNSUPPORTED;
     return (*stream)->run_to((*stream)->queued), SUCCESS;
 }
 int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
@@ -371,8 +389,39 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y, unsig
             fault("a kernel was given another card's memory");
     }
     const Grid grid{blocks, threads, shared_bytes, thread_order};
-    (*stream)->push([=, kernel = function->kernel] { run_kernel(*kernel, grid, values.data()); });
-    return SUCCESS;
+    const auto step = [=, kernel = function->kernel] { run_kernel(*kernel, grid, values.data()); };
+    if ((*stream)->capture) return (*stream)->capture->launches.push_back(step), SUCCESS;
+    return (*stream)->push(step), ++current->launches, SUCCESS;
 }
+
+int cuStreamBeginCapture_v2(Stream* stream, int mode) {
+    IN((*stream)->card);
+    if ((*stream)->capture) return ILLEGAL_STATE;
+    if (unsigned(mode) > 2) return INVALID_VALUE;
+    if (injected()) return DEVICE_UNAVAILABLE;
+    return (*stream)->capture.reset(new Graph{current}), capturing = true, SUCCESS;
+}
+int cuStreamEndCapture(Stream* stream, Graph** graph) {
+    IN((*stream)->card);
+    if (!(*stream)->capture || !capturing) return ILLEGAL_STATE;
+    const auto captured = std::move((*stream)->capture);
+    return capturing = false, create(graph, std::move(*captured));
+}
+int cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long flags) {
+    IN(graph->card);
+    return flags ? INVALID_VALUE : create(executable, *graph);
+}
+int cuGraphLaunch(Graph* executable, Stream* stream) {
+    IN((*stream)->card);
+    if (executable->card != current) return INVALID_CONTEXT;
+    if (injected()) return DEVICE_UNAVAILABLE;
+    for (const auto& step : executable->launches) (*stream)->push(step);
+    return ++current->launches, SUCCESS;
+}
+int cuGraphDestroy(Graph* graph) {
+    LOCKED;
+    return destroy(graph, graph->card);
+}
+int cuGraphExecDestroy(Graph* executable) { return cuGraphDestroy(executable); }
 
 }  // extern "C"

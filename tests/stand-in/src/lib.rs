@@ -14,7 +14,7 @@ pub const LARGE_CARD: usize = 0;
 /// Has 99 KiB, like a consumer card.
 pub const CONSUMER_CARD: usize = 1;
 /// Each has 64 MiB of memory. A test that counts allocations takes one to itself.
-pub const SMALL_CARDS: [usize; 7] = [2, 3, 4, 5, 6, 7, 8];
+pub const SMALL_CARDS: [usize; 9] = [2, 3, 4, 5, 6, 7, 8, 9, 10];
 
 /// Loads the stand-in. The dynamic linker then gives it to whoever opens `libcuda.so.1`.
 pub fn install() -> &'static Library {
@@ -72,4 +72,9 @@ pub fn live_bytes(card: usize) -> usize {
 /// How many allocations, of device or pinned memory, have ever been made for a card.
 pub fn allocations(card: usize) -> usize {
     control("stand_in_allocations", card)
+}
+
+/// How many kernels and graphs have been launched on a card. A graph counts once.
+pub fn launches(card: usize) -> usize {
+    control("stand_in_launches", card)
 }

@@ -6,6 +6,7 @@ mod host;
 mod layers;
 mod programs;
 mod rlwe;
+mod runtime;
 
 /// The code of `docs/writing-a-backend.md`.
 #[allow(unreachable_pub)]

@@ -4,6 +4,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod against_cpu;
+mod jobs;
 mod memory;
 mod stand_in;
 mod system;

@@ -36,6 +36,19 @@ stored! {
     RlweEvaluationKey: |it| it;
     RlwePlaintext: |it| it.state;
     RlweCiphertext: |it| it.state;
+    RlweLimbs: |it| it.batch.state;
+}
+
+/// A ciphertext that is saved and loaded even if it has no mask, as a value in the middle of a run may not.
+pub struct Unguarded(pub RlweCiphertext);
+
+impl Stored for Unguarded {
+    const KIND: Kind = Kind::RlweCiphertext;
+    const WORD: WordType = WordType::U64;
+
+    fn fingerprints(&self) -> Fingerprints {
+        self.0.fingerprints()
+    }
 }
 
 fn failure(error: DefaultError) -> FileError {
@@ -197,17 +210,31 @@ fn check_masked(value: &RlweCiphertext) -> Outcome {
 
 impl Encode for RlweCiphertext {
     fn encode(&self, output: &mut Writer) -> Outcome {
-        let (ring, limbs) = (&self.state.context.ring, Vec::from_iter(0..self.state.limb_count()));
-        check_masked(self).and_then(|()| write_state(output, &self.state))?;
-        if let Some(seed) = self.seed {
-            return write_seeded(output, ring, &limbs, seed, &self.rows);
-        }
-        output.items(&[WHOLE])?;
-        self.rows.chunks(limbs.len()).try_for_each(|rows| write_rows(output, ring, &limbs, rows, 0))
+        check_masked(self).and_then(|()| Unguarded(self.clone()).encode(output))
     }
 }
 
 impl Decode for RlweCiphertext {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let Unguarded(value) = Decode::decode(input)?;
+        check_masked(&value).map(|()| value)
+    }
+}
+
+impl Encode for Unguarded {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        let Self(RlweCiphertext { state, rows, seed, .. }) = self;
+        let (ring, limbs) = (&state.context.ring, Vec::from_iter(0..state.limb_count()));
+        write_state(output, state)?;
+        if let Some(seed) = *seed {
+            return write_seeded(output, ring, &limbs, seed, rows);
+        }
+        output.items(&[WHOLE])?;
+        rows.chunks(limbs.len()).try_for_each(|rows| write_rows(output, ring, &limbs, rows, 0))
+    }
+}
+
+impl Decode for Unguarded {
     fn decode(input: &mut Reader) -> Outcome<Self> {
         let (state, [stream]) = (read_state(input)?, input.array()?);
         let (ring, limbs) = (&state.context.ring, Vec::from_iter(0..state.limb_count()));
@@ -225,8 +252,39 @@ impl Decode for RlweCiphertext {
             read_seeded(input, ring, &limbs, (stream, state.count))
                 .map(|(seed, rows)| (Some(seed), rows))?
         };
-        let value = Self::new(state, rows).with_form(0, seed);
-        check_masked(&value).map(|()| value)
+        Ok(Self(RlweCiphertext::new(state, rows).with_form(0, seed)))
+    }
+}
+
+impl Encode for RlweLimbs {
+    fn encode(&self, output: &mut Writer) -> Outcome {
+        let (state, limbs) = (&self.batch.state, Vec::from_iter(self.range()));
+        write_state(output, state)?;
+        output.sizes([self.range.start, self.range.end])?;
+        self.batch.rows.chunks(state.limb_count()).try_for_each(|rows| {
+            write_rows(
+                output,
+                &state.context.ring,
+                &limbs,
+                &Vec::from_iter(rows.iter().flatten().cloned()),
+                0,
+            )
+        })
+    }
+}
+
+impl Decode for RlweLimbs {
+    fn decode(input: &mut Reader) -> Outcome<Self> {
+        let (state, [start, end]) = (read_state(input)?, input.sizes()?);
+        let (ring, count, mut rows) = (&state.context.ring, state.limb_count(), Vec::new());
+        let shaped = (2..=3).contains(&state.components) && start <= end && end <= count;
+        Reader::require(shaped, "no ciphertext has such limbs")?;
+        check_size(input, ring, &[state.count, state.components, count])?;
+        for _ in 0..state.count * state.components {
+            let own = read_rows(input, ring, &Vec::from_iter(start..end), 0)?.into_iter().map(Some);
+            rows.extend(vec![None; start].into_iter().chain(own).chain(vec![None; count - end]));
+        }
+        Ok(Self { batch: Batch::new(state, rows), range: start..end })
     }
 }
 

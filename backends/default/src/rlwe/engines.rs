@@ -7,7 +7,7 @@
 macro_rules! rlwe_engines {
     ($engine:ty, $rns:ty, $row:ty, |$this:ident| $inner:expr) => {
         const _: () = {
-            use $crate::rlwe::{Evaluation, Operand};
+            use $crate::rlwe::{Evaluation, Operand, Replay, RnsEngine};
             use specification::backend::*;
             use specification::prelude::*;
             use RlweKeyUse::{RotateLeft, RotateRight};
@@ -27,6 +27,15 @@ macro_rules! rlwe_engines {
                 type Ciphertext = C;
                 type Plaintext = $crate::rlwe::Plaintext<$row>;
                 type Key = K;
+                const IS_HOST: bool = <$rns as RnsEngine>::IS_HOST;
+
+                fn begin_capture(&mut self) -> bool {
+                    RnsEngine::begin_capture(rns(self))
+                }
+
+                fn end_capture(&mut self) -> Result<Option<Box<dyn Replay>>, Self::EngineError> {
+                    RnsEngine::end_capture(rns(self))
+                }
             }
 
             impl<O: Operand<$row>> $crate::RlweArithmetic<C, O> for $engine {}

@@ -42,6 +42,23 @@ impl<K, R> Batch<K, R> {
         self.state.context.parameters()
     }
 
+    /// Its bounds, with no rows and no seed.
+    #[doc(hidden)]
+    pub fn outline(&self) -> Batch<K, ()> {
+        Batch::new(self.state.clone(), vec![(); self.rows.len()]).with_form(self.shrink, None)
+    }
+
+    /// Refuses it unless all that holds of another holds of it.
+    #[doc(hidden)]
+    pub fn check_like(&self, other: &Batch<K, ()>) -> Result<(), RlweError> {
+        let (own, other) = (&self.state, &other.state);
+        own.check_key(&other.context, other.key)?;
+        let is_like =
+            own.noise <= other.noise && State { noise: other.noise, ..own.clone() } == *other;
+        own.context
+            .require(is_like, "replay a graph on a value of another shape, or with more noise")
+    }
+
     /// The same value in other rows, which `convert(rows, length of each)` makes.
     #[doc(hidden)]
     pub fn map_rows<S, E>(

@@ -112,6 +112,7 @@ impl Host {
 impl RnsEngine for Host {
     type Row = Row;
     type Error = DefaultError;
+    const IS_HOST: bool = true;
 
     /// Each loaded value has a context of its own, whose tables this saves building.
     fn shared(&mut self, context: &Arc<Context>) -> Arc<Context> {

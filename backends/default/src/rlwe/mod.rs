@@ -8,17 +8,19 @@ mod entities;
 mod evaluation;
 mod evaluation_key;
 mod host;
+mod limbs;
 mod slot;
 #[cfg(test)]
 mod tests;
 
-pub use crate::files::rlwe::{ciphertext_bytes, measure_public_key};
+pub use crate::files::rlwe::{Unguarded, ciphertext_bytes, measure_public_key};
 pub use crate::files::rlwe_keys::{read_evaluation_keys, write_evaluation_keys};
 pub use entities::{Batch, Ciphertext, Plaintext, RlwePublicKey, RlweSecretKey};
-pub use evaluation::{Evaluation, Operand, RnsEngine};
+pub use evaluation::{Evaluation, Operand, Replay, ReplayError, RnsEngine};
 pub use evaluation_key::EvaluationKey;
 pub(crate) use evaluation_key::SwitchKey;
 pub(crate) use host::Host;
+pub use limbs::{RlweLimbs, RlweLimbsError};
 pub use slot::{Approximate, Exact, Slot};
 
 use commons::rlwe::*;

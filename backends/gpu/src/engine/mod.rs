@@ -4,6 +4,7 @@ mod ciphertexts;
 mod evaluation;
 mod keys;
 mod linear;
+mod replay;
 mod rlwe;
 
 use crate::entities::Resident;
@@ -31,6 +32,7 @@ pub struct GpuEngine {
     kernels: Arc<Kernels>,
     staging: Staging,
     stream: Stream,
+    capture: Option<replay::Capture>,
 }
 
 impl GpuEngine {
@@ -54,7 +56,12 @@ impl GpuEngine {
     }
 
     fn with_kernels(kernels: Arc<Kernels>) -> Outcome<Self> {
-        Ok(Self { stream: Stream::new(&kernels.device)?, kernels, staging: Staging::default() })
+        Ok(Self {
+            stream: Stream::new(&kernels.device)?,
+            kernels,
+            staging: Staging::default(),
+            capture: None,
+        })
     }
 
     /// A copy of some items on the GPU.

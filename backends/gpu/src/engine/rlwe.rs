@@ -3,7 +3,7 @@
 use super::*;
 use crate::kernels::{GpuRow, Program, Routine, TILE};
 use crate::prelude::{GpuRlweCiphertext, GpuRlweEvaluationKey, GpuRlwePlaintext};
-use backend_default::rlwe::{RlweCiphertext, RlweEvaluationKey, RlwePlaintext, RnsEngine};
+use backend_default::rlwe::{Replay, RlweCiphertext, RlweEvaluationKey, RlwePlaintext, RnsEngine};
 use commons::rns::jobs::{Decomposition, Lift, Sum};
 use commons::rns::{Automorphism, Modulus, Ring, Row, twiddles};
 use std::sync::PoisonError;
@@ -42,33 +42,63 @@ impl GpuEngine {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let mut program = Program::new(&self.kernels, count, size)?;
+        let mut program = Program::new(
+            &self.kernels,
+            count,
+            size,
+            self.capture.as_mut().map(|it| &mut it.recording),
+        )?;
         write(self, &mut program)?;
         let words = self.buffer(&program.words())?;
-        self.kernels.run(&self.stream, routine, program, &words)
+        self.kernels.run(
+            &self.stream,
+            routine,
+            program,
+            words,
+            self.capture.as_mut().map(|it| &mut it.recording),
+        )
+    }
+
+    pub(super) fn fill_rows(
+        &mut self,
+        buffer: &mut DeviceBuffer<f64>,
+        rows: &[Row],
+        len: usize,
+    ) -> Outcome {
+        self.staging
+            .expand(&self.stream, buffer, len, |index, row| row.copy_from_slice(&rows[index]))
     }
 
     fn upload_rows(&mut self, rows: &[Row], len: usize) -> Rows {
         let mut buffer = DeviceBuffer::new(&self.kernels.device, rows.len() * len)?;
-        self.staging.expand(&self.stream, &mut buffer, len, |index, row| {
-            row.copy_from_slice(&rows[index])
-        })?;
-        Ok(GpuRow::all_of(buffer, len))
+        self.fill_rows(&mut buffer, rows, len).map(|()| GpuRow::all_of(buffer, len))
     }
 
-    fn download_rows(&mut self, rows: &[GpuRow], ring: &Ring, len: usize) -> Outcome<Vec<Row>> {
+    /// A buffer with just these rows, in order.
+    fn gathered(
+        &mut self,
+        rows: &[GpuRow],
+        ring: &Ring,
+        len: usize,
+    ) -> Outcome<Arc<DeviceBuffer<f64>>> {
         let in_place = |(index, row): (usize, &GpuRow)| {
             Arc::ptr_eq(&row.buffer, &rows[0].buffer) && row.offset == index * len
         };
-        let buffer =
-            if rows[0].buffer.len() == rows.len() * len && rows.iter().enumerate().all(in_place) {
-                rows[0].buffer.clone()
-            } else {
-                self.permutations(ring, &Automorphism::new(1, len), rows)?.remove(0).buffer
-            };
+        if rows[0].buffer.len() == rows.len() * len && rows.iter().enumerate().all(in_place) {
+            return Ok(rows[0].buffer.clone());
+        }
+        Ok(self.permutations(ring, &Automorphism::new(1, len), rows)?.remove(0).buffer)
+    }
+
+    pub(super) fn host_rows(
+        &mut self,
+        buffer: &DeviceBuffer<f64>,
+        ring: &Ring,
+        len: usize,
+    ) -> Outcome<Vec<Row>> {
         let no_room = |_| Error::HostMemory { bytes: buffer.len() * size_of::<f64>() };
         let mut residues = commons::memory::zeroed(&[buffer.len()]).map_err(no_room)?;
-        self.staging.download(&self.stream, &mut residues, &buffer)?;
+        self.staging.download(&self.stream, &mut residues, buffer)?;
         let row = |residues: &[f64]| {
             let mut row = ring.compact_buffer(len).map_err(no_room)?;
             row.copy_from_slice(residues);
@@ -76,11 +106,25 @@ impl GpuEngine {
         };
         residues.chunks(len).map(row).collect()
     }
+
+    fn download_rows(&mut self, rows: &[GpuRow], ring: &Ring, len: usize) -> Outcome<Vec<Row>> {
+        let buffer = self.gathered(rows, ring, len)?;
+        self.host_rows(&buffer, ring, len)
+    }
 }
 
 impl RnsEngine for GpuEngine {
     type Row = GpuRow;
     type Error = Error;
+
+    fn begin_capture(&mut self) -> bool {
+        self.capture = Some(Default::default());
+        true
+    }
+
+    fn end_capture(&mut self) -> Outcome<Option<Box<dyn Replay>>> {
+        self.capture.take().map(|capture| capture.finish(self.fork()?)).transpose()
+    }
 
     fn rows_at_once(&self, ring: &Ring) -> usize {
         8 * self.properties().multiprocessors / ring.size().div_ceil(TILE)
@@ -173,4 +217,30 @@ macro_rules! conversions {
         }
     )*}};
 }
-conversions!(RlweCiphertext RlwePlaintext RlweEvaluationKey);
+conversions!(RlwePlaintext RlweEvaluationKey);
+
+/// In a capture, these are the inputs.
+impl RlweCiphertextConversionImpl<RlweCiphertext, GpuRlweCiphertext> for GpuEngine {
+    fn execute(&mut self, _: Checked, input: &RlweCiphertext) -> Outcome<GpuRlweCiphertext> {
+        input.map_rows(|rows, _, len| {
+            let rows = self.upload_rows(rows, len)?;
+            if let Some(capture) = &mut self.capture {
+                capture.inputs.push((input.outline(), capture.recording.fix(&rows[0].buffer)));
+            }
+            Ok(rows)
+        })
+    }
+}
+
+/// And these are the results.
+impl RlweCiphertextConversionImpl<GpuRlweCiphertext, RlweCiphertext> for GpuEngine {
+    fn execute(&mut self, _: Checked, input: &GpuRlweCiphertext) -> Outcome<RlweCiphertext> {
+        input.map_rows(|rows, ring, len| {
+            let buffer = self.gathered(rows, ring, len)?;
+            if let Some(capture) = &mut self.capture {
+                capture.results.push((input.outline(), capture.recording.fix(&buffer)));
+            }
+            self.host_rows(&buffer, ring, len)
+        })
+    }
+}

@@ -7,10 +7,12 @@
 mod bootstrap;
 mod keyswitch;
 mod linear;
+mod recording;
 mod rns;
 
 pub(crate) use bootstrap::{Batch, twiddles};
 pub(crate) use linear::program;
+pub(crate) use recording::{Captured, Recording};
 pub use rns::GpuRow;
 pub(crate) use rns::{Program, Routine, TILE};
 

@@ -1,6 +1,6 @@
 //! The launches of `residues.cuh` and `ntt.cuh`, and the programs that they read.
 
-use super::{Kernels, values};
+use super::{Kernels, Recording, values};
 use crate::Outcome;
 use bytemuck::{Pod, Zeroable};
 use commons::rns::Modulus;
@@ -65,8 +65,15 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(kernels: &Kernels, count: usize, size: usize) -> Outcome<Self> {
-        let output = DeviceBuffer::new(&kernels.device, count.saturating_mul(size))?;
+    pub(crate) fn new(
+        kernels: &Kernels,
+        count: usize,
+        size: usize,
+        recording: Option<&mut Recording>,
+    ) -> Outcome<Self> {
+        let len = count.saturating_mul(size);
+        let spare = recording.and_then(|it| it.spare(len));
+        let output = spare.map_or_else(|| DeviceBuffer::new(&kernels.device, len), Ok)?;
         Ok(Self {
             size,
             output,
@@ -135,7 +142,8 @@ impl Kernels {
         stream: &Stream,
         routine: Routine,
         mut program: Program,
-        words: &DeviceBuffer<u64>,
+        words: DeviceBuffer<u64>,
+        mut recording: Option<&mut Recording>,
     ) -> Outcome<Vec<GpuRow>> {
         let (count, size) = (program.jobs.len(), program.size);
         assert_eq!(count * size, program.output.len());
@@ -153,7 +161,7 @@ impl Kernels {
             Routine::Decompose => (vec![inner, (&self.ntt_inverse_outer, tiled), sum], None),
             Routine::Permute { power } => (vec![(&self.rns_permute, flat)], Some(power as u64)),
         };
-        let mut arguments = vec![Argument::read(words, 0)];
+        let mut arguments = vec![Argument::read(&words, 0)];
         arguments.extend(
             values([count, size.ilog2() as usize]).into_iter().chain(power.map(Argument::value)),
         );
@@ -163,7 +171,16 @@ impl Kernels {
             // SAFETY: these are the kernel's parameters. Each job writes its own row of the output, and
             // reads rows whose lengths were checked, in buffers that are among the arguments.
             unsafe { kernel.launch(stream, shape, &arguments) }?;
+            recording
+                .iter_mut()
+                .for_each(|it| it.launches.push(kernel.recorded(shape, &arguments)));
         }
-        Ok(GpuRow::all_of(program.output, size))
+        drop(arguments);
+        let rows = GpuRow::all_of(program.output, size);
+        if let Some(recording) = recording {
+            recording.add(program.inputs.into_values(), &rows[0]);
+            recording.programs.push(words);
+        }
+        Ok(rows)
     }
 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::error::OrEngineError;
 use crate::pool::Engines;
+use backend_default::rlwe::Replay;
 use backend_default::{RlweArithmetic, RlweBackend};
 use std::any::Any;
 
@@ -46,6 +47,8 @@ impl Slots {
 }
 
 /// Gives `$each` the engines that make one ciphertext from one: our name, theirs, and any key.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! with_unary_engines {
     ($each:ident) => {
         $each! {
@@ -99,6 +102,20 @@ pub trait Backend: Send + Sync {
     fn sum_wholes(&self, pairs: &[(Handle, i64)]) -> Outcome<Handle>;
     fn concatenate(&self, inputs: &[Handle]) -> Outcome<Handle>;
     fn rotate_many(&self, input: &Handle, steps: &[usize]) -> Outcome<Vec<Handle>>;
+
+    /// In a dry run, what the secret key would encrypt.
+    fn blank(&self, _: RlweEncoding, _: usize) -> Outcome<Handle> {
+        unreachable!("a real run has its inputs")
+    }
+
+    /// Starts to record its calls, if it can. They must come one at a time.
+    fn begin_capture(&self) -> Outcome<bool> {
+        Ok(false)
+    }
+
+    fn end_capture(&self) -> Outcome<Option<Box<dyn Replay>>> {
+        Ok(None)
+    }
 
     /// The plaintexts of so many values, which a dry backend never asks for.
     fn encode(
@@ -193,14 +210,51 @@ impl<E: RlweBackend> Uploads<E> {
         let key =
             self.engine.merge_rlwe_evaluation_keys(&Vec::from_iter(&self.parts)).or_refusal()?;
         let uses = key.uses();
-        Ok((Box::new(Prepared { key, engines: Engines::new(self.engine) }), uses))
+        Ok((Box::new(Prepared { key, engines: Engines::new(self.engine).into() }), uses))
     }
 }
 
 /// An evaluation key, prepared for one backend.
 struct Prepared<E: RlweBackend> {
     key: E::Key,
-    engines: Engines<E>,
+    engines: Arc<Engines<E>>,
+}
+
+/// A backend whose keys come and go.
+#[allow(missing_docs)]
+pub trait Tier: Backend {
+    fn prepare_key(&self, key: &RlweEvaluationKey) -> Outcome<Factor>;
+    /// The same engines, with some prepared keys.
+    fn with_keys(&self, keys: &[&Factor]) -> Outcome<Box<dyn Backend>>;
+    fn download_plaintext(&self, input: &Factor) -> Outcome<RlwePlaintext>;
+}
+
+/// One that starts from a key with no use.
+pub fn tier<E: RlweBackend>(mut engine: E, empty: &RlweEvaluationKey) -> Outcome<Arc<dyn Tier>> {
+    let key = engine.convert_rlwe_evaluation_key(empty).or_engine_error()?;
+    Ok(Arc::new(Prepared { key, engines: Engines::new(engine).into() }))
+}
+
+impl<E: RlweBackend> Tier for Prepared<E> {
+    fn prepare_key(&self, key: &RlweEvaluationKey) -> Outcome<Factor> {
+        let key: E::Key = self
+            .engines
+            .with(|engine| engine.convert_rlwe_evaluation_key(key).or_engine_error())?;
+        Ok(Box::new(key))
+    }
+
+    fn with_keys(&self, keys: &[&Factor]) -> Outcome<Box<dyn Backend>> {
+        let own = keys.iter().map(|key| key.downcast_ref().expect("it came from `prepare_key`"));
+        let all = Vec::from_iter([&self.key].into_iter().chain(own));
+        let key =
+            self.engines.with(|engine| engine.merge_rlwe_evaluation_keys(&all).or_refusal())?;
+        Ok(Box::new(Self { key, engines: self.engines.clone() }))
+    }
+
+    fn download_plaintext(&self, input: &Factor) -> Outcome<RlwePlaintext> {
+        self.engines
+            .with(|engine| engine.convert_rlwe_plaintext(Self::own_factor(input)).or_engine_error())
+    }
 }
 
 impl<E: RlweBackend> Prepared<E> {
@@ -250,6 +304,15 @@ impl<E: RlweBackend> Backend for Prepared<E> {
 
     fn synchronize(&self) -> Outcome<()> {
         self.engines.synchronize()
+    }
+
+    /// Calls that come one at a time all get the same engine.
+    fn begin_capture(&self) -> Outcome<bool> {
+        self.engines.with(|engine| Ok(engine.begin_capture()))
+    }
+
+    fn end_capture(&self) -> Outcome<Option<Box<dyn Replay>>> {
+        self.engines.with(|engine| engine.end_capture().or_engine_error())
     }
 
     fn apply(&self, left: &Handle, operation: Operation, right: Right) -> Outcome<Handle> {

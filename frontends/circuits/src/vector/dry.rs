@@ -104,6 +104,21 @@ fn rows(state: &State) -> usize {
     state.count * state.components * state.limb_count()
 }
 
+/// What the value of a dry handle would take.
+pub(super) fn bytes(handle: &Handle) -> u64 {
+    (8 * rows(state(handle)) * state(handle).context.ring.size()) as u64
+}
+
+/// Likewise for a dry factor of so many values.
+pub(super) fn factor_bytes(factor: &Factor, len: usize) -> u64 {
+    let state = clear_state(factor);
+    (8 * rows(state) * coefficient_count(&state.context, len)) as u64
+}
+
+fn coefficient_count(context: &Context, len: usize) -> usize {
+    if context.slot_count() == 1 { 1 } else { context.ring.size().min(2 * len) }
+}
+
 pub(super) struct Dry {
     context: Arc<Context>,
     /// The only keys, and their levels. Without them each key is made for the level that it is used at.
@@ -124,13 +139,6 @@ impl Dry {
 
     fn count(&self, effort: Effort, rows: usize) {
         self.ledger().work[effort as usize] += (rows * self.context.ring.size()) as f64;
-    }
-
-    /// What the secret key encrypts.
-    pub(super) fn fresh(&self, encoding: RlweEncoding, count: usize) -> Outcome<Handle> {
-        let encoded = State::encoded(&self.context, encoding, count, self.context.ring.size())?;
-        self.ledger().bounds += count as f64;
-        finished(encoded.encrypted(Fingerprint::default(), self.context.noise.fresh()))
     }
 
     /// What the public key re-randomises.
@@ -226,6 +234,12 @@ impl Dry {
 }
 
 impl Backend for Arc<Dry> {
+    fn blank(&self, encoding: RlweEncoding, count: usize) -> Outcome<Handle> {
+        let encoded = State::encoded(&self.context, encoding, count, self.context.ring.size())?;
+        self.ledger().bounds += count as f64;
+        finished(encoded.encrypted(Fingerprint::default(), self.context.noise.fresh()))
+    }
+
     fn negate(&self, input: &Handle) -> Outcome<Handle> {
         self.summed(state(input).negated()?)
     }
@@ -318,8 +332,7 @@ impl Backend for Arc<Dry> {
         (len, encoding): (usize, RlweEncoding),
         _: &mut dyn FnMut() -> Slots,
     ) -> Outcome<Factor> {
-        let (size, slots) = (context.ring.size(), context.slot_count());
-        let coefficients = if slots == 1 { 1 } else { size.min(2 * len) };
+        let (coefficients, slots) = (coefficient_count(context, len), context.slot_count());
         let output = State::encoded(context, encoding, len.div_ceil(slots), coefficients)?;
         self.count(Effort::Encoding, output.count * (output.limb_count() + 4));
         self.ledger().plaintext_bytes += 8 * (rows(&output) * coefficients) as u64;

@@ -26,19 +26,80 @@ impl Workbench {
         parameters: &RlweParameters,
         keys: Option<BTreeMap<RlweKeyUse, usize>>,
     ) -> Outcome<Self> {
-        let context = Context::of(parameters).clone();
+        let context = Context::of(parameters);
         let refreshes = keys.as_ref().map_or(context.settings.bootstrapping.is_some(), |keys| {
             keys.contains_key(&RlweKeyUse::RaiseModulus)
         });
-        let dry = Arc::new(Dry::new(&context, keys));
-        let prepare = || {
-            bootstrap::Bootstrap::new(&dry, bootstrap::Shape::new(&context, context.slot_count())?)
-        };
-        let bootstrap = refreshes.then(prepare).transpose()?;
+        let dry = Arc::new(Dry::new(context, keys));
+        let bench = Self::assemble(Box::new(dry.clone()), context, refreshes, None)?;
         *dry.ledger() = Ledger::default();
-        let backend = Box::new(dry.clone());
-        let shared = Shared { public: None, context, uses: Vec::new(), backend, bootstrap };
-        Ok(Self { evaluator: VectorEvaluator(Arc::new(shared)), dry: Some(dry) })
+        Ok(Self { dry: Some(dry), ..bench })
+    }
+
+    /// One on any backend that has these keys.
+    pub fn over(
+        backend: Box<dyn Backend>,
+        parameters: &RlweParameters,
+        keys: &BTreeMap<RlweKeyUse, usize>,
+        public: Option<VectorPublicKey>,
+    ) -> Outcome<Self> {
+        Self::assemble(
+            backend,
+            Context::of(parameters),
+            refreshed_slots(parameters, keys) > 0,
+            public,
+        )
+    }
+
+    fn assemble(
+        backend: Box<dyn Backend>,
+        context: &Arc<Context>,
+        refreshes: bool,
+        public: Option<VectorPublicKey>,
+    ) -> Outcome<Self> {
+        let prepare = || {
+            bootstrap::Bootstrap::new(
+                &*backend,
+                bootstrap::Shape::new(context, context.slot_count())?,
+            )
+        };
+        let (bootstrap, context) = (refreshes.then(prepare).transpose()?, context.clone());
+        let shared = Shared { public, context, uses: Vec::new(), backend, bootstrap };
+        Ok(Self::new(VectorEvaluator(Arc::new(shared))))
+    }
+
+    /// Reads the payload of an evaluation key that has these parameters and uses, and gives `take` its parts, as
+    /// `read_evaluation_keys` does. If that fails, its error is left in `failure`.
+    pub fn read_key(
+        input: &mut file::Reader,
+        (parameters, keys): (&RlweParameters, &BTreeMap<RlweKeyUse, usize>),
+        take: &mut dyn FnMut(RlweEvaluationKey) -> Outcome<()>,
+        failure: &mut Option<CircuitError>,
+    ) -> file::Outcome<VectorPublicKey> {
+        let check = |holds| {
+            file::Reader::require(holds, "it does not have the parameters and the keys of its plan")
+        };
+        let ((slots, public), mut uses) = (files::read_head(input)?, keys.keys());
+        check(slots == refreshed_slots(parameters, keys) && public.parameters() == *parameters)?;
+        backend_default::rlwe::read_evaluation_keys(input, |part| {
+            check(
+                part.parameters() == *parameters
+                    && part.uses().iter().all(|it| uses.next() == Some(it)),
+            )?;
+            *failure = take(part).err();
+            check(failure.is_none())
+        })?;
+        check(uses.next().is_none()).map(|()| public)
+    }
+
+    /// What the value of a dry one's handle would take.
+    pub fn outline_bytes(input: &Handle) -> u64 {
+        dry::bytes(input)
+    }
+
+    /// Likewise for a factor of so many values.
+    pub fn outline_factor_bytes(input: &Factor, len: usize) -> u64 {
+        dry::factor_bytes(input, len)
     }
 
     /// Its engines.
@@ -58,31 +119,35 @@ impl Workbench {
 
     /// A dry one's stand-in for what the secret key encrypts.
     pub fn fresh(&self, encoding: RlweEncoding, count: usize) -> Outcome<Handle> {
-        self.dry.as_ref().expect("it is dry").fresh(encoding, count)
+        self.backend().blank(encoding, count)
     }
 
-    /// A dry one's stand-in for [`Self::export`].
+    /// A dry one's stand-in for a download at a level, and [`Self::release`].
     pub fn exported(&self, input: &Handle, level: usize) -> Outcome<Handle> {
         self.dry.as_ref().expect("it is dry").exported(&self.backend().lower(input, level)?)
     }
 
-    /// Takes a batch in, if it is under the evaluator's key.
-    pub fn import(&self, input: &RlweCiphertext) -> Outcome<Handle> {
-        let public = self.evaluator.public_key();
-        public.check(input.parameters_fingerprint(), input.key_fingerprint())?;
-        self.backend().upload(input)
+    /// Refuses a batch that is not under the evaluator's key.
+    pub fn check_owner(&self, input: &RlweCiphertext) -> Outcome<()> {
+        Ok(self
+            .evaluator
+            .public_key()
+            .check(input.parameters_fingerprint(), input.key_fingerprint())?)
     }
 
-    /// Takes a batch out, at a level and re-randomised. It may carry a wider range and error than its own.
-    pub fn export(
+    /// Takes such a batch in.
+    pub fn import(&self, input: &RlweCiphertext) -> Outcome<Handle> {
+        self.check_owner(input).and_then(|()| self.backend().upload(input))
+    }
+
+    /// Re-randomises a batch that has been taken out. It may carry a wider range and error than its own.
+    pub fn release(
         &self,
-        input: &Handle,
-        level: usize,
+        input: &RlweCiphertext,
         stated: Option<(RlweRange, f64)>,
     ) -> Outcome<RlweCiphertext> {
         let (mut host, key) = (host()?, &self.evaluator.public_key().0);
-        let output = self.backend().download(&self.backend().lower(input, level)?)?;
-        let output = host.rerandomize_rlwe_ciphertext(key, &output).or_refusal()?;
+        let output = host.rerandomize_rlwe_ciphertext(key, input).or_refusal()?;
         let Some((range, error)) = stated else { return Ok(output) };
         let wider = host.assume_rlwe_range(&output, range).or_refusal()?;
         host.assume_rlwe_error(&wider, error.max(output.error_bound())).or_refusal()

@@ -10,6 +10,9 @@ pub(crate) struct Options {
     /// The folder for client.plan and server.plan, which is made if it is missing
     #[arg(long, value_name = "DIR")]
     output: PathBuf,
+    /// Plan for a server with this much memory, such as 4GB, by taking longer with fewer keys
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<ByteSize>,
 }
 
 #[derive(clap::Args)]
@@ -125,9 +128,17 @@ impl Settings {
     }
 }
 
-pub(crate) fn run(Options { settings, output }: &Options) -> Result<(), Error> {
+pub(crate) fn run(Options { settings, output, memory }: &Options) -> Result<(), Error> {
     let (compiler, _) = settings.compiler(&settings.model()?, None)?;
-    let plan = settings.compile(compiler, None)?;
+    let planner = memory.iter().fold(Planner::new(), |it, size| it.memory(size.0));
+    let plan = settings.compile(compiler.planner(planner), None)?;
+    if let Some(ByteSize(budget)) = *memory {
+        let needed = Runtime::least_memory(plan.plan())?;
+        if needed > budget {
+            let cause = RuntimeError::Budget { memory: "memory", needed, budget };
+            return Err(refusal(cause, "allow that much, or fewer --rows, or a larger --error"));
+        }
+    }
     std::fs::create_dir_all(output).map_err(|error| {
         refusal(format!("{}: {error}", output.display()), "name another folder")
     })?;

@@ -8,9 +8,11 @@ mod report;
 mod rows;
 pub(crate) mod run;
 pub(crate) mod server;
+mod team;
 
 use crate::Error;
 use crate::machine::Machine;
+use bytesize::ByteSize;
 use pozzolan::prelude::*;
 use report::{BATCHES, Progress, ROWS, Results, count, size};
 use rows::{Ignored, Rows};

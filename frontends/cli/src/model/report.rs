@@ -41,6 +41,11 @@ impl Progress {
         Self(bar)
     }
 
+    /// Prints a line above it.
+    pub(super) fn say(&self, line: &str) {
+        self.0.suspend(|| eprintln!("{line}"));
+    }
+
     /// What a run of one batch reports to.
     pub(super) fn of_batch(&self, index: usize) -> impl Fn(f64) + Sync {
         move |share| self.0.set_position(((index as f64 + share) * STEPS as f64) as u64)

@@ -2,7 +2,9 @@
 
 mod bench;
 mod circuit;
+mod desk;
 mod inference;
+mod long_jobs;
 
 use std::process::Command;
 

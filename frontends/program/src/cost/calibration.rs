@@ -78,7 +78,10 @@ impl Exercise {
             Effort::Invariant => drop(backend.tensor(input, &self.inputs[1])?),
             Effort::Encoding => drop(self.encode()?),
             Effort::Export if is_dry => drop(self.bench.exported(input, 0)?),
-            Effort::Export => drop(self.bench.export(input, 0, None)?),
+            Effort::Export => {
+                let backend = self.bench.backend();
+                self.bench.release(&backend.download(&backend.lower(input, 0)?)?, None)?;
+            }
         }
         backend.synchronize()
     }

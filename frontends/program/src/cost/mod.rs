@@ -15,6 +15,8 @@ const KEYSWITCH: f64 = 0.2;
 const CLEAR: f64 = 4.0;
 /// The bytes of memory past which a plan counts as slower than it is.
 const ROOMY: f64 = 8e9;
+/// A plan that fits a budget wins unless it is slower by the square of this.
+const OVER_BUDGET: f64 = 10.0;
 
 /// Counts of each kind of work.
 #[derive(Clone, Copy, Debug, Default)]
@@ -198,15 +200,20 @@ impl CostModel {
     }
 
     /// What the planner makes least: the time of a run, with that of encrypting its inputs and of
-    /// reading its keys once. Memory that few machines have counts against it.
-    pub(crate) fn objective(&self, plan: &Plan) -> f64 {
+    /// reading its keys once. Memory past a budget counts against it, and else memory that few machines have.
+    pub(crate) fn objective(&self, plan: &Plan, memory: Option<u64>) -> f64 {
         let (mut work, parameters) = (plan.audit.total(), &plan.interface.parameters);
         let inputs: u64 =
             plan.layout.graph.encrypted_inputs().map(|(id, _)| plan.audit.steps[id].bytes).sum();
         work.vectors[Effort::Encoding as usize] += (inputs / 8) as f64;
         work.vectors[Effort::Sum as usize] +=
             files::key_bytes(parameters).map_or(0, |[_, memory]| memory / 8) as f64 / 4.0;
-        let excess = (plan.peak_memory() as f64 / ROOMY).max(1.0);
+        let excess = match memory.map(|budget| plan.resident_memory() as f64 / budget.max(1) as f64)
+        {
+            Some(ratio) if ratio > 1.0 => OVER_BUDGET * ratio,
+            Some(_) => 1.0,
+            None => (plan.peak_memory() as f64 / ROOMY).max(1.0),
+        };
         self.time(work, parameters).as_secs_f64() * excess * excess
     }
 }

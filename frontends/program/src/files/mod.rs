@@ -7,7 +7,7 @@ mod plan;
 mod record;
 
 pub(crate) use interface::fingerprint;
-pub(crate) use parts::{key_bytes, value_bytes};
+pub(crate) use parts::{key_bytes, read_only_part, value_bytes};
 
 pub use record::{Cursor, MAX_TEXT, Record};
 

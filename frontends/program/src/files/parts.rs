@@ -5,6 +5,7 @@ use crate::client::{Family, Sealed};
 use crate::interface::{Interface, Parameters, Port};
 use backend_default::prelude::Save;
 use circuits::internals::{StoredIntegers, Workbench};
+use circuits::prelude::VectorPublicKey;
 use commons::rlwe::Context;
 
 const WORD: u64 = 8;
@@ -58,6 +59,17 @@ pub(super) fn read_part<T>(
         "a part's fingerprints are not those of its contents",
     )
     .map(|()| part)
+}
+
+/// Reads a family of one RLWE part, which is under the header's key, and gives that part's public key.
+pub(crate) fn read_only_part(
+    input: &mut Reader,
+    read: impl FnOnce(&mut Reader) -> Read<VectorPublicKey>,
+) -> Read<VectorPublicKey> {
+    Reader::require(input.sizes()? == [1], "it does not have its plan's one parameter set")?;
+    let public = read_part(input, read, Stored::fingerprints)?;
+    let is_own = public.fingerprint() == input.fingerprints().key;
+    Reader::require(is_own, "its fingerprints are not those of its contents").map(|()| public)
 }
 
 fn decode_part<T: Decode>(input: &mut Reader) -> Read<T> {

@@ -72,7 +72,7 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
     laziness::run(&mut graph);
     let layout = Arc::new(match scheme {
         Scheme::Tfhe => Layout::bare(graph, interface.geometry),
-        _ => Layout::new(graph, interface.geometry)?,
+        _ => Layout::new(graph, interface.geometry, 1)?,
     });
     let audit = Plan::audited(&layout, &interface, model.lanes)?;
     audit.check_errors(&layout.graph, interface.promise)?;

@@ -7,11 +7,11 @@ use std::collections::HashSet;
 /// What a hoisted rotation costs, in plain ones.
 const HOISTED: f64 = 0.7;
 
-/// What making, sending and holding one more key costs, likewise.
-const KEY: f64 = 1.0;
+/// What making, sending and holding one more key costs, likewise: as a rule, and then as memory gets shorter.
+pub(crate) const KEY_COSTS: [u32; 4] = [1, 8, 64, 1 << 20];
 
 /// The number of baby steps that takes the least time.
-pub(crate) fn babies(diagonals: &Diagonals) -> usize {
+pub(crate) fn babies(diagonals: &Diagonals, key_cost: u32) -> usize {
     let all = || {
         let bands = diagonals.bands.iter().enumerate();
         bands.flat_map(|(index, band)| {
@@ -31,7 +31,7 @@ pub(crate) fn babies(diagonals: &Diagonals) -> usize {
         let count = |steps: HashSet<(usize, usize)>| {
             steps.iter().filter(|(_, step)| *step > 0).count() as f64
         };
-        HOISTED * count(small) + count(large) + KEY * keys.len() as f64
+        HOISTED * count(small) + count(large) + f64::from(key_cost) * keys.len() as f64
     };
     let limit = all().map(|(.., offset)| offset + 1).max().unwrap_or(1).next_power_of_two();
     let costs = (0..=limit.ilog2()).map(|log| (cost(1 << log), 1 << log));
@@ -46,7 +46,7 @@ mod tests {
     fn babies(output: &Tensor<f64>) -> usize {
         let (graph, geometry) =
             (traced(output), Geometry { rows: 1, lanes: 1, row: 1024, slots: 1024 });
-        super::babies(&Diagonals::new(&graph, graph.nodes.last().unwrap(), geometry))
+        super::babies(&Diagonals::new(&graph, graph.nodes.last().unwrap(), geometry), 1)
     }
 
     #[test]

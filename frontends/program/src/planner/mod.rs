@@ -44,6 +44,7 @@ pub struct Planner {
     rlwe: Option<RlweParameters>,
     tfhe: TfheParameters,
     insecure_size: Option<PolynomialSize>,
+    memory: Option<u64>,
     model: CostModel,
     passes: Vec<Pass>,
 }
@@ -59,17 +60,21 @@ impl Default for Planner {
             rlwe: None,
             tfhe,
             insecure_size: None,
+            memory: None,
             model,
             passes,
         }
     }
 }
 
-/// The cheapest plan so far, or else the most telling refusal.
-#[derive(Default)]
-struct Best(Option<Outcome<(f64, Plan)>>);
+/// The cheapest plan so far for some memory, or else the most telling refusal.
+struct Best(Option<Outcome<(f64, Plan)>>, Option<u64>);
 
 impl Best {
+    fn new(planner: &Planner) -> Self {
+        Self(None, planner.memory)
+    }
+
     /// Whether it takes the offer.
     fn offer(&mut self, offer: Outcome<Plan>) -> bool {
         let excess = |error: &ProgramError| match error {
@@ -77,7 +82,7 @@ impl Best {
             ProgramError::Parameters(_) => f64::INFINITY,
             _ => f64::MAX,
         };
-        let offer = offer.map(|plan| (plan.model.objective(&plan), plan));
+        let offer = offer.map(|plan| (plan.model.objective(&plan, self.1), plan));
         let is_better = match (&offer, &self.0) {
             (Ok((cost, _)), Some(Ok((known, _)))) => cost < known,
             (Err(_), Some(Ok(_))) => false,
@@ -129,6 +134,13 @@ impl Planner {
     #[must_use]
     pub fn security(self, security: Security) -> Self {
         Self { security, ..self }
+    }
+
+    /// For a run within so many bytes. It takes more rotations for fewer keys, or another packing, until the keys
+    /// and the values fit. If none does, its plan needs a `Runtime` with that budget.
+    #[must_use]
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: Some(bytes), ..self }
     }
 
     /// For the backend and the machine that a model describes.
@@ -188,7 +200,7 @@ impl Planner {
         require(agree, "the scheme that was asked for is not that of the parameters")?;
         let program =
             self.passes.iter().try_fold(program.clone(), |program, pass| pass(&program))?;
-        let (graph, mut best) = (passes::optimised(&program.graph()?)?, Best::default());
+        let (graph, mut best) = (passes::optimised(&program.graph()?)?, Best::new(self));
         for group in scheme::candidates(&graph, &self.model, fixed.or(self.scheme))? {
             for scheme in group {
                 best.offer(self.on(scheme, &graph));
@@ -216,7 +228,7 @@ impl Planner {
                 audit,
             );
         }
-        let (graph, mut best) = (choices::lowered(graph)?, Best::default());
+        let (graph, mut best) = (choices::lowered(graph)?, Best::new(self));
         for share in SHARES {
             best.offer(
                 polynomials::run(&graph, share * self.promise.error, self.promise.is_discreet)
@@ -231,7 +243,7 @@ impl Planner {
     }
 
     fn on_vectors(&self, scheme: Scheme, graph: &Graph) -> Outcome<Plan> {
-        let (mut best, mut packings) = (Best::default(), packings(graph)?);
+        let (mut best, mut packings) = (Best::new(self), packings(graph)?);
         packings.truncate(if self.packing.is_some() { 1 } else { usize::MAX });
         packings.iter().try_for_each(|(_, graph)| scheme.check(graph, &self.model))?;
         let fixed = self.rlwe.as_ref().map(|it| it.settings().bootstrapping.is_some());

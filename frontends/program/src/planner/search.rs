@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::audit::{Terms, check_moduli};
+use crate::passes::giant_steps::KEY_COSTS;
 use crate::vectors::Geometry;
 use commons::rlwe::Context;
 
@@ -57,7 +58,7 @@ pub(super) struct Search<'a> {
     graph: Graph,
     widest: usize,
     refreshed: bool,
-    layouts: HashMap<Geometry, Arc<Layout>>,
+    layouts: HashMap<(Geometry, u32), Arc<Layout>>,
 }
 
 /// The bits in a ratio, from 1 to a limit.
@@ -108,7 +109,7 @@ impl<'a> Search<'a> {
             growth: 0,
         };
         let (mut best, mut asked, mut trims, mut nearest) =
-            (Best::default(), Vec::new(), 0, f64::INFINITY);
+            (Best::new(self.planner), Vec::new(), 0, f64::INFINITY);
         let (mut stalls, mut chosen) = (0, ask);
         while asked.len() < TRIES && !asked.contains(&ask) {
             asked.push(ask);
@@ -271,20 +272,42 @@ impl<'a> Search<'a> {
     }
 
     fn attempt(&mut self, sets: Vec<RlweParameters>, lanes: Lanes) -> Outcome<Plan> {
+        let mut best = Best::new(self.planner);
+        for key_cost in KEY_COSTS {
+            let found = self.attempt_with(sets.clone(), lanes, key_cost);
+            let is_over = match (&found, self.planner.memory) {
+                (Ok(plan), Some(memory)) => plan.resident_memory() > memory,
+                _ => false,
+            };
+            best.offer(found);
+            if !is_over {
+                break;
+            }
+        }
+        best.result()
+    }
+
+    fn attempt_with(
+        &mut self,
+        sets: Vec<RlweParameters>,
+        lanes: Lanes,
+        key_cost: u32,
+    ) -> Outcome<Plan> {
         let outputs = self.graph.outputs.iter().map(|output| &self.graph[output.node]);
         check_moduli(&sets, outputs.map(|node| (node.range, &node.origin)))?;
         let geometry = Geometry::new(Context::of(&sets[0]), self.rows, 1);
         let geometry = Geometry { lanes: self.lanes(lanes, geometry), ..geometry };
-        if !self.layouts.contains_key(&geometry) {
-            self.layouts.insert(geometry, Layout::new(self.graph.clone(), geometry)?.into());
+        let known = (geometry, key_cost);
+        if !self.layouts.contains_key(&known) {
+            self.layouts.insert(known, Layout::new(self.graph.clone(), geometry, key_cost)?.into());
         }
-        let (mut layout, promise) = (self.layouts[&geometry].clone(), self.planner.promise);
+        let (mut layout, promise) = (self.layouts[&known].clone(), self.planner.promise);
         let first = Audit::of_vectors(&layout, &sets, promise, Terms::default())?;
         first.check_errors(&layout.graph, promise)?;
         if self.refreshed {
             let graph =
                 refreshes::without_idle(&layout.graph, |id| first.steps[id].bootstraps > 0.0);
-            layout = Layout::new(graph, geometry)?.into();
+            layout = Layout::new(graph, geometry, key_cost)?.into();
         }
         // A key's noise depends on the highest level that it serves, which only that audit could tell.
         let audit = Audit::of_vectors(

@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::interface::{Parameters, Port};
 use crate::vectors::{Packed, Vectors};
 use backend_default::{RlweBackend, TfheBackend};
-use circuits::internals::{Handle, Integers, Workbench};
+use circuits::internals::{Integers, Workbench};
 use circuits::prelude::{Evaluator, VectorEvaluator};
 use commons::rlwe::{Context, State};
 use rayon::prelude::*;
@@ -19,8 +19,8 @@ use std::time::Instant;
 /// Clones share the prepared keys and constants, and any number of threads may use them at once.
 #[derive(Clone)]
 pub struct Executor {
-    plan: Plan,
-    evaluators: Arc<Family<Evaluator, Vectors>>,
+    pub(super) plan: Plan,
+    pub(super) evaluators: Arc<Family<Evaluator, Vectors>>,
 }
 
 /// An encrypted tensor inside an executor.
@@ -95,6 +95,21 @@ impl Executor {
         let (values, timings) = execute(&self.plan, &session, options)?;
         let (evaluated, outputs) = (start.elapsed(), session.export(values, options)?);
         Ok((outputs, Profile::new(&self.plan, timings, [evaluated, start.elapsed()])))
+    }
+
+    /// Re-randomises each part of each output on vectors.
+    #[doc(hidden)]
+    pub fn release(&self, batches: Vec<RlweCiphertext>) -> Outcome<EncryptedValues> {
+        let Family::Vectors(all) = &*self.evaluators else { unreachable!("it is on vectors") };
+        let (graph, interface) = (self.plan.graph(), &self.plan.interface);
+        let tensors = zip(batches.chunks(all.len()), &graph.outputs).map(|(parts, output)| {
+            let parts = zip(parts, all).map(|(part, Vectors { bench, .. })| {
+                bench.release(part, interface.promise.stated(bench.context(), &graph[output.node]))
+            });
+            parts.collect::<Result<_, _>>().map(Family::Vectors)
+        });
+        let tensors = tensors.collect::<Result<_, _>>()?;
+        Ok(EncryptedValues { plan: interface.fingerprint, are_outputs: true, tensors })
     }
 }
 
@@ -184,13 +199,8 @@ impl<'a> Session<'a> {
         Ok(Self { executor, inputs: inputs.collect::<Outcome<_>>()?, waits: false })
     }
 
-    /// A value in host memory. `take` gives each of its batches.
-    fn sealed(
-        &self,
-        value: &Cipher,
-        range: Range,
-        take: impl Fn(usize, &Vectors, &Handle) -> Result<RlweCiphertext, CircuitError>,
-    ) -> Outcome<Sealed> {
+    /// A value in host memory, as it is.
+    fn sealed(&self, value: &Cipher, range: Range) -> Outcome<Sealed> {
         Ok(match &*self.executor.evaluators {
             Family::Tfhe(_) => {
                 let columns =
@@ -198,35 +208,49 @@ impl<'a> Session<'a> {
                 Family::Tfhe(columns.collect::<Result<_, _>>()?)
             }
             Family::Vectors(all) => {
-                let batches = all
-                    .iter()
-                    .enumerate()
-                    .map(|(part, it)| take(part, it, &value.part(part).handle));
+                let batches = zip(0.., all)
+                    .map(|(part, it)| it.bench.backend().download(&value.part(part).handle));
                 Family::Vectors(batches.collect::<Result<_, _>>()?)
             }
         })
     }
 
+    /// Each part of each output on vectors. The downloads are the backend's last calls.
+    pub(super) fn take_out(
+        &self,
+        values: Vec<Cipher>,
+        options: RunOptions,
+    ) -> Outcome<Vec<RlweCiphertext>> {
+        let Family::Vectors(all) = &*self.executor.evaluators else {
+            unreachable!("it is on vectors")
+        };
+        let (plan, rows, mut leaving) =
+            (&self.executor.plan, options.rows.unwrap_or(usize::MAX), Vec::new());
+        for (value, (port, output)) in
+            zip(values, zip(&plan.interface.outputs, &plan.graph().outputs))
+        {
+            for (part, vectors) in all.iter().enumerate() {
+                let (node, terms) =
+                    (&plan.graph()[output.node], (plan.interface.promise, port.levels[part]));
+                leaving
+                    .push((vectors, vectors.leaving(node, &value.part(part).handle, terms, rows)?));
+            }
+        }
+        let downloads =
+            leaving.iter().map(|(vectors, handle)| vectors.bench.backend().download(handle));
+        Ok(downloads.collect::<Result<_, _>>()?)
+    }
+
     fn export(&self, values: Vec<Cipher>, options: RunOptions) -> Outcome<EncryptedValues> {
-        let _span = tracing::debug_span!("export").entered();
-        let (graph, interface) = (self.executor.plan.graph(), &self.executor.plan.interface);
-        let ports = zip(&interface.outputs, &graph.outputs);
-        let tensors = zip(values, ports).map(|(value, (port, output))| {
-            let (node, promise) = (&graph[output.node], interface.promise);
-            self.sealed(&value, port.range(), |part, vectors, handle| {
-                let handle = match promise.is_discreet {
-                    true => vectors.cleared(node, handle, options.rows.unwrap_or(usize::MAX))?,
-                    false => handle.clone(),
-                };
-                let stated = promise.stated(vectors.bench.context(), node);
-                vectors.bench.export(&handle, port.levels[part], stated)
-            })
-        });
-        Ok(EncryptedValues {
-            plan: interface.fingerprint,
-            are_outputs: true,
-            tensors: tensors.collect::<Outcome<_>>()?,
-        })
+        let (_span, interface) =
+            (tracing::debug_span!("export").entered(), &self.executor.plan.interface);
+        if let Family::Vectors(_) = &*self.executor.evaluators {
+            return self.executor.release(self.take_out(values, options)?);
+        }
+        let tensors =
+            zip(values, &interface.outputs).map(|(value, port)| self.sealed(&value, port.range()));
+        let tensors = tensors.collect::<Outcome<_>>()?;
+        Ok(EncryptedValues { plan: interface.fingerprint, are_outputs: true, tensors })
     }
 
     /// How far each element of a node's value is from what it should be.
@@ -237,8 +261,7 @@ impl<'a> Session<'a> {
         expected: &[u64],
     ) -> Outcome<Vec<f64>> {
         let (plan, node) = (&self.executor.plan, &self.executor.plan.graph()[id]);
-        let sealed =
-            self.sealed(value, node.range, |_, it, handle| it.bench.backend().download(handle))?;
+        let sealed = self.sealed(value, node.range)?;
         Ok(match client.open(node.frame(plan.layout.geometry.rows), &sealed, None)? {
             Opened::Reals(found) => {
                 zip(found, expected).map(|(found, &it)| found - node.kind.real(it)).collect()

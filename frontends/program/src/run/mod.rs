@@ -3,6 +3,7 @@
 mod executor;
 mod profile;
 mod schedule;
+mod stepwise;
 
 pub use executor::{Cipher, Executor, Session};
 pub use profile::{NodeProfile, Profile};
@@ -42,6 +43,7 @@ pub struct RunOptions<'a> {
     progress: Option<&'a (dyn Fn(f64) + Sync)>,
     cancel: Option<&'a AtomicBool>,
     rows: Option<usize>,
+    is_in_order: bool,
 }
 
 impl<'a> RunOptions<'a> {

@@ -112,7 +112,8 @@ impl<M: Machine> Run<'_, M> {
             state.error.get_or_insert(ProgramError::Cancelled);
         }
         while state.error.is_none()
-            && state.running < rayon::current_num_threads()
+            && state.running
+                < if self.options.is_in_order { 1 } else { rayon::current_num_threads() }
             && let Some(Reverse(id)) = state.ready.pop()
         {
             let operands =

@@ -1,8 +1,23 @@
 //! Clearing the slots of an output that hold no element of their own.
 
 use super::*;
+use crate::interface::Promise;
 
 impl Vectors {
+    /// An output as it is taken out: at its level, and cleared from `rows` on if it is discreet.
+    pub(crate) fn leaving(
+        &self,
+        node: &Node,
+        input: &Handle,
+        (promise, level): (Promise, usize),
+        rows: usize,
+    ) -> Evaluated {
+        match promise.is_discreet {
+            true => self.backend().lower(&self.cleared(node, input, rows)?, level),
+            false => self.backend().lower(input, level),
+        }
+    }
+
     /// An output with zeros in every copy, and in the rows from `rows` on. It takes a level.
     pub(crate) fn cleared(&self, node: &Node, input: &Handle, rows: usize) -> Evaluated {
         let (backend, placement) = (self.backend(), self.layout.geometry.of(node));

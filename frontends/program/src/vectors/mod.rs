@@ -52,7 +52,8 @@ impl Layout {
         (Self::work(graph, geometry) as u64).saturating_mul(64)
     }
 
-    pub(crate) fn new(mut graph: Graph, geometry: Geometry) -> Outcome<Self> {
+    /// Baby steps that are not chosen yet are chosen for keys that cost so much.
+    pub(crate) fn new(mut graph: Graph, geometry: Geometry, key_cost: u32) -> Outcome<Self> {
         within("products to arrange", &[Self::work(&graph, geometry)], MAX_WORK)?;
         let diagonals = Vec::from_iter(graph.nodes.iter().map(|node| {
             (node.encrypted && matches!(node.op, Op::Linear(_)))
@@ -60,7 +61,7 @@ impl Layout {
         }));
         for (node, diagonals) in zip(&mut graph.nodes, &diagonals) {
             if let (0, Some(diagonals)) = (node.babies, diagonals) {
-                node.babies = giant_steps::babies(diagonals);
+                node.babies = giant_steps::babies(diagonals, key_cost);
             }
         }
         Ok(Self { graph, geometry, diagonals })
@@ -133,10 +134,17 @@ impl Vectors {
         self.bench.context()
     }
 
-    /// An encrypted node that is not an input.
+    /// An encrypted node. An input is a blank one, for a dry run.
     pub(crate) fn evaluate(&self, id: usize, operands: &[Held<Packed>]) -> Outcome<Packed> {
         let node = &self.layout.graph[id];
         let evaluate = || {
+            if let Op::Input(_) = node.op {
+                let count = self.layout.geometry.of(node).count();
+                return self
+                    .bench
+                    .fresh(fresh(self.context(), node.range), count)
+                    .map(Packed::from);
+            }
             let result = self.unfinished(id, operands)?;
             let result = if node.lazy { result } else { self.finished(&result)?.into() };
             if !self.context().is_approximate() {

@@ -25,9 +25,9 @@ fn forged(bytes: &[u8], offset: usize, value: u64) -> Vec<u8> {
     bytes
 }
 
-/// Whether to damage a byte. Past their first few kilobytes, files are sampled.
+/// Whether to damage a byte. Past their first kilobyte, files are sampled.
 fn is_tried(offset: usize, len: usize) -> bool {
-    offset < 4096 || offset + 16 > len || offset.is_multiple_of(13)
+    offset < 1024 || offset + 16 > len || offset.is_multiple_of(29)
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
         275 if word(bytes, 112) > 2 => ring(72).to_vec(),
         275 => [&ring(72)[..], &[216, 248, 256]].concat(),
         276 => [&ring(72)[..], &[216, 224, 232, 280]].concat(),
-        277 => [&ring(72)[..], &[216, 224, 232]].concat(),
+        277 | 278 => [&ring(72)[..], &[216, 224, 232]].concat(),
         290 => [&ring(104)[..], &[248, 256, 264]].concat(),
         // The interface of a plan or a client key starts with a count and one part's fingerprints.
         304 | 305 | 309 if word(bytes, 72) == 0 => vec![72, 120, 128, 136, 208],

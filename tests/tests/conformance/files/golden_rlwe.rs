@@ -40,6 +40,14 @@ pub(super) fn entities_keep_their_meaning() {
     });
     let square = kept("RlweCiphertext-product", || host.multiply_rlwe_ciphertext(&x, &x).unwrap());
     let squares = Vec::from_iter(values.iter().map(|value| value * value));
+    let shares = RlweLimbs::split(&x, 2);
+    let share = kept("RlweLimbs", || shares[1].clone());
+    let products = [&shares[0], &share].map(|it| it.multiply(it).unwrap());
+    assert!(
+        share.range() == (1..3)
+            && bytes_of(&RlweLimbs::join(&products).unwrap()) == bytes_of(&square)
+    );
+    assert!(RlweLimbs::join(&products[1..]).is_err() && share.add(&shares[0]).is_err());
     let mut rotated = values.clone();
     rotated.chunks_mut(32).for_each(|row| row.rotate_left(1));
     for (result, secret, expected) in [

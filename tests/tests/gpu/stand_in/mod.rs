@@ -1,6 +1,7 @@
 //! What only a driver under our control can show.
 
 mod failures;
+mod graphs;
 mod scheduling;
 
 use crate::*;

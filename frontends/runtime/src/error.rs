@@ -1,0 +1,76 @@
+//! Why a job stopped.
+
+use crate::*;
+use program::internals::size;
+
+/// Why a [`Worker`] could not be made, or could not finish.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum RuntimeError {
+    /// A budget is below what one step needs.
+    #[error(
+        "the plan needs at least {} ({needed} bytes) of {memory} at once, and the budget is {}",
+        size(*needed),
+        size(*budget)
+    )]
+    Budget { memory: &'static str, needed: u64, budget: u64 },
+    /// The keys would fit only if they came and went.
+    #[error(
+        "with all its keys the plan needs {} ({needed} bytes) on the device, and the budget is {}: let \
+         them be copied on demand",
+        size(*needed),
+        size(*budget)
+    )]
+    KeysDoNotFit { needed: u64, budget: u64 },
+    /// A plan cannot be captured as a graph.
+    #[error("it cannot be captured as a graph: {0}")]
+    NotCapturable(&'static str),
+    /// A replay was given other clear inputs, or another number of rows, than its capture.
+    #[error("the graph was captured with other clear inputs or rows: capture another")]
+    Signature,
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// A key could not be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The plan refused a key or its inputs, or its run failed.
+    #[error(transparent)]
+    Program(ProgramError),
+}
+
+pub(crate) type Outcome<T = ()> = Result<T, RuntimeError>;
+
+impl RuntimeError {
+    /// As the failure of an engine, which is how it passes through a run.
+    pub(crate) fn into_circuit(self) -> CircuitError {
+        match self {
+            Self::Program(ProgramError::Circuit(error)) => error,
+            other => CircuitError::Engine(Arc::new(other)),
+        }
+    }
+}
+
+impl From<ProgramError> for RuntimeError {
+    fn from(error: ProgramError) -> Self {
+        let cause = match &error {
+            ProgramError::At { cause, .. } => Some(&**cause),
+            ProgramError::Circuit(cause) => Some(cause),
+            _ => None,
+        };
+        match cause {
+            Some(CircuitError::File(error)) => Self::File(error.clone()),
+            Some(CircuitError::Engine(own)) if own.is::<Self>() => {
+                own.downcast_ref::<Self>().expect("it is one").clone()
+            }
+            _ => Self::Program(error),
+        }
+    }
+}
+
+impl From<CircuitError> for RuntimeError {
+    fn from(error: CircuitError) -> Self {
+        ProgramError::Circuit(error).into()
+    }
+}

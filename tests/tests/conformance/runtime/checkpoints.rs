@@ -1,0 +1,80 @@
+//! Runs that stop, and resume.
+
+use super::*;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Runs until a share of the work is done, and tells how much was.
+fn stopped(worker: &mut Worker, inputs: &EncryptedValues, share: f64) -> f64 {
+    let (flag, done) = (AtomicBool::new(false), Mutex::new(0.0));
+    let report = |now: f64| {
+        *done.lock().unwrap() = now;
+        flag.store(now >= share, Relaxed);
+    };
+    assert_refused(
+        worker.run(inputs, RunOptions::new().progress(&report).cancel(&flag)),
+        &["cancelled"],
+    );
+    done.into_inner().unwrap()
+}
+
+#[test]
+fn a_stop_loses_at_most_a_tenth_and_the_bits_are_the_same() {
+    for (job, shares) in
+        [(Job::of_many_keys(128), &[0.2, 0.45, 0.7][..]), (Job::of_bootstraps(), &[0.5])]
+    {
+        let (inputs, least) = (job.inputs(1), Runtime::least_memory(&job.plan).unwrap());
+        for (&share, tight) in shares.iter().flat_map(|share| [(share, false), (share, true)]) {
+            let (store, _folder) = store();
+            // It resumes under another budget than it started with.
+            let [mut first, mut second] = [tight, !tight].map(|tight| {
+                let runtime = Runtime::new().checkpoints(store.clone(), 1);
+                job.worker(Device::Cpu, &if tight { runtime.memory(least) } else { runtime })
+                    .unwrap()
+            });
+            let done = stopped(&mut first, &inputs, share);
+            assert!(bits(&mut second, &inputs) == job.bits(&inputs));
+            assert!(
+                (done - 0.1..done + 0.03).contains(&second.resumed()),
+                "{done} {}",
+                second.resumed()
+            );
+            job.check(2, &first.run(&job.inputs(2), RunOptions::new()).unwrap());
+        }
+    }
+}
+
+#[test]
+fn only_the_same_batch_of_the_same_program_is_resumed_and_damage_is_computed_again() {
+    let ((store, _folder), job) =
+        (store(), Job::new(&small(64).discreet(), 8, |x| (x * 0.7).tanh()));
+    let (runtime, inputs) = (Runtime::new().checkpoints(store.clone(), 1), job.inputs(1));
+    let mut worker = job.worker(Device::Cpu, &runtime).unwrap();
+    let damage = || {
+        let path = store.list().unwrap().remove(0).path;
+        let mut file = std::fs::read(&path).unwrap();
+        *file.iter_mut().rev().nth(20).unwrap() ^= 1;
+        std::fs::write(path, file).unwrap();
+    };
+    worker.run_bare(&inputs, RunOptions::new()).unwrap();
+    for _ in 0..2 {
+        damage();
+        job.check(1, &worker.run(&inputs, RunOptions::new()).unwrap());
+    }
+    job.check(2, &worker.run(&job.inputs(2), RunOptions::new()).unwrap());
+
+    // Other constants, with the same keys.
+    let x = Tensor::encrypted("x", &[1, 8], -1.0..=1.0);
+    let other = small(64)
+        .discreet()
+        .error(0.01)
+        .plan(&Program::new().output("y", &(x * -0.7).tanh()))
+        .unwrap();
+    let mut stranger = Device::Cpu.worker(&runtime, &other, &bytes(&job.key)[..]).unwrap();
+    stranger.run(&inputs, RunOptions::new()).unwrap();
+    assert_eq!((worker.resumed(), stranger.resumed()), (0.0, 0.0));
+
+    job.check(1, &worker.run(&inputs, RunOptions::new()).unwrap());
+    worker.forget().unwrap();
+    assert_eq!((worker.resumed(), store.list().unwrap().len()), (1.0, 1));
+}
