@@ -6,6 +6,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+/// What the name of a temporary file starts with.
+pub const TEMPORARY_PREFIX: &str = ".pozzolan-";
+
 /// Lets `write` fill a temporary file, syncs it, and renames it to `path`.
 pub fn replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) -> Outcome {
     try_replace(path, secret, write).map_err(|error| error.at(path))
@@ -15,7 +18,7 @@ fn try_replace(path: &Path, secret: bool, write: impl FnOnce(&File) -> Outcome) 
     let (old, target) = (existing(path)?, follow_links(path)?);
     let folder = target.parent().unwrap_or(&target);
     let (mut builder, mode) = (tempfile::Builder::new(), if secret { 0o600 } else { 0o666 });
-    builder.prefix(".pozzolan-");
+    builder.prefix(TEMPORARY_PREFIX);
     let fill = |file: &File| -> Outcome {
         if let Some(old) = old.as_ref().filter(|_| !secret) {
             file.set_permissions(old.permissions())?;

@@ -13,9 +13,9 @@ pub(crate) struct Names(blake3::Hasher);
 
 impl Names {
     /// Steps are numbered by the code that makes them, so a release resumes only its own jobs.
-    pub(crate) fn new(plan: &Plan, key: Fingerprint, steps: usize) -> Outcome<Self> {
+    pub(crate) fn new(plan: &Plan, key: Fingerprint) -> Outcome<Self> {
         let mut hasher = blake3::Hasher::new_derive_key("pozzolan checkpoint");
-        hasher.update(format!("{} {key} {steps}\n", env!("CARGO_PKG_VERSION")).as_bytes());
+        hasher.update(format!("{} {key}\n", env!("CARGO_PKG_VERSION")).as_bytes());
         plan.write_to(&mut hasher)?;
         Ok(Self(hasher))
     }
@@ -33,26 +33,26 @@ fn host() -> DefaultEngine {
     DefaultEngine::with_insecure_seed(0)
 }
 
-/// Writes the number of steps that are done, and then each value that is live.
+/// Writes how many steps are done and of how many, and then each value that is live.
 pub(crate) fn write(
     file: &File,
-    steps: usize,
+    steps: [usize; 2],
     mut values: impl Iterator<Item = Written<RlweCiphertext>>,
 ) -> Written {
-    let head: Cleartext64 =
-        host().create_cleartext_from(&(steps as u64)).expect("any word will do");
+    let head: CleartextVector64 = host()
+        .create_cleartext_vector_from(&steps.map(|it| it as u64)[..])
+        .expect("it is not empty");
     head.write_to(file)?;
     values.try_for_each(|value| Unguarded(value?).write_to(file))
 }
 
-/// The number of steps, and then the values, for as long as they are asked for.
+/// Those steps, and then the values, for as long as they are asked for.
 pub(crate) fn read(
     file: File,
     parameters: &RlweParameters,
-) -> Written<(usize, impl Iterator<Item = Written<RlweCiphertext>> + use<>)> {
+) -> Written<(Vec<u64>, impl Iterator<Item = Written<RlweCiphertext>> + use<>)> {
     let loader = Loader::default().size_limit(u64::MAX).parameters(parameters.fingerprint());
-    let head: Cleartext64 = loader.read_from(&file)?;
-    let steps: u64 = host().retrieve_cleartext(&head).expect("it is a word");
+    let head: CleartextVector64 = loader.read_from(&file)?;
     let values = std::iter::repeat_with(move || loader.read_from(&file).map(|Unguarded(it)| it));
-    Ok((steps.try_into().unwrap_or(usize::MAX), values))
+    Ok((head.as_words().into(), values))
 }

@@ -149,6 +149,11 @@ impl Store {
         // The live one goes last, so that a crash brings back no older one.
         let all = self.generations(name)?;
         all.iter().try_for_each(|it| fs::remove_file(&it.path).map_err(at(&it.path)))?;
+        // Where a temporary file must have a name, a killed write leaves it. No write is under way now.
+        let children = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let left = children
+            .filter(|it| it.file_name().to_string_lossy().starts_with(file::TEMPORARY_PREFIX));
+        left.for_each(|it| _ = fs::remove_file(it.path()));
         sync(&folder);
         let _unless_it_has_other_files = fs::remove_dir(&folder);
         if all.is_empty() { Err(StoreError::Missing(name.into())) } else { Ok(()) }

@@ -41,15 +41,15 @@ impl Worker {
         let (peak, trace) =
             (plan.explain().peak_memory, is_paged.then(|| Trace::of(plan)).transpose()?.flatten());
         let loader = Loader::default().parameters(plan).size_limit((2 * peak).max(1 << 32));
-        let (machine, key, steps) = match trace {
+        let (machine, key) = match trace {
             Some(trace) => {
-                let (mut engine, steps) = (Some(engine), trace.len());
+                let mut engine = Some(engine);
                 let mut start = |empty: &_| -> Result<Arc<dyn Tier>, _> {
                     tier(engine.take().expect("it starts once"), empty)
                 };
                 let (pager, key) =
                     Pager::new(runtime, (plan, trace), (E::IS_HOST, &mut start), (&loader, key))?;
-                (Machine::Paged(pager), key, steps)
+                (Machine::Paged(pager), key)
             }
             None => {
                 let device = runtime.device_memory.filter(|_| !E::IS_HOST);
@@ -62,12 +62,10 @@ impl Worker {
                 (
                     Machine::Whole(Executor::new(engine, plan, &key)?, runtime.graphs),
                     key.fingerprints().key,
-                    0,
                 )
             }
         };
-        let names =
-            |store: &Store| Names::new(plan, key, steps).map(|names| (store.clone(), names));
+        let names = |store: &Store| Names::new(plan, key).map(|names| (store.clone(), names));
         let store = runtime.store.as_ref().map(names).transpose()?;
         Ok(Self { plan: plan.clone(), machine, store, finished: Vec::new(), resumed: 0.0 })
     }

@@ -60,10 +60,13 @@ impl Options {
         profile.iter().try_for_each(|path| check_output(path, &[plan, input, key, output]))
     }
 
-    /// For each device, where that takes so many batches.
-    fn runtime(&self, batches: usize, is_first: bool) -> Result<Runtime, Error> {
+    /// For each device, where that takes so many batches, and the process holds so many bytes besides.
+    fn runtime(&self, batches: usize, besides: u64) -> Result<Runtime, Error> {
         let (mut runtime, devices) = (Runtime::new(), self.machine.devices().len() as u64);
-        runtime = self.memory.iter().fold(runtime, |it, size| it.memory(size.0 / devices));
+        runtime = self
+            .memory
+            .iter()
+            .fold(runtime, |it, size| it.memory(size.0.saturating_sub(besides) / devices));
         runtime = self.device_memory.iter().fold(runtime, |it, size| it.device_memory(size.0));
         runtime = if self.keys_on_demand { runtime.keys_on_demand() } else { runtime };
         runtime = if self.graphs { runtime.graphs() } else { runtime };
@@ -71,7 +74,7 @@ impl Options {
         let beside = self.output.with_file_name(".");
         Ok(match &self.store {
             Some(folder) => runtime.checkpoints(Store::open(folder)?, batches),
-            None if is_first || beside.is_dir() => runtime.scratch(beside),
+            None if beside.is_dir() => runtime.scratch(beside),
             None => runtime,
         })
     }
@@ -191,10 +194,25 @@ fn evaluate(options: &Options, team: &Team) -> Result<(), Error> {
     let batches =
         team.total(length as f64 / plan.plan().explain().input_bytes as f64)?.max(1.0) as usize;
     let width = team.size() * devices.len();
-    let runtime = team.agree(options.runtime(batches / width.min(batches), team.is_first()))?;
+    // The first process also holds the others' queries or replies, which take a few times their files.
+    let (sizes, others) =
+        (plan.plan().explain(), if team.is_first() { width - devices.len() } else { 0 });
+    let besides = 4 * (sizes.input_bytes + sizes.output_bytes) * others as u64;
+    let runtime = team.agree(options.runtime(batches / width.min(batches), besides))?;
+    let for_the_process = |error| match (error, options.memory) {
+        (
+            RuntimeError::Budget { memory: memory @ "memory", needed, .. },
+            Some(ByteSize(budget)),
+        ) => {
+            RuntimeError::Budget { memory, needed: needed * devices.len() as u64 + besides, budget }
+        }
+        (other, _) => other,
+    };
     let worker = |device: &Device| {
         team.read(key, |file| {
-            device.worker(&runtime, plan.plan(), file).map_err(|it| stopped(key, it))
+            device
+                .worker(&runtime, plan.plan(), file)
+                .map_err(|it| stopped(key, for_the_process(it)))
         })
     };
     let workers = devices.iter().map(worker).collect::<Result<_, _>>()?;
@@ -232,7 +250,7 @@ fn evaluate(options: &Options, team: &Team) -> Result<(), Error> {
         let [memory, device, disk, fetched] =
             [it.peak_memory, it.peak_device_memory, it.disk, it.fetched].map(size);
         eprintln!(
-            "It held at most {memory} in memory, {device} on a GPU and {disk} on disk, and fetched {fetched}."
+            "Its first device's work held at most {memory} in memory, {device} on a GPU and {disk} on disk, and fetched {fetched}."
         );
     }
     if batches < width {

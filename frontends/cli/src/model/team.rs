@@ -27,8 +27,8 @@ impl Team {
 
     #[cfg(not(feature = "mpi"))]
     pub(super) fn join() -> Result<Self, Error> {
-        let is_several = |name| std::env::var(name).is_ok_and(|size| size != "1");
-        if ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().any(is_several) {
+        let alone = [("OMPI_COMM_WORLD_SIZE", "1"), ("PMI_SIZE", "1"), ("PMIX_RANK", "0")];
+        if alone.iter().any(|(name, value)| std::env::var(name).is_ok_and(|it| it != *value)) {
             let cause = "this build has no MPI, so each process would do the whole job";
             return Err(refusal(cause, "build it with `--features mpi`"));
         }

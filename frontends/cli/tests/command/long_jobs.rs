@@ -129,7 +129,7 @@ fn a_budget_is_kept_or_is_refused_with_the_figure() {
     let (desk, expected) = job("--rows 300 --memory 1GB");
     let refusal = crate::outcome(&mut desk.command(&format!("{EVALUATE} --memory 1MB"))).2;
     let needed = refusal.split_once(" bytes)").unwrap().0.rsplit('(').next().unwrap();
-    assert!(desk.ok(&format!("{EVALUATE} --memory {needed}")).1.contains("It held at most"));
+    assert!(desk.ok(&format!("{EVALUATE} --memory {needed}")).1.contains("held at most"));
     desk.has_reply(&expected, 1e-4);
     desk.refuses(
         &format!("compile {MODEL} --calibrate {TABLE} --ignore benign --memory 1MB --output o"),

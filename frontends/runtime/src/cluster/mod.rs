@@ -52,6 +52,7 @@ type Agreed<T = ()> = Result<T, ClusterError>;
 #[derive(Clone, Copy, PartialEq)]
 enum Operation {
     Agree,
+    Total,
     Broadcast,
     Scatter,
     Gather,
@@ -135,7 +136,7 @@ impl Cluster {
     /// The sum of a number from each rank, for all of them.
     pub fn total(&self, own: f64) -> Result<f64, ClusterError> {
         Ok(self
-            .exchange(Operation::Agree, Ok(own.to_bits()))?
+            .exchange(Operation::Total, Ok(own.to_bits()))?
             .into_iter()
             .map(f64::from_bits)
             .sum())

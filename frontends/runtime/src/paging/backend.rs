@@ -95,6 +95,7 @@ impl State {
         let mode = self.mode.as_ref().filter(|mode| mode.stops.binary_search(&done).is_ok());
         let Some((store, name)) = mode.and_then(|mode| mode.entry.as_ref()) else { return Ok(()) };
         let (live, mut failure) = (residency.trace.live_after(done), None);
+        let count = residency.trace.len();
         let mut value = |item| {
             residency.reserve(residency.trace.bytes(item), &[])?;
             let Value::Ciphertext(value) = residency.copy(item)? else {
@@ -105,7 +106,11 @@ impl State {
         let values =
             live.into_iter().map(|item| value(item).map_err(|error| failure = Some(error)));
         let written = store.write(name, |file| {
-            checkpoint::write(file, done, values.map(|it| it.map_err(|()| FileError::Empty)))
+            checkpoint::write(
+                file,
+                [done, count],
+                values.map(|it| it.map_err(|()| FileError::Empty)),
+            )
         });
         failure.map_or_else(|| Ok(written.map(drop)?), Err)
     }

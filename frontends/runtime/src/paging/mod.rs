@@ -108,10 +108,15 @@ impl Pager {
     /// The steps that a checkpoint has done, once its values are taken in, unless it is damaged.
     fn restored(&self, file: std::fs::File) -> Outcome<Option<usize>> {
         let (parameters, _) = self.executor.plan().only_part().expect("it was traced");
-        let Ok((done, values)) = checkpoint::read(file, parameters) else { return Ok(None) };
-        if done > self.trace.len() {
-            return Ok(None);
-        }
+        let Ok((steps, values)) = checkpoint::read(file, parameters) else { return Ok(None) };
+        let done = match steps[..] {
+            [done, all]
+                if all == self.trace.len() as u64 && done <= self.trace.computing() as u64 =>
+            {
+                done as usize
+            }
+            _ => return Ok(None),
+        };
         self.core.state().residency().restart(done);
         for (item, value) in zip(self.trace.live_after(done), values) {
             let fits =

@@ -25,7 +25,6 @@ impl Item {
 }
 
 /// One call of the backend.
-#[derive(PartialEq)]
 pub(super) struct Step {
     /// Each once.
     pub reads: Vec<Item>,
@@ -87,6 +86,11 @@ impl Trace {
 
     pub(crate) fn len(&self) -> usize {
         self.steps.len()
+    }
+
+    /// How many steps come before the downloads, which a resumed run must not skip.
+    pub(super) fn computing(&self) -> usize {
+        self.steps.iter().take_while(|step| !step.makes.is_empty()).count()
     }
 
     pub(super) fn bytes(&self, item: Item) -> u64 {
@@ -189,6 +193,7 @@ impl Trace {
             last = best.or(within.last()).unwrap_or(last + 1);
             stops.push(last);
         }
+        stops.retain(|&done| done <= self.computing());
         stops
     }
 }

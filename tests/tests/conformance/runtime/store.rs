@@ -69,7 +69,8 @@ fn a_crash_that_leaves_two_generations_shows_the_later() {
     words(1, 1).save(&first.path).unwrap();
     assert_eq!(store.list(), Ok(vec![second]));
     assert_refused(get(&store, &first), &["stale"]);
-    assert!(store.delete("a").is_ok() && store.find("a") == Ok(None));
+    std::fs::write(first.path.with_file_name(".pozzolan-x"), "half").unwrap();
+    assert!(store.delete("a").is_ok() && !store.folder().join("a").exists());
 }
 
 /// Each open has locks of its own, as a process does.
