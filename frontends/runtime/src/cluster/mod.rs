@@ -11,8 +11,11 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use std::cell::Cell;
 use std::fmt::Display;
+use std::time::{Duration, Instant};
 use stream::{Receiver, Route, Sender};
 
+/// The most that a waiting rank sleeps between two looks.
+const LONGEST_NAP: Duration = Duration::from_millis(2);
 /// What launchers set in each process.
 const LAUNCHED: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"];
 
@@ -109,7 +112,16 @@ impl Cluster {
         let cause = word.clone().err().unwrap_or_default();
         let own = [operation as u64, word.is_err().into(), word.unwrap_or(cause.len() as u64)];
         let mut all = vec![[0_u64; 3]; self.size()];
-        self.world.all_gather_into(&own[..], all.as_flattened_mut());
+        // A blocking call would spin, and a rank may wait here for hours beside one that needs the core.
+        mpi::request::scope(|scope| {
+            let mut request =
+                self.world.immediate_all_gather_into(scope, &own[..], all.as_flattened_mut());
+            let start = Instant::now();
+            while let Err(pending) = request.test() {
+                request = pending;
+                std::thread::sleep((start.elapsed() / 16).min(LONGEST_NAP));
+            }
+        });
         self.has_left.set(all.iter().position(|it| it[0] == Operation::Leave as u64));
         if let Some(rank) = all.iter().position(|it| it[1] == 1) {
             let mut bytes = cause.into_bytes();

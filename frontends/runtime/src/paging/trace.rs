@@ -66,8 +66,10 @@ impl Trace {
             })?;
             trace.set_bytes(Item::Key(purpose), 2 * masks);
         }
-        // Each prime has two tables each way, and two rows of the public key.
-        let (tables, it) = (8 * 6 * context.special.end * context.ring.size(), plan.explain());
+        // In rows. Each prime has tables and a part of the public key, and each key a permutation. The rest
+        // is for what the allocator keeps, which was measured.
+        let (rows, it) = (10 * context.special.end + 2 * keys.len(), plan.explain());
+        let tables = 8 * rows * context.ring.size();
         trace.fixed = plan.layout_bytes() + tables as u64 + 4 * (it.input_bytes + it.output_bytes);
         Ok(Some(trace))
     }
