@@ -11,7 +11,7 @@ pub enum ModelError {
     #[error("{}: {source}", path.display())]
     Io { path: std::path::PathBuf, source: std::io::Error },
     /// Its file is past the limit.
-    #[error("the model's file has more than {limit} bytes, which is the limit")]
+    #[error("the model's files have more than {limit} bytes, which is the limit")]
     TooLarge { limit: u64 },
     /// The bytes are not a whole ONNX file.
     #[error("it is not a whole ONNX file: {0}")]

@@ -6,8 +6,8 @@ use crate::*;
 use std::io::Read;
 use std::path::Path;
 
-/// The most bytes in a model's file.
-const MAX_BYTES: u64 = 1 << 28;
+/// The most bytes in a model's files.
+pub(crate) const MAX_BYTES: u64 = 1 << 28;
 /// The most rows in a usual batch, and the most elements in any of its tensors.
 const USUAL: [usize; 2] = [4096, 1 << 18];
 
@@ -38,21 +38,25 @@ pub enum Prediction {
 }
 
 impl Model {
-    /// Reads an ONNX file of up to 256 MiB.
+    /// Reads an ONNX file and any weights in files beside it, of up to 256 MiB in all.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ModelError> {
         let mut bytes = Vec::new();
         let read = std::fs::File::open(&path)
             .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
         read.map_err(|source| ModelError::Io { path: path.as_ref().into(), source })?;
-        Self::from_bytes(&bytes)
+        Self::read(&bytes, path.as_ref().parent())
     }
 
     /// The same, from the file's bytes. It checks the whole graph.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
+        Self::read(bytes, None)
+    }
+
+    fn read(bytes: &[u8], folder: Option<&Path>) -> Outcome<Self> {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(ModelError::TooLarge { limit: MAX_BYTES });
         }
-        let (network, mut shape) = onnx::read(bytes)?;
+        let (network, mut shape) = onnx::read(bytes, folder)?;
         // The first of several axes is the model's own batch.
         if let [batch, _, ..] = &mut shape[..] {
             *batch = Some(1);

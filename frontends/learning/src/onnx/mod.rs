@@ -1,6 +1,7 @@
 //! From an ONNX file to a network.
 
 mod classical;
+mod external;
 mod wire;
 
 use crate::error::invalid;
@@ -16,12 +17,20 @@ fn malformed(reason: impl ToString) -> ModelError {
     ModelError::Malformed(reason.to_string())
 }
 
-/// A file's network, and the size of its input along each axis that has one.
-pub(crate) fn read(bytes: &[u8]) -> Outcome<(Network, Vec<Option<usize>>)> {
+/// A file's network, and the size of its input along each axis that has one. Its weights may be in other
+/// files of its folder, if that is known.
+pub(crate) fn read(
+    bytes: &[u8],
+    folder: Option<&std::path::Path>,
+) -> Outcome<(Network, Vec<Option<usize>>)> {
     wire::is_whole(bytes)
         .then_some(())
         .ok_or_else(|| malformed("it is cut short, or is of another format"))?;
-    let model = ModelProto::parse_buf(bytes).map_err(malformed)?;
+    let mut model = ModelProto::parse_buf(bytes).map_err(malformed)?;
+    if let Some((folder, graph)) = folder.zip(model.graph.as_mut()) {
+        let mut room = model::MAX_BYTES - bytes.len() as u64;
+        graph.initializer.iter_mut().try_for_each(|it| external::take_in(it, folder, &mut room))?;
+    }
     let graph = model.graph.as_ref().ok_or_else(|| malformed("it has no graph"))?;
     check_operators(graph)?;
     let version = |domains: &[&str]| {
@@ -112,7 +121,8 @@ fn node(proto: &NodeProto, opset: i64) -> Outcome<Node> {
 }
 
 fn constant(tensor: &TensorProto) -> Outcome<Value> {
-    let outside = "its values are in another file: export the model as one file, with `external_data=False` in PyTorch";
+    let outside =
+        "its values are in another file: load the model from its path, or export it as one file";
     require(tensor.external_data.is_empty(), outside)?;
     let shape = Vec::from_iter(tensor.dims.iter().map(|&size| size.try_into().unwrap_or(0)));
     let (count, raw) = (element_count(&shape)?, tensor.raw_data.as_ref().map(|raw| raw.borrow()));
