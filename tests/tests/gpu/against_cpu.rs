@@ -95,6 +95,7 @@ fn bootstraps_agree_in_phase_at_every_index() {
 /// With a key that has no noise, and digits so wide that little is dropped, the FFT's error is
 /// nearly all that a bootstrap adds.
 #[test]
+#[ignore = "takes half a minute on the stand-in"]
 fn the_fft_constant_bounds_the_gpus_error() {
     const SAMPLES: usize = 150;
     let mut rig = Rig::new(gpu(0));

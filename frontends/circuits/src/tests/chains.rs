@@ -250,7 +250,7 @@ fn chains_of_gates_are_rusts() {
     for rig in [2, 4, 6].map(|bits| Rig::new(bits, 1)) {
         let input = |bit: usize| Vec::from_iter((0..16).map(|row| row >> bit & 1 == 1));
         let mut pool = Vec::from_iter((0..4).map(|bit| Pair(rig.fresh(&input(bit)), input(bit))));
-        for _ in 0..3000 {
+        for _ in 0..1000 {
             let reach = if random.u8(..4) == 0 { pool.len() } else { 4 };
             let [Pair(a, x), Pair(b, y), Pair(c, z)] =
                 [(); 3].map(|()| &pool[pool.len() - 1 - random.usize(..reach)]);

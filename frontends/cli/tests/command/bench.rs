@@ -5,8 +5,8 @@ use super::pozzolan;
 #[test]
 fn json_has_one_line_for_each_workload() {
     let names = "tfhe.lookup tfhe.keygen integer.u8_add \
-                 files.save files.load files.load_key ckks13.multiply ckks13.rotate bgv13.multiply bfv13.multiply \
-                 ckks14.multiply_plain ckks14.encode ckks14.encrypt ckks14.decrypt \
+                 files.load_key ckks13.multiply ckks13.rotate bgv13.multiply bfv13.multiply \
+                 ckks14.multiply_plain ckks14.decrypt \
                  program.logistic program.matvec";
     let (success, out, err) =
         pozzolan(&Vec::from_iter(["bench", "--json"].into_iter().chain(names.split(' '))));

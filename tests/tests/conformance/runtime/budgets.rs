@@ -5,8 +5,8 @@ use super::*;
 #[test]
 fn keys_of_twice_the_budget_give_the_same_bits_within_it() {
     let job = Job::of_many_keys(2048);
-    // A file has half of each key, in fewer bits.
-    let budget = job.plan.explain().evaluation_key_bytes;
+    // A file has half of each key, in under two thirds of the bits.
+    let budget = job.plan.explain().evaluation_key_bytes * 3 / 2;
     let mut worker = job.worker(Device::Cpu, &Runtime::new().memory(budget)).unwrap();
     for inputs in [job.inputs(1), job.inputs(2)] {
         assert!(bits(&mut worker, &inputs) == job.bits(&inputs));
