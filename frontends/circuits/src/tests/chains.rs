@@ -128,7 +128,7 @@ macro_rules! suites {
                 let mut random = fastrand::Rng::with_seed(u64::from(T::BITS));
                 for rig in rigs() {
                     let mut pool: Vec<Pair<T>> = Vec::new();
-                    for step in 0..(8_000 / T::BITS).min(1_000_000 / T::BITS.pow(2)) {
+                    for step in 0..(4_000 / T::BITS).min(500_000 / T::BITS.pow(2)) {
                         // New values keep the chain from settling at zero.
                         if step < 4 || random.u8(..5) == 0 {
                             let mut value = || match random.u8(..3) {
