@@ -82,6 +82,9 @@ kinds! {
     320 ModelClientPlan "the client's plan for a model",
     321 ModelServerPlan "the server's plan for a model",
     322 EncryptedRows "encrypted rows",
+    352 Identity "a party's identity",
+    353 Certificate "a party's certificate",
+    354 Message "a message between parties",
 }
 
 impl Kind {
@@ -89,12 +92,13 @@ impl Kind {
         Self::ALL.iter().copied().find(|&kind| kind as u16 == number)
     }
 
-    /// Whether it knows its parameters, which a cost model and the raw entities below 256 do not.
+    /// Whether it knows its parameters, which the raw entities below 256 and a few others do not.
     pub(super) fn has_parameters(self) -> bool {
-        self as u16 >= 256 && self != Self::CostModel
+        use Kind::*;
+        self as u16 >= 256 && !matches!(self, CostModel | Identity | Certificate | Message)
     }
 
-    /// Whether its holder can decrypt.
+    /// Whether its holder can decrypt, or pass for a party.
     pub fn is_secret(self) -> bool {
         use Kind::*;
         matches!(
@@ -105,6 +109,7 @@ impl Kind {
                 | RlweSecretKey
                 | VectorClientKey
                 | ProgramClientKey
+                | Identity
         )
     }
 }

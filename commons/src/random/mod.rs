@@ -4,6 +4,7 @@
 //! and derives everything from it by label and index. So a result does not depend on the number
 //! of threads, and a forked process repeats nothing.
 
+mod gaussian;
 mod mask;
 mod ring;
 mod sample;

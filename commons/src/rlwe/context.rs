@@ -61,7 +61,7 @@ impl Context {
         moduli.extend(t.map(Modulus));
         let mut context = Self {
             ring: Ring::new(size, moduli),
-            noise: NoiseModel::new(size, t),
+            noise: NoiseModel::new(size, t).joint(settings.key_shares),
             slot_count: t.map_or(size / 2, |t| if Modulus(t).has_ntt(size) { size } else { 1 }),
             scales: Vec::new(),
             slots: OnceLock::new(),

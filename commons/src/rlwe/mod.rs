@@ -4,8 +4,10 @@
 mod bootstrapping;
 mod context;
 mod digits;
+mod joint;
 mod noise;
 mod parameters;
+mod product;
 mod range;
 mod request;
 mod slots;
@@ -19,8 +21,10 @@ pub use bootstrapping::{
 };
 pub use context::Context;
 pub use digits::Digits;
+pub use joint::{JointPlan, JointRequest};
 pub use noise::{NoiseModel, Size, TAIL};
 pub use parameters::{RlweParameterError, RlweParameters, RlweSettings, Security};
+pub use product::{ProductPlan, ProductRequest};
 pub use range::{Operation, combine, nearest_to_zero, range_contains};
 pub use request::RlweRequest;
 pub use slots::Slots;

@@ -70,17 +70,31 @@ pub struct NoiseModel {
     size: f64,
     /// What all noise is a multiple of: the plaintext modulus, or 1 for CKKS.
     unit: Size,
+    /// How many secrets add up to the key, and how many noises to that of a public key.
+    shares: f64,
 }
 
 impl NoiseModel {
     /// For `size` coefficients.
     pub fn new(size: usize, plaintext_modulus: Option<u64>) -> Self {
-        Self { size: size as f64, unit: Size::of(plaintext_modulus.unwrap_or(1) as f64) }
+        let unit = Size::of(plaintext_modulus.unwrap_or(1) as f64);
+        Self { size: size as f64, unit, shares: 1.0 }
     }
 
-    /// The norm of a secret key. One key in 55 is past it, and is sampled again.
-    pub fn secret(self) -> f64 {
+    /// For a key that is the sum of so many.
+    #[must_use]
+    pub fn joint(self, shares: usize) -> Self {
+        Self { shares: shares as f64, ..self }
+    }
+
+    /// The norm of one party's secret. One in 55 is past it, and is sampled again.
+    pub fn share(self) -> f64 {
         (2.0 * self.size / 3.0 * (libm::log(self.size / 2.0) + 4.0)).sqrt()
+    }
+
+    /// The norm of the whole key.
+    pub fn secret(self) -> f64 {
+        self.shares * self.share()
     }
 
     /// A polynomial of independent coefficients with this deviation.
@@ -101,7 +115,8 @@ impl NoiseModel {
 
     /// What encryption with the public key adds: `u e + e0 + e1 s`, divided by a prime and rounded.
     pub fn public(self, prime: Size) -> Size {
-        let product = PRODUCT_TAIL * self.size * (BINOMIAL_VARIANCE * 2.0 / 3.0).sqrt();
+        let product =
+            self.shares * PRODUCT_TAIL * self.size * (BINOMIAL_VARIANCE * 2.0 / 3.0).sqrt();
         let before = self.unit * Size::of(product) + self.fresh() * Size::of(1.0 + self.secret());
         before / prime + self.rounding(2)
     }
@@ -116,7 +131,7 @@ impl NoiseModel {
     /// The sum of each digit, taken to be uniform, times the noise in its row of a key.
     pub fn key_product(self, digits: impl Iterator<Item = Size>) -> Size {
         let squares = digits.fold(Size::ZERO, |sum, digit| sum + digit * digit);
-        let each = PRODUCT_TAIL * self.size * (BINOMIAL_VARIANCE / 12.0).sqrt();
+        let each = self.shares * PRODUCT_TAIL * self.size * (BINOMIAL_VARIANCE / 12.0).sqrt();
         self.unit * Size::of(each) * Size(squares.0 / 2.0)
     }
 }

@@ -81,6 +81,8 @@ pub struct RlweSettings {
     pub bootstrapping: Option<RlweBootstrapping>,
     /// What the primes must allow.
     pub security: Security,
+    /// How many parties' secrets add up to the key, from 1 to 64. The noise bounds grow with it.
+    pub key_shares: usize,
 }
 
 impl RlweSettings {
@@ -99,6 +101,7 @@ impl RlweSettings {
             digit_bits: None,
             bootstrapping: None,
             security: Security::default(),
+            key_shares: 1,
         }
     }
 
@@ -133,6 +136,8 @@ impl RlweSettings {
                 "the scale has from 1 to 400 bits",
             ),
             (self.digit_bits != Some(0), "a digit needs some bits"),
+            ((1..=64).contains(&self.key_shares), "a key has from 1 to 64 shares"),
+            (self.key_shares == 1 || self.bootstrapping.is_none(), "a joint key cannot bootstrap"),
             (
                 self.bootstrapping.is_none_or(|split| split.fits(self)),
                 "bootstrapping takes CKKS, a special prime, and levels that split as `RlweBootstrapping` says",

@@ -26,11 +26,12 @@ pub struct RlweRequest {
     growth_bits: u32,
     slots: usize,
     security: Security,
+    key_shares: usize,
 }
 
 impl RlweRequest {
     fn new(numbers: Numbers, depth: usize, growth_bits: u32) -> Self {
-        Self { numbers, depth, growth_bits, slots: 1, security: Security::default() }
+        Self { numbers, depth, growth_bits, slots: 1, security: Security::default(), key_shares: 1 }
     }
 
     /// CKKS for `depth` products in a row of values in `-1.0..=1.0`, with a rotation before each,
@@ -86,6 +87,11 @@ impl RlweRequest {
     #[must_use]
     pub fn growth_bits(self, growth_bits: u32) -> Self {
         Self { growth_bits, ..self }
+    }
+
+    /// For a key that is the sum of so many parties' secrets.
+    pub(super) fn joint(self, key_shares: usize) -> Self {
+        Self { key_shares, ..self }
     }
 
     /// The parameters on a ring of this size, however small. They are for tests, and have no security.
@@ -174,7 +180,7 @@ impl RlweRequest {
     }
 
     /// An estimate for one ring, with `extra` more bits at each level, if its primes fit.
-    fn settings(self, size: usize, limit: u32, extra: u32) -> Option<RlweSettings> {
+    pub(super) fn settings(self, size: usize, limit: u32, extra: u32) -> Option<RlweSettings> {
         let bits = |size: Size| size.0.ceil() as u32 + extra;
         let mut bootstrapping = None;
         let (scheme, levels) = match self.numbers {
@@ -188,7 +194,8 @@ impl RlweRequest {
                 (RlweScheme::Ckks { scale_bits }, levels.into_iter().map(split).collect())
             }
             Numbers::Real { precision_bits, magnitude } => {
-                let step = NoiseModel::new(size, None).rounding(2) * Size::of(7.0);
+                let step =
+                    NoiseModel::new(size, None).joint(self.key_shares).rounding(2) * Size::of(7.0);
                 let scale_bits = precision_bits + self.growth_bits + bits(step);
                 let base = scale_bits + Size::of(magnitude.max(1.0)).0.ceil() as u32 + 2;
                 (
@@ -201,7 +208,9 @@ impl RlweRequest {
                 let mut moduli =
                     (max.abs_diff(min).div_ceil(step)..).map(|k| Modulus(k * step + 1));
                 let plaintext_modulus = moduli.find(|t| t.has_ntt(size))?.0;
-                let rounding = NoiseModel::new(size, Some(plaintext_modulus)).rounding(2);
+                let rounding = NoiseModel::new(size, Some(plaintext_modulus))
+                    .joint(self.key_shares)
+                    .rounding(2);
                 let base = bits(rounding * Size(4.0)) + self.growth_bits;
                 if scale_invariant {
                     let primes = split(base + self.depth as u32 * bits(rounding * Size(2.0)));
@@ -227,6 +236,7 @@ impl RlweRequest {
             levels,
             bootstrapping,
             security: self.security,
+            key_shares: self.key_shares,
             ..RlweSettings::new(scheme, size, &[], &special)
         })
     }
@@ -271,12 +281,12 @@ impl RlweRequest {
 }
 
 /// As few primes as make up `bits`, of equal sizes.
-fn split(bits: u32) -> Vec<u32> {
+pub(super) fn split(bits: u32) -> Vec<u32> {
     let count = bits.div_ceil(MAX_PRIME_BITS);
     (0..count).map(|index| (bits + index) / count).collect()
 }
 
-fn fresh(context: &Arc<Context>) -> Outcome<State> {
+pub(super) fn fresh(context: &Arc<Context>) -> Outcome<State> {
     let range = if context.is_approximate() { (-1.0..=1.0).into() } else { RlweRange::Wrapping };
     let encoded = State::encoded(context, RlweEncoding::new(range), 1, context.ring.size())?;
     let encoded = State { scale: context.scale(encoded.level), ..encoded };

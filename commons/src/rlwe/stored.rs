@@ -18,7 +18,7 @@ pub(super) fn words(settings: &RlweSettings, primes: &[Modulus]) -> Vec<u64> {
         scheme,
         value,
         size,
-        settings.security as u64,
+        settings.security as u64 | (settings.key_shares as u64 - 1) << 32,
         digit_bits.into(),
         settings.levels.len() as u64,
     ];
@@ -80,6 +80,8 @@ pub fn read_context(input: &mut Reader) -> Outcome<Arc<Context>> {
         3 => RlweScheme::Bfv { plaintext_modulus: value },
         other => return Err(invalid(format!("there is no scheme {other}"))),
     };
+    let (security, key_shares) =
+        (security & 0xffff_ffff, ((security >> 32) as usize).saturating_add(1));
     let level = Security::ALL.into_iter().find(|&level| level as u64 == security);
     let security = level.ok_or_else(|| invalid(format!("there is no {security}-bit security")))?;
     let few = |count: u64| {
@@ -113,6 +115,7 @@ pub fn read_context(input: &mut Reader) -> Outcome<Arc<Context>> {
         digit_bits,
         bootstrapping,
         security,
+        key_shares,
     };
     settings.validate().map_err(invalid)?;
     for (index, prime) in primes.iter().enumerate() {

@@ -3,6 +3,8 @@
 //! A [`worker`] runs a plan batch after batch. With a budget or a [`store`] it does so on the backend in
 //! [`paging`], which knows every operation in advance from a rehearsal. That tells it what to evict and to fetch,
 //! and when a [`checkpoint`] is cheapest.
+//!
+//! Parties who do not trust each other talk over a [`link`], and may share a [`threshold`] key.
 
 #![forbid(unsafe_code)]
 #![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
@@ -12,10 +14,18 @@ mod checkpoint;
 #[cfg(feature = "mpi")]
 mod cluster;
 mod error;
+mod link;
 mod paging;
 mod settings;
 mod store;
+mod threshold;
 mod worker;
+
+/// What `pozzolan-learning` builds on. It is outside the compatibility promise.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::link::Message;
+}
 
 /// What the `pozzolan` crate exports.
 pub mod prelude {
@@ -23,9 +33,11 @@ pub mod prelude {
     #[cfg(feature = "mpi")]
     pub use crate::cluster::{Cluster, ClusterError};
     pub use crate::error::RuntimeError;
+    pub use crate::link::{Certificate, Identity, LinkError, Links, ListenAddress, Meeting};
     pub use crate::paging::Usage;
     pub use crate::settings::Runtime;
     pub use crate::store::{Entry, Store, StoreError};
+    pub use crate::threshold::{JointKey, ThresholdError, ThresholdPlan};
     pub use crate::worker::Worker;
 }
 

@@ -62,8 +62,14 @@ fn at(path: &Path) -> impl Fn(io::Error) -> StoreError {
     move |error| FileError::from(error).at(path).into()
 }
 
+/// Whether it could be a folder's name on every system.
+pub(crate) fn is_name(name: &str) -> bool {
+    let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+    (1..=MAX_NAME).contains(&name.len()) && name.bytes().all(is_plain)
+}
+
 /// Makes a change to a folder last. Not every system can.
-fn sync(folder: &Path) {
+pub(crate) fn sync(folder: &Path) {
     let _best_effort = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
@@ -160,9 +166,7 @@ impl Store {
     }
 
     fn folder_of(&self, name: &str) -> Stored<PathBuf> {
-        let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
-        let fits = (1..=MAX_NAME).contains(&name.len()) && name.bytes().all(is_plain);
-        fits.then(|| self.folder.join(name)).ok_or_else(|| StoreError::Name(name.into()))
+        is_name(name).then(|| self.folder.join(name)).ok_or_else(|| StoreError::Name(name.into()))
     }
 
     /// One of its own files, until which is dropped a lock is held. A process's locks end with it.

@@ -9,6 +9,7 @@ pub(crate) mod dry;
 mod element;
 mod files;
 pub(crate) mod function;
+pub mod joint;
 mod key_plan;
 mod keys;
 mod layout;

@@ -25,7 +25,7 @@ impl Client<'_> {
         coefficients: Row,
     ) -> Result<Option<RlweSecretKey>, DefaultError> {
         if self.context.slots().canonical_norm(self.secret.isa, &coefficients)
-            > self.context.noise.secret()
+            > self.context.noise.share()
         {
             return Ok(None);
         }
@@ -53,7 +53,18 @@ impl Client<'_> {
         limbs: &[usize],
         message: impl Fn(usize) -> Option<Term<'m, Row>>,
     ) -> Outcome<Vec<Row>> {
-        let masks = masks(&self.public, self.ring, seed.mask_seed(), index, limbs)?;
+        self.encrypt_under((seed, seed.mask_seed(), index), secret, limbs, message)
+    }
+
+    /// Likewise, with a mask that may be common to several parties.
+    pub(super) fn encrypt_under<'m>(
+        &mut self,
+        (seed, mask, index): (&SecretSeed, CompressionSeed, usize),
+        secret: &[Row],
+        limbs: &[usize],
+        message: impl Fn(usize) -> Option<Term<'m, Row>>,
+    ) -> Outcome<Vec<Row>> {
+        let masks = masks(&self.public, self.ring, mask, index, limbs)?;
         let mut generator = seed.child(Label::Row, index as u64).into_generator();
         let noise = self.secret.buffer(self.ring, |row| generator.fill_binomial(row))?;
         let noise = self.transform_small(&noise.into(), limbs)?;

@@ -5,14 +5,16 @@ mod decryption;
 mod encoding;
 mod encryption;
 mod flooding;
+pub mod joint;
 mod keys;
+pub mod product;
 
 pub(crate) use keys::masks;
 
 use super::*;
 use crate::prelude::DefaultError;
 use commons::memory::MemoryError;
-use commons::random::{Label, SecretSeed};
+use commons::random::{Label, SecretSeed, Seeder};
 
 pub(crate) type Outcome<T> = Result<T, Refusal>;
 
@@ -35,6 +37,16 @@ impl From<MemoryError> for Refusal {
     fn from(error: MemoryError) -> Self {
         DefaultError::from(error).into()
     }
+}
+
+/// Runs an operation that is no engine's, with a fresh seed from the system.
+fn with_client<T>(
+    context: &Arc<Context>,
+    operation: impl FnOnce(&mut Client, SecretSeed) -> Outcome<T>,
+) -> Result<T, Failure<DefaultError>> {
+    let seed = Seeder::system().seed().map_err(|error| Failure::Engine(error.into()))?;
+    let mut client = Client::new(&Host::new(commons::simd::Isa::detect()), context);
+    operation(&mut client, seed).map_err(|Refusal(failure)| failure)
 }
 
 /// One operation of the client, on one parameter set.

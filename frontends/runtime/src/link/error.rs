@@ -1,0 +1,60 @@
+//! Why parties could not meet or talk.
+
+use crate::*;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+/// Why parties could not meet or talk. A link that has failed stays closed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum LinkError {
+    /// A party's name is unusable.
+    #[error("{0:?} is not a party's name: use up to 64 of a-z, 0-9, '-' and '_'")]
+    Name(String),
+    /// The meeting was described wrongly.
+    #[error("the meeting cannot be held: {0}")]
+    Meeting(String),
+    /// An address cannot be used.
+    #[error("{address}: {reason}")]
+    Address { address: String, reason: String },
+    /// Someone showed a certificate that was not given for the meeting, or did not speak its protocol.
+    #[error("the peer at {address} is unknown: {reason}")]
+    UnknownPeer { address: SocketAddr, reason: String },
+    /// A peer was not given this party's certificate.
+    #[error("{peer} does not know this party's certificate: give it a copy")]
+    NotKnown { peer: String },
+    /// A peer has another plan.
+    #[error("{peer} has plan {theirs}, and this party has plan {ours}: both need the same one")]
+    Plan { peer: String, ours: Fingerprint, theirs: Fingerprint },
+    /// A peer did not come, or a message did not pass, in time.
+    #[error("gave up on {peer} after waiting {wait:?}: start it sooner, or wait longer")]
+    Timeout { peer: String, wait: Duration },
+    /// The connection ended early.
+    #[error("the connection to {peer} was cut: {reason}")]
+    Cut { peer: String, reason: String },
+    /// A peer gave up, and said why.
+    #[error("{peer} stopped: {reason}")]
+    Aborted { peer: String, reason: String },
+    /// A message is larger than this party's plan allows.
+    #[error("{peer} sends a message of {bytes} bytes, and the limit for it is {limit}")]
+    TooLarge { peer: String, bytes: u64, limit: u64 },
+    /// A message is not what the protocol has at this point.
+    #[error("{peer} sent something unexpected: {cause}")]
+    Unexpected { peer: String, cause: FileError },
+    /// A secret key was offered for sending.
+    #[error("a secret key is never sent")]
+    Secret,
+    /// A name is of no party that this one has met.
+    #[error("there is no link to {0:?}")]
+    NoLink(String),
+    /// This party's own keys or message could not be made.
+    #[error("{0}")]
+    Own(String),
+}
+
+pub(crate) type Linked<T = ()> = Result<T, LinkError>;
+
+pub(super) fn own(cause: impl ToString) -> LinkError {
+    LinkError::Own(cause.to_string())
+}
