@@ -4,10 +4,27 @@ use crate::Error;
 use pozzolan::prelude::Device;
 
 #[derive(clap::Args)]
-pub(crate) struct Machine {
+pub(crate) struct Threads {
     /// How many threads to use, from 1 to 1024 [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+}
+
+impl Threads {
+    /// Does some work on them.
+    pub(crate) fn install(
+        &self,
+        work: impl FnOnce() -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
+        let threads = self.threads.map_or(0, usize::from);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Machine {
+    #[command(flatten)]
+    pub threads: Threads,
     /// Where to compute: cpu, gpu, gpu:N or auto; `evaluate` takes several, as in gpu:0,gpu:1
     #[arg(long, default_value = "auto", value_delimiter = ',')]
     device: Vec<Device>,
@@ -18,16 +35,7 @@ impl Machine {
         &self.device
     }
 
-    /// Does some work on the threads.
-    pub(crate) fn install(
-        &self,
-        work: impl FnOnce() -> Result<(), Error> + Send,
-    ) -> Result<(), Error> {
-        let threads = self.threads.map_or(0, usize::from);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
-    }
-
-    /// The same on one device, which it names on standard error.
+    /// Does some work on the threads and on one device, which it names on standard error.
     pub(crate) fn run(
         &self,
         work: impl FnOnce(Device) -> Result<(), Error> + Send,
@@ -39,6 +47,6 @@ impl Machine {
             ));
         };
         eprintln!("device: {}", device.describe()?);
-        self.install(|| work(device))
+        self.threads.install(|| work(device))
     }
 }

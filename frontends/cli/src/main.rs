@@ -7,8 +7,10 @@ mod circuit;
 mod devices;
 mod machine;
 mod model;
+mod party;
 mod store;
 mod table;
+mod train;
 
 use clap::{Parser, Subcommand};
 use pozzolan::prelude::*;
@@ -39,6 +41,11 @@ enum Command {
     Evaluate(model::server::Options),
     /// Client: print the results in a reply
     Decrypt(model::client::Decrypt),
+    /// Train a model with another party, whose labels stay private
+    #[command(subcommand)]
+    Train(train::Command),
+    /// Make the secret and the certificate by which a party is known
+    Certificate(party::Certify),
     /// Say what a file holds, and check that it is whole
     Inspect(model::inspect::Options),
     /// List or delete the entries of a store
@@ -66,6 +73,10 @@ enum Error {
     Runtime(#[from] RuntimeError),
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    #[error(transparent)]
+    Training(#[from] TrainingError),
     #[error(transparent)]
     Table(#[from] table::TableError),
     #[error(transparent)]
@@ -103,6 +114,8 @@ fn main() -> ExitCode {
         Command::Encrypt(options) => model::client::encrypt(&options),
         Command::Evaluate(options) => model::server::run(&options),
         Command::Decrypt(options) => model::client::decrypt(&options),
+        Command::Train(command) => train::run(&command),
+        Command::Certificate(options) => party::certify(&options),
         Command::Inspect(options) => model::inspect::run(&options),
         Command::Store(command) => store::run(&command),
         Command::Bench(options) => bench::run(&options),

@@ -1,4 +1,4 @@
-//! Models that were trained elsewhere, as programs.
+//! Models that were trained elsewhere as programs, and [`training`] on private labels.
 //!
 //! [`onnx`] reads a file into a [`network`], which [`tail`] cuts in two. The [`operators`] are written on
 //! tensors, so the one implementation computes in the clear or is traced. The [`compiler`] traces it over
@@ -20,6 +20,7 @@ mod ranges;
 mod tail;
 #[cfg(test)]
 mod tests;
+mod training;
 mod value;
 
 /// What the `pozzolan` crate exports.
@@ -28,6 +29,9 @@ pub mod prelude {
     pub use crate::error::ModelError;
     pub use crate::model::{Model, Prediction};
     pub use crate::parties::{EncryptedRows, ModelClientPlan, ModelServerPlan};
+    pub use crate::training::{
+        LabelHolder, Layer, PrivacyBudget, TrainedModel, Trainer, TrainingError, TrainingStep,
+    };
 }
 
 use error::{Outcome, require};

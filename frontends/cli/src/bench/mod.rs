@@ -3,6 +3,7 @@
 mod bootstrap;
 mod files;
 mod integer;
+mod postscale;
 mod program;
 mod rlwe;
 mod tfhe;
@@ -48,6 +49,7 @@ fn workloads() -> impl Iterator<Item = &'static Workload> {
         rlwe::WORKLOADS,
         bootstrap::WORKLOADS,
         program::WORKLOADS,
+        postscale::WORKLOADS,
     ]
     .into_iter()
     .flatten()

@@ -4,7 +4,7 @@ pub(crate) mod client;
 pub(crate) mod compile;
 pub(crate) mod explain;
 pub(crate) mod inspect;
-mod report;
+pub(crate) mod report;
 mod rows;
 pub(crate) mod run;
 pub(crate) mod server;
@@ -18,7 +18,7 @@ use report::{BATCHES, Progress, ROWS, Results, count, size};
 use rows::{Ignored, Rows};
 use std::path::{Path, PathBuf};
 
-fn refusal(cause: impl ToString, remedy: &str) -> Error {
+pub(crate) fn refusal(cause: impl ToString, remedy: &str) -> Error {
     Error::Refused(cause.to_string(), remedy.into())
 }
 
@@ -59,12 +59,12 @@ fn refused(path: &Path, error: ProgramError) -> Error {
     refusal(format!("{}: {cause}", path.display()), remedy)
 }
 
-fn load<T: Load>(loader: Loader, path: &Path) -> Result<T, Error> {
+pub(crate) fn load<T: Load>(loader: Loader, path: &Path) -> Result<T, Error> {
     loader.load(path).map_err(|error| about(path, error))
 }
 
 /// Refuses an output that would replace one of the command's other files, or that has no folder.
-fn check_output(output: &Path, others: &[&Path]) -> Result<(), Error> {
+pub(crate) fn check_output(output: &Path, others: &[&Path]) -> Result<(), Error> {
     let real = |path: &Path| {
         let absolute = std::path::absolute(path).ok()?;
         let folder = absolute.parent()?.canonicalize().ok()?;

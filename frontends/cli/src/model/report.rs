@@ -14,7 +14,7 @@ pub(super) const BATCHES: [&str; 2] = ["batch", "batches"];
 const STEPS: u64 = 1000;
 
 /// Bytes, for people.
-pub(super) fn size(bytes: u64) -> indicatif::DecimalBytes {
+pub(crate) fn size(bytes: u64) -> indicatif::DecimalBytes {
     indicatif::DecimalBytes(bytes)
 }
 
@@ -24,11 +24,11 @@ pub(super) fn count(number: usize, [one, several]: [&str; 2]) -> String {
 }
 
 /// One stage of a command on standard error, if that is a terminal. It is wiped when it is dropped.
-pub(super) struct Progress(ProgressBar);
+pub(crate) struct Progress(ProgressBar);
 
 impl Progress {
     /// A bar if the number of batches is known, and otherwise a spinner.
-    pub(super) fn new(stage: &'static str, batches: Option<u64>) -> Self {
+    pub(crate) fn new(stage: &'static str, batches: Option<u64>) -> Self {
         let template = match batches {
             Some(_) => "{msg} {wide_bar} {percent}%, {elapsed}",
             None => "{msg} {spinner} {elapsed}",
@@ -42,12 +42,12 @@ impl Progress {
     }
 
     /// Prints a line above it.
-    pub(super) fn say(&self, line: &str) {
+    pub(crate) fn say(&self, line: &str) {
         self.0.suspend(|| eprintln!("{line}"));
     }
 
     /// What a run of one batch reports to.
-    pub(super) fn of_batch(&self, index: usize) -> impl Fn(f64) + Sync {
+    pub(crate) fn of_batch(&self, index: usize) -> impl Fn(f64) + Sync {
         move |share| self.0.set_position(((index as f64 + share) * STEPS as f64) as u64)
     }
 }

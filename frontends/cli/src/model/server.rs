@@ -42,7 +42,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<(), Error> {
-    options.machine.install(|| {
+    options.machine.threads.install(|| {
         let team = Team::join()?;
         match evaluate(options, &team) {
             // They all have the same error, and the first tells it.

@@ -80,7 +80,8 @@ impl<'a> Names<'a> {
 
 fn in_order(layout: &Layout, wanted: Wanted, kept: &[bool]) -> Result<Vec<usize>, Problem> {
     let columns: Vec<_> = (0..layout.width).filter(|&column| kept[column]).collect();
-    let (count, found) = (wanted.count, columns.len());
+    let found = columns.len();
+    let count = if wanted.count == 0 { found.max(1) } else { wanted.count };
     if found > count {
         Err(Problem::TooMany { count, found, remedy: suggestion(layout, &columns, count) })
     } else if found < count {

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 /// Which columns of a table are a model's input.
 #[derive(Clone, Copy)]
 pub(crate) struct Wanted<'a> {
-    /// How many numbers the model takes for a row.
+    /// How many numbers the model takes for a row, or 0 for all that are not ignored.
     pub count: usize,
     /// The input columns' names in the model's order, or empty if unknown.
     pub names: &'a [String],

@@ -1,0 +1,75 @@
+//! `pozzolan certificate`, and the options by which a party finds its peer.
+
+use crate::Error;
+use crate::model::{check_output, load};
+use pozzolan::prelude::*;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Where parties meet unless they say otherwise, on the loopback interface.
+const PORT: &str = "7461";
+
+#[derive(clap::Args)]
+pub(crate) struct Certify {
+    /// The party's name: up to 64 of a-z, 0-9, '-' and '_'
+    name: String,
+    /// The folder for NAME.identity, which is secret, and NAME.certificate, which is for the peer
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    output: PathBuf,
+}
+
+pub(crate) fn certify(Certify { name, output }: &Certify) -> Result<(), Error> {
+    let identity = Identity::generate(name)?;
+    let [secret, public] =
+        ["identity", "certificate"].map(|it| output.join(format!("{name}.{it}")));
+    check_output(&secret, &[]).and(check_output(&public, &[&secret]))?;
+    identity.save(&secret)?;
+    // Nobody has the certificate yet, so a secret without one is of no use.
+    identity.certificate().save(&public).inspect_err(|_| _ = std::fs::remove_file(&secret))?;
+    eprintln!("Keep {} to yourself, and give {} to the peer.", secret.display(), public.display());
+    eprintln!(
+        "`pozzolan inspect` on its copy must show the key {}.",
+        identity.certificate().fingerprint()
+    );
+    Ok(())
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Contact {
+    /// This party's secret, from `pozzolan certificate`
+    #[arg(long, value_name = "FILE")]
+    identity: PathBuf,
+    /// The other party's certificate
+    #[arg(long, value_name = "FILE")]
+    peer: PathBuf,
+    /// Wait for the peer at HOST:PORT, or at a PORT of the loopback interface [default for the labels: 7461]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "connect")]
+    listen: Option<String>,
+    /// Call the peer at HOST:PORT, or at a PORT of this machine [default for the features: 7461]
+    #[arg(long, value_name = "ADDRESS")]
+    connect: Option<String>,
+    /// How long to wait for the peer, and for each message
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    wait: u32,
+}
+
+impl Contact {
+    pub(crate) fn files(&self) -> [&Path; 2] {
+        [&self.identity, &self.peer]
+    }
+
+    /// The meeting, of which it tells on standard error.
+    pub(crate) fn meeting(&self, listens_by_default: bool) -> Result<Meeting, Error> {
+        let identity: Identity = load(Loader::default(), &self.identity)?;
+        let peer: Certificate = load(Loader::default(), &self.peer)?;
+        let meeting = Meeting::new(&identity).wait(Duration::from_secs(self.wait.into()));
+        let address = self.listen.as_deref().or(self.connect.as_deref()).unwrap_or(PORT);
+        if self.listen.is_none() && (self.connect.is_some() || !listens_by_default) {
+            eprintln!("calling {} at {address}", peer.name());
+            return Ok(meeting.connect(&peer, address));
+        }
+        let meeting = meeting.listen(address)?.accept(&peer);
+        eprintln!("waiting for {} at {}", peer.name(), meeting.address().expect("it listens"));
+        Ok(meeting)
+    }
+}
