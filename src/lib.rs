@@ -94,6 +94,8 @@ pub mod prelude {
 #[doc = include_str!("../docs/programs.md")]
 #[doc = include_str!("../docs/models.md")]
 #[doc = include_str!("../docs/runtime.md")]
+#[doc = include_str!("../docs/parties.md")]
+#[doc = include_str!("../docs/training.md")]
 #[doc = include_str!("../docs/circuits.md")]
 #[doc = include_str!("../docs/bristol.md")]
 #[doc = include_str!("../docs/vectors.md")]

@@ -239,3 +239,22 @@ fn integer_samplers_take_the_same_time_for_any_secret() {
     println!("a branching sampler: t = {leaky:.2}");
     assert!(leaky.abs() > 4.5);
 }
+
+#[test]
+fn the_discrete_gaussian_has_its_law_at_every_width() {
+    // Each bin holds `width` integers, and the outer ones hold the tails.
+    for (sigma, width) in [(1, 1), (3, 1), (1000, 200)] {
+        let (edge, mut generator) = (4 * sigma as i64, generator(sigma));
+        let bin = |x: i64| ((x.clamp(-edge, edge) + edge) / width) as usize;
+        let weight = |x: i64| (-0.5 * (x as f64 / sigma as f64).powi(2)).exp();
+        let (mut law, all) = (vec![0.0; bin(edge) + 1], -5 * edge..=5 * edge);
+        let total: f64 = all.clone().map(weight).sum();
+        all.for_each(|x| law[bin(x)] += weight(x) / total);
+        assert_law((0..500_000).map(|_| bin(generator.discrete_gaussian(sigma))), &law);
+    }
+    let (sigma, mut generator) = ((1 << 47) + 1, generator(1));
+    let wide = Vec::from_iter((0..100_000).map(|_| generator.discrete_gaussian(sigma)));
+    let variance = wide.iter().map(|&x| (x as f64 / sigma as f64).powi(2)).sum::<f64>() / 1e5;
+    assert!((variance - 1.0).abs() < 0.02, "{variance}");
+    assert_law(wide.iter().map(|&x| x as usize % 64), &[1.0 / 64.0; 64]);
+}

@@ -3,6 +3,7 @@
 //! The flooding fills the room that the plan leaves at one level. So it depends on nothing that a ciphertext says
 //! of itself: a ciphertext's own bound can only get it refused.
 
+use super::parameters::MAX_PRIMES;
 use super::request::fresh;
 use super::*;
 use crate::rns::MAX_SIZE;
@@ -70,9 +71,10 @@ impl JointRequest {
         // A product by a clear vector multiplies the error by that vector's values.
         let largest = if self.depth == 0 { 1.0 } else { magnitude };
         let precision = Size::of(largest / self.error).0.ceil().max(0.0) as u32;
-        let request = RlweRequest::ckks(self.depth.min(200), precision).magnitude(2.0 * magnitude);
+        let depth = self.depth.min(MAX_PRIMES);
+        let request = RlweRequest::ckks(depth, precision).magnitude(2.0 * magnitude);
         let on = |size: usize| {
-            let request = request.joint(self.shares).growth_bits(room(size) + self.depth as u32);
+            let request = request.joint(self.shares).growth_bits(room(size) + depth as u32);
             let limit = Security::default().modulus_limit(PolynomialSize(size));
             let settings = (0..12).map_while(|extra| request.settings(size, limit, extra));
             settings.filter_map(|it| RlweParameters::new(it).ok()).next().map(|it| self.on(it))

@@ -14,6 +14,7 @@ pub fn load_and_compute(bytes: &[u8], size_limit: u64) -> Result<(), FileError> 
     let mut trial =
         Trial { bytes, loader, engine: DefaultEngine::with_insecure_seed(1), outcome: None };
     trial.reals();
+    trial.parties();
     trial.words::<u32>();
     trial.words::<u64>();
     // Weak parameters load only if they are named.
@@ -63,6 +64,12 @@ impl Trial<'_> {
         let shown = format!("{value:?}");
         assert!(self.engine.serialize(&value).unwrap() == self.bytes, "{shown} is not canonical");
         Some(value)
+    }
+
+    fn parties(&mut self) {
+        self.canonical::<Identity>();
+        self.canonical::<Certificate>();
+        self.canonical::<runtime::internals::Message>();
     }
 
     fn reals(&mut self) {

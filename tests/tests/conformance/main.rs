@@ -4,6 +4,7 @@ mod compiler;
 mod files;
 mod host;
 mod layers;
+mod parties;
 mod programs;
 mod rlwe;
 mod runtime;

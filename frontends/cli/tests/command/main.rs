@@ -5,6 +5,7 @@ mod circuit;
 mod desk;
 mod inference;
 mod long_jobs;
+mod training;
 
 use std::process::Command;
 

@@ -78,8 +78,10 @@ fn exact(row: &[i16], other: Option<&[i16]>) -> u64 {
 pub(super) fn clip(reals: &[f32], len: usize, bound: u64, rows: &mut [i16]) -> Trained {
     /// Adding this leaves the nearest integer in the low bits.
     const SHIFT: f32 = (3 << 22) as f32;
+    // A row that is not finite makes the sum of all squares so, which a largest one might not show.
+    let is_finite = reals.len() == len || rough(reals, None).is_finite();
     let mut factor = 0.998 * bound as f32 / farthest(reals, len, rough).sqrt();
-    while factor.is_normal() {
+    while is_finite && factor.is_normal() {
         vectorized!(
             zip(&mut *rows, reals)
                 .for_each(|(it, real)| *it = (real * factor + SHIFT).to_bits() as i16)

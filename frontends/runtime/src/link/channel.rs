@@ -141,6 +141,9 @@ impl Channel {
                 Some(rustls::Error::AlertReceived(AlertDescription::UnknownCA)) => {
                     return Err(LinkError::NotKnown { peer: format!("the peer at {address}") });
                 }
+                None if error.kind() == ErrorKind::TimedOut => {
+                    return Err(LinkError::Timeout { peer: names(peers), wait });
+                }
                 _ => format!("its TLS handshake failed ({error})"),
             };
             return Err(LinkError::UnknownPeer { address, reason });

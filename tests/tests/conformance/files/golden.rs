@@ -242,6 +242,7 @@ fn golden_files_of_every_kind_keep_their_meaning() {
     entities_keep_their_meaning::<u64>(Rig::new(()));
     reals_keep_their_meaning(Rig::new(()));
     circuits_keep_their_meaning();
+    golden_parties::identities_keep_their_meaning();
     golden_rlwe::entities_keep_their_meaning();
     golden_rlwe::vectors_keep_their_meaning();
     golden_rlwe::bootstrapping_keys_keep_their_meaning();

@@ -3,6 +3,7 @@
 mod damage;
 mod disk;
 mod golden;
+mod golden_parties;
 mod golden_programs;
 mod golden_rlwe;
 mod values;

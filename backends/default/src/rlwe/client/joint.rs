@@ -24,7 +24,7 @@ pub fn key_share(
 }
 
 /// The sum of some polynomials, over the limbs that the first has.
-fn total(client: &mut Client, parts: &[&[Row]]) -> Outcome<Vec<Row>> {
+pub(super) fn total(client: &mut Client, parts: &[&[Row]]) -> Outcome<Vec<Row>> {
     let sum = |limb| Sum::of(limb, parts.iter().map(|rows| Term::scaled(1.0, &rows[limb])));
     Ok(client.secret.sums(client.ring, &Vec::from_iter((0..parts[0].len()).map(sum)))?)
 }

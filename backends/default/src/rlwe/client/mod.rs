@@ -8,6 +8,8 @@ mod flooding;
 pub mod joint;
 mod keys;
 pub mod product;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use keys::masks;
 

@@ -55,7 +55,7 @@ fn for_each<T: Send>(
 /// The party that has the choices and the key.
 pub struct Chooser {
     plan: ProductPlan,
-    secret: RlweSecretKey,
+    pub(super) secret: RlweSecretKey,
     public: RlwePublicKey,
 }
 
@@ -146,9 +146,9 @@ impl Chooser {
 /// A sum under way, at the party that has the matrix.
 pub struct MaskedSum<'a> {
     plan: &'a ProductPlan,
-    choices: RlweCiphertext,
+    pub(super) choices: RlweCiphertext,
     /// For each block of columns, the body's rows and then the mask's.
-    totals: Vec<Vec<Row>>,
+    pub(super) totals: Vec<Vec<Row>>,
     masks: Vec<u64>,
     /// How many rows have been added.
     done: usize,
@@ -236,7 +236,7 @@ impl<'a> MaskedSum<'a> {
     }
 
     /// A block with an encryption of zero added, and its noise drowned.
-    fn sanitized(
+    pub(super) fn sanitized(
         &self,
         client: &mut Client,
         seed: &SecretSeed,
