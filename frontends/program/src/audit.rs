@@ -3,7 +3,8 @@
 use crate::columns::{self, Columns};
 use crate::cost::Work;
 use crate::error::within;
-use crate::interface::{KeyLevels, Port, Promise};
+use crate::graph::Form;
+use crate::interface::{FLOODING_BITS, KeyLevels, Port, Promise};
 use crate::run::Held;
 use crate::vectors::{Layout, Packed, Vectors};
 use crate::*;
@@ -30,6 +31,8 @@ pub(crate) struct Step {
     pub scratch: u64,
     pub error: f64,
     pub bootstraps: f64,
+    /// For a transfer, what [`Form::Relayed`] says of it.
+    pub relayed: Vec<(usize, u32)>,
 }
 
 /// How an output leaves.
@@ -119,13 +122,25 @@ impl Audit {
         let mut audit = Self::of_clear_nodes(&layout.graph);
         for (part, parameters) in sets.iter().enumerate() {
             let bench = Workbench::dry(parameters, terms.keys.map(|keys| keys[part].clone()))?;
-            let (vectors, graph) = (Vectors::new(bench, layout.clone(), Vec::new()), &layout.graph);
+            let (mut vectors, graph) =
+                (Vectors::new(bench, layout.clone(), Vec::new()), &layout.graph);
+            vectors.set = part;
             let values = audit.run_vectors(&vectors, layout, terms.forgets)?;
             for (index, output) in graph.outputs.iter().enumerate() {
                 let (node, value) =
                     (&graph[output.node], values[output.node].encrypted().expect("an output is"));
                 let level = terms.outputs.map(|ports| ports[index].levels[part]);
-                let left = audit.leave(&vectors, (index, node, &value.handle), level, promise);
+                let output = (index, node, &value.handle);
+                let left = match terms.outputs.map(|ports| &ports[index].declared.form) {
+                    Some(Form::Relayed(sets)) => {
+                        let own = (value.handle.level(), vectors.bench.doublings(&value.handle)?);
+                        let holds = own.0 == sets[part].0 && own.1 <= sets[part].1;
+                        node.origin.require(holds, "it is not as the next party expects it")?;
+                        Ok(())
+                    }
+                    _ if promise.is_placed => audit.leave_sanitized(&vectors, output, promise),
+                    _ => audit.leave(&vectors, output, level, promise),
+                };
                 left.map_err(|cause| node.origin.blame(cause))?;
             }
         }
@@ -175,6 +190,9 @@ impl Audit {
             for (purpose, level) in ledger.keys {
                 keys.insert(purpose, keys.get(&purpose).map_or(level, |&known| level.max(known)));
             }
+            if let (Op::Transfer, [Held::Encrypted(sent)]) = (&node.op, operands) {
+                step.relayed.push((handle.level(), bench.doublings(&sent.handle)?));
+            }
             if forgets {
                 value.handle = bench.backend().assume_error(handle, 0.0)?;
             }
@@ -221,6 +239,32 @@ impl Audit {
         self.spare_levels = self.spare_levels.min(value.level());
         self.spare_bits =
             self.spare_bits.min(bench.context().modulus(value.level()).0 - value.noise_log2());
+        Ok(())
+    }
+
+    /// Exports an output of a placed program.
+    fn leave_sanitized(
+        &mut self,
+        vectors: &Vectors,
+        (index, node, value): (usize, &Node, &Handle),
+        promise: Promise,
+    ) -> Result<(), CircuitError> {
+        let (bench, context) = (&vectors.bench, vectors.bench.context());
+        let value = vectors.cleared(node, value, usize::MAX)?;
+        let (level, spare) = bench.flooding_room(&value, promise.sanitizing(context, node))?;
+        if context.is_approximate() {
+            // The flooding fills the error that is allowed, or would have to pass it.
+            self.exits[index].error = promise.allowed(node.kind) * (-spare).max(0.0).exp2();
+        } else if spare < 0.0 {
+            return Err(RlweError::NoRoomToFlood { missing_bits: -spare }.into());
+        }
+        let ledger = bench.take_ledger();
+        self.export += Work { vectors: ledger.work, ..Work::default() };
+        self.failure_probability += (ledger.bounds + value.count() as f64) * BOUND_FAILURE.exp2();
+        self.exits[index].levels.push(level);
+        self.spare_levels = self.spare_levels.min(value.level() - level);
+        let room = context.modulus(value.level()).0 - value.noise_log2();
+        self.spare_bits = self.spare_bits.min(room - f64::from(FLOODING_BITS));
         Ok(())
     }
 

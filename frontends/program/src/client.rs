@@ -16,6 +16,13 @@ pub(crate) enum Family<T, V> {
     Vectors(Vec<V>),
 }
 
+impl<T, V> Family<T, V> {
+    /// What it has for each set of RLWE parameters.
+    pub(crate) fn parts(&self) -> &[V] {
+        if let Self::Vectors(parts) = self { parts } else { &[] }
+    }
+}
+
 /// One tensor: its columns, or its batches.
 pub(crate) type Sealed = Family<Vec<StoredIntegers>, RlweCiphertext>;
 
@@ -66,14 +73,17 @@ pub(crate) const MISSHAPEN: &str = "the encrypted values are not in the form tha
 impl ProgramClientKey {
     /// Samples a new key, for a [`Plan`] or a [`ClientPlan`].
     pub fn generate(plan: impl Into<ClientPlan>) -> Result<Self, ProgramError> {
-        let plan = plan.into();
-        let secrets = match &plan.interface.parameters {
+        Self::of(plan.into().interface)
+    }
+
+    pub(crate) fn of(interface: Arc<Interface>) -> Outcome<Self> {
+        let secrets = match &interface.parameters {
             Parameters::Tfhe(parameters) => Family::Tfhe(ClientKey::generate(*parameters)?.into()),
             parameters => Family::Vectors(
                 parameters.sets().map(VectorClientKey::generate).collect::<Result<_, _>>()?,
             ),
         };
-        Ok(Self { interface: plan.interface, secrets })
+        Ok(Self { interface, secrets })
     }
 
     /// Makes the key that a server runs the plan with.
@@ -108,7 +118,7 @@ impl ProgramClientKey {
         Ok(EncryptedValues { plan: self.interface.fingerprint, are_outputs: false, tensors })
     }
 
-    fn seal(&self, port: &Port, words: &[u64]) -> Result<Sealed, CircuitError> {
+    pub(crate) fn seal(&self, port: &Port, words: &[u64]) -> Result<Sealed, CircuitError> {
         let (geometry, kind) = (self.interface.geometry, port.declared.kind);
         let placement = geometry.place(port.frame(geometry.rows));
         match &self.secrets {

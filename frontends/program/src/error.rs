@@ -93,6 +93,9 @@ pub enum ProgramError {
          range that was assumed for it"
     )]
     BlownUp { name: String },
+    /// A program is not fully placed, or would show a party what is not its own.
+    #[error(transparent)]
+    Placement(#[from] PlacementError),
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,

@@ -136,46 +136,68 @@ pub fn size(bytes: u64) -> String {
     format!("{:.*} {unit}", usize::from(power > 0), bytes as f64 / 1e3_f64.powi(power as i32))
 }
 
+fn line(f: &mut fmt::Formatter<'_>, name: &str, value: String) -> fmt::Result {
+    writeln!(f, "{name:<21}{value}")
+}
+
+/// The first lines of a table.
+pub(crate) fn write_scheme(
+    f: &mut fmt::Formatter<'_>,
+    scheme: Scheme,
+    sets: &[RlweParameters],
+) -> fmt::Result {
+    line(f, "scheme", scheme.to_string())?;
+    for parameters in sets {
+        let settings = parameters.settings();
+        let bits: u32 = settings.levels.iter().flatten().chain(&settings.special).sum();
+        let numbers = match settings.scheme {
+            RlweScheme::Ckks { scale_bits } => format!("scale 2^{scale_bits}"),
+            other => format!("t = {}", other.plaintext_modulus().unwrap_or(1)),
+        };
+        let (size, levels) = (settings.polynomial_size.0, parameters.top_level());
+        line(f, "parameters", format!("N = {size}, top level {levels}, {bits} bits, {numbers}"))?;
+    }
+    Ok(())
+}
+
+/// The lines that follow its parameters.
+pub(crate) fn write_promise(
+    f: &mut fmt::Formatter<'_>,
+    security: Option<Security>,
+    log2_failure_probability: f64,
+    error_bound: f64,
+) -> fmt::Result {
+    line(f, "security", security.map_or("none".into(), |it| format!("{} bits", it as u32)))?;
+    line(f, "failure probability", format!("2^{:.0}", log2_failure_probability.ceil()))?;
+    line(
+        f,
+        "error bound",
+        if error_bound > 0.0 { format!("{:.2e}", error_bound) } else { "exact".into() },
+    )
+}
+
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut line = |name: &str, value: String| writeln!(f, "{name:<21}{value}");
-        line("scheme", self.scheme.to_string())?;
-        for parameters in &self.rlwe_parameters {
-            let settings = parameters.settings();
-            let bits: u32 = settings.levels.iter().flatten().chain(&settings.special).sum();
-            let numbers = match settings.scheme {
-                RlweScheme::Ckks { scale_bits } => format!("scale 2^{scale_bits}"),
-                other => format!("t = {}", other.plaintext_modulus().unwrap_or(1)),
-            };
-            let (size, levels) = (settings.polynomial_size.0, parameters.top_level());
-            line("parameters", format!("N = {size}, top level {levels}, {bits} bits, {numbers}"))?;
-        }
+        write_scheme(f, self.scheme, &self.rlwe_parameters)?;
         if let Some(settings) = self.tfhe_parameters.map(|it| it.settings()) {
             let (n, size) = (settings.lwe_dimension.0, settings.polynomial_size.0);
             line(
+                f,
                 "parameters",
                 format!("n = {n}, N = {size}, {}-bit lookups", settings.message_bits),
             )?;
         }
-        line("security", self.security.map_or("none".into(), |it| format!("{} bits", it as u32)))?;
-        line("failure probability", format!("2^{:.0}", self.log2_failure_probability.ceil()))?;
+        write_promise(f, self.security, self.log2_failure_probability, self.error_bound)?;
+        line(f, "rows per ciphertext", self.rows_per_ciphertext.to_string())?;
+        line(f, "bootstraps", self.bootstraps.to_string())?;
         line(
-            "error bound",
-            if self.error_bound > 0.0 {
-                format!("{:.2e}", self.error_bound)
-            } else {
-                "exact".into()
-            },
-        )?;
-        line("rows per ciphertext", self.rows_per_ciphertext.to_string())?;
-        line("bootstraps", self.bootstraps.to_string())?;
-        line(
+            f,
             "time",
             format!("{:.1?}, and {:.1?} more the first time", self.time, self.preparation_time),
         )?;
         let sizes =
             [self.peak_memory, self.evaluation_key_bytes, self.input_bytes, self.output_bytes];
         zip(["peak memory", "evaluation key", "inputs", "outputs"], sizes)
-            .try_for_each(|(name, bytes)| line(name, size(bytes)))
+            .try_for_each(|(name, bytes)| line(f, name, size(bytes)))
     }
 }

@@ -1,9 +1,10 @@
 //! What the key's owner knows of a plan: its parameters and keys, and how its inputs and outputs are packed.
 
-use crate::graph::Input;
+use crate::graph::{Form, Input};
 use crate::vectors::Geometry;
 use crate::*;
 use commons::rlwe::Context;
+use specification::prelude::Sanitizing;
 
 /// Each key, and the highest level that it is used at.
 pub(crate) type KeyLevels = BTreeMap<RlweKeyUse, usize>;
@@ -31,9 +32,14 @@ pub(crate) struct Promise {
     pub error: f64,
     /// See [`Planner::discreet`].
     pub is_discreet: bool,
+    /// Whether they are also sanitized, as those of a placed program are.
+    pub is_placed: bool,
 }
 
-#[derive(Debug)]
+/// About the bits between the noise that sanitizing hides and the bound on the noise that it adds.
+pub(crate) const FLOODING_BITS: u32 = 28;
+
+#[derive(Clone, Debug)]
 pub(crate) struct Interface {
     pub parameters: Parameters,
     pub geometry: Geometry,
@@ -49,9 +55,15 @@ impl Promise {
         if kind == Kind::Real { self.error } else { 0.25 }
     }
 
+    /// About the error that a real output may have before it leaves.
+    pub(crate) fn inner_error(self) -> f64 {
+        self.error / f64::from(if self.is_placed { 1 << FLOODING_BITS } else { 1 })
+    }
+
     /// The range that the key's owner is told of an output.
-    pub(crate) fn range(self, range: Range) -> Range {
+    pub(crate) fn range(self, &Node { range, kind, .. }: &Node) -> Range {
         match range {
+            _ if self.is_placed => range.rounded(kind),
             Range::Real(..) if self.is_discreet => {
                 let (most, mut bound) =
                     (range.magnitude(), libm::exp2(libm::log2(self.error).floor()));
@@ -66,11 +78,19 @@ impl Promise {
 
     /// The range and the error that an output's ciphertexts carry in place of their own.
     pub(crate) fn stated(self, context: &Context, node: &Node) -> Option<(RlweRange, f64)> {
-        let range = self.range(node.range).hull(Range::of(node.kind, 0));
+        let range = self.range(node).hull(Range::of(node.kind, 0));
         // The engines refuse an error of half of the range.
         let error = self.allowed(node.kind).min(0.4 * range.magnitude().max(1.0));
         (self.is_discreet && context.is_approximate())
             .then(|| (vectors::declared(context, range), error))
+    }
+
+    /// What a sanitized output says of itself.
+    pub(crate) fn sanitizing(self, context: &Context, node: &Node) -> Sanitizing {
+        match self.stated(context, node) {
+            Some((range, error)) => Sanitizing::new(range).error(error),
+            None => Sanitizing::new(RlweRange::Wrapping),
+        }
     }
 }
 
@@ -127,8 +147,9 @@ impl Port {
     ) -> Self {
         let (output, node) = (&graph.outputs[index], &graph[graph.outputs[index].node]);
         let (name, shape, ranges) =
-            (output.name.clone(), output.shape.clone(), [promise.range(node.range)].into());
-        let declared = Input { name, shape, kind: node.kind, encrypted: true, ranges }.into();
+            (output.name.clone(), output.shape.clone(), [promise.range(node)].into());
+        let form = if promise.is_placed { Form::Sanitized } else { Form::Usual };
+        let declared = Input { name, shape, kind: node.kind, encrypted: true, ranges, form }.into();
         Self { declared, by_rows: node.by_rows, levels }
     }
 }

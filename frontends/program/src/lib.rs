@@ -3,7 +3,7 @@
 //! A [`tensor`] computes at once or traces a [`graph`], which the [`passes`] rewrite. The [`planner`]
 //! then tries parameters on it. Each try is an [`audit`]: a run of the very code in [`vectors`] or
 //! [`columns`] that will evaluate the plan, on a backend that only checks and counts. So what a plan
-//! promises is what [`run`] does.
+//! promises is what [`run`] does. [`placement`] cuts such a plan into one for each party.
 
 #![forbid(unsafe_code)]
 #![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
@@ -20,6 +20,7 @@ mod graph;
 mod interface;
 mod number;
 mod passes;
+mod placement;
 mod plan;
 mod planner;
 mod program;
@@ -35,6 +36,7 @@ pub mod internals {
     pub use crate::files::{Cursor, MAX_TEXT, Record};
     pub use crate::graph::{Graph, MAX_ELEMENTS, Node, Op, Range, Words};
     pub use crate::number::Kind;
+    pub use crate::placement::{Player, Post};
     pub use crate::run::{Cipher, Held, Machine, Session, execute};
 }
 
@@ -47,6 +49,8 @@ pub mod prelude {
     pub use crate::explanation::Explanation;
     pub use crate::graph::Operator;
     pub use crate::number::{Number, Whole};
+    pub use crate::placement::{PartyPlan, PlacedPlan, Placement, PlacementError};
+    pub use crate::placement::{Payload, PlacedExplanation, Transfer};
     pub use crate::plan::Plan;
     pub use crate::planner::{Packing, Planner, Scheme};
     pub use crate::program::Program;

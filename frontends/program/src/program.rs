@@ -42,7 +42,12 @@ impl Program {
             let operands = zip(operands, &traced.operands)
                 .map(|(traced, old)| View { traced, shape: old.shape.clone() });
             let operands = Vec::from_iter(operands);
-            let result = View::new(origin, op.clone(), operands.clone(), *kind, shape)?;
+            if let Some(party) = &traced.party {
+                return Ok(operands[0].at(origin, party).traced);
+            }
+            let own = View { traced: traced.clone(), shape: shape.clone() };
+            let result =
+                View::new(origin, op.clone(), operands.clone(), *kind, shape)?.weighted(&own);
             let is_typed =
                 operands.iter().chain([&result]).all(|view| view.traced.node.kind == T::KIND);
             let operands = Vec::from_iter(operands.into_iter().map(|view| Tensor::of(Ok(view))));
@@ -50,7 +55,8 @@ impl Program {
             let new = is_typed.then(replaced).flatten().map_or(Ok(result), |tensor| tensor.0)?;
             let fits = (new.traced.node.len, new.is_encrypted()) == (*len, *encrypted);
             origin.require(fits, "a pass replaced it by a tensor of another size or secrecy")?;
-            Ok(new.traced)
+            // A replacement may have been made from the same weights.
+            Ok(new.weighted(&own).traced)
         })?;
         let outputs = zip(self.views()?, ids).map(|((name, view), id)| {
             (name.clone(), Ok(View { traced: results[id].clone(), shape: view.shape.clone() }))
@@ -58,7 +64,7 @@ impl Program {
         Ok(Self { outputs: outputs.collect() })
     }
 
-    fn views(&self) -> Outcome<Vec<(&String, &View)>> {
+    pub(crate) fn views(&self) -> Outcome<Vec<(&String, &View)>> {
         let view = |index: usize| {
             let (name, view) = &self.outputs[index];
             Ok((name, view.as_ref().map_err(Clone::clone)?))
@@ -67,7 +73,7 @@ impl Program {
     }
 
     /// What `each` makes of every operation, given what it made of the operands, and which are the outputs'.
-    fn fold<V: Clone>(
+    pub(crate) fn fold<V: Clone>(
         &self,
         mut each: impl FnMut(&View, Vec<V>) -> Outcome<V>,
     ) -> Outcome<(Vec<V>, Vec<usize>)> {
@@ -92,14 +98,18 @@ impl Program {
 
     pub(crate) fn graph(&self) -> Outcome<Graph> {
         let mut graph = Graph::default();
-        let (_, ids) = self.fold(|view, operands| {
+        let (nodes, ids) = self.fold(|view, operands| {
+            if view.traced.party.is_some() {
+                return Ok(operands[0]);
+            }
             Ok(graph.push(Node {
                 operands,
                 origin: view.traced.origin(),
                 ..view.traced.node.clone()
             }))
         })?;
-        for ((name, view), node) in zip(self.views()?, ids) {
+        for ((name, view), id) in zip(self.views()?, ids) {
+            let node = nodes[id];
             graph.outputs.push(Output { name: name.clone(), shape: view.shape.clone(), node });
         }
         check_names(&graph).map(|()| graph)

@@ -88,7 +88,7 @@ impl RlweValue for Outline {
     }
 }
 
-fn state(handle: &Handle) -> &State {
+pub(super) fn state(handle: &Handle) -> &State {
     &(&**handle as &dyn Any).downcast_ref::<Outline>().expect("vectors never mix evaluators").0
 }
 
@@ -96,7 +96,7 @@ fn clear_state(factor: &Factor) -> &State {
     factor.downcast_ref().expect("it came from `encode`")
 }
 
-fn finished(state: State) -> Outcome<Handle> {
+pub(super) fn finished(state: State) -> Outcome<Handle> {
     Ok(Arc::new(Outline(state.checked()?)))
 }
 

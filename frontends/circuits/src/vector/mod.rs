@@ -9,6 +9,7 @@ pub(crate) mod dry;
 mod element;
 mod files;
 pub(crate) mod function;
+mod handover;
 pub mod joint;
 mod key_plan;
 mod keys;

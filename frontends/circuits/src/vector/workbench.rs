@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 /// A vector evaluator, real or dry.
 #[derive(Clone)]
 pub struct Workbench {
-    evaluator: VectorEvaluator,
-    dry: Option<Arc<Dry>>,
+    pub(super) evaluator: VectorEvaluator,
+    pub(super) dry: Option<Arc<Dry>>,
 }
 
 impl Workbench {

@@ -197,5 +197,6 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
             repeat(1) && is_real
         }
         Op::Assume(_) | Op::Refresh(_) => repeat(1),
+        Op::Transfer => false,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::parts::{read_part, write_head};
 use super::*;
-use crate::graph::{MAX_ELEMENTS, MAX_NODES, gcd};
+use crate::graph::{Form, MAX_ELEMENTS, MAX_NODES, gcd};
 use crate::interface::{Interface, KeyLevels, Parameters, Port, Promise};
 use commons::parameters::{read_parameters, write_parameters};
 use commons::rlwe::Context;
@@ -12,16 +12,7 @@ fn record(interface: &Interface) -> Record {
     record.sizes([interface.geometry.rows, interface.geometry.lanes]);
     record.0.extend([interface.promise.error.to_bits(), interface.promise.is_discreet.into()]);
     if let Parameters::Vectors(parts) = &interface.parameters {
-        for (_, keys) in parts {
-            record.sizes([keys.len()]);
-            record.sizes(keys.iter().flat_map(|(purpose, &level)| match *purpose {
-                RlweKeyUse::Relinearize => [1, 0, level],
-                RlweKeyUse::RotateLeft(steps) => [2, steps, level],
-                RlweKeyUse::Conjugate => [3, 0, level],
-                RlweKeyUse::RaiseModulus => [5, 0, level],
-                other => unreachable!("no plan has a key to {other}"),
-            }));
-        }
+        parts.iter().for_each(|(_, keys)| record_keys(&mut record, keys));
     }
     for ports in [&interface.inputs, &interface.outputs] {
         record.sizes([ports.len()]);
@@ -32,6 +23,17 @@ fn record(interface: &Interface) -> Record {
         }
     }
     record
+}
+
+pub(super) fn record_keys(record: &mut Record, keys: &KeyLevels) {
+    record.sizes([keys.len()]);
+    record.sizes(keys.iter().flat_map(|(purpose, &level)| match *purpose {
+        RlweKeyUse::Relinearize => [1, 0, level],
+        RlweKeyUse::RotateLeft(steps) => [2, steps, level],
+        RlweKeyUse::Conjugate => [3, 0, level],
+        RlweKeyUse::RaiseModulus => [5, 0, level],
+        other => unreachable!("no plan has a key to {other}"),
+    }));
 }
 
 pub(crate) fn fingerprint(interface: &Interface) -> Fingerprint {
@@ -56,6 +58,11 @@ pub(super) fn write(interface: &Interface, output: &mut Writer) -> Read {
 }
 
 pub(super) fn read(input: &mut Reader) -> Read<Interface> {
+    read_as(input, false)
+}
+
+/// One that may be part of a placed program, which only its file's kind tells.
+pub(super) fn read_as(input: &mut Reader, is_placed: bool) -> Read<Interface> {
     let alone = |parameters| Fingerprints { parameters, key: Fingerprint::default() };
     let parameters = match input.sizes()? {
         [0] => Parameters::Tfhe(read_part(input, read_parameters, |&it| alone(it.into()))?),
@@ -75,14 +82,16 @@ pub(super) fn read(input: &mut Reader) -> Read<Interface> {
             && gcd(first.unit() as usize, second.unit() as usize) == 1;
         Reader::require(fit, "its two parameter sets do not fit together")?;
     }
-    let interface = Record::read(input, |words| parse(words, parameters), record)?;
+    let interface = Record::read(input, |words| parse(words, parameters, is_placed), record)?;
     key_bytes(&interface.parameters).map(|_| interface).map_err(invalid)
 }
 
-fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
+fn parse(words: &mut Cursor, mut parameters: Parameters, is_placed: bool) -> Read<Interface> {
     let (geometry, error) =
         (parameters.geometry(words.size(MAX_ELEMENTS)?, words.size(MAX_ELEMENTS)?), words.real()?);
-    let promise = Promise { error, is_discreet: words.flag()? };
+    let promise = Promise { error, is_discreet: words.flag()?, is_placed };
+    let can_sanitize = promise.is_discreet && parameters.scheme() != Scheme::Tfhe;
+    Reader::require(can_sanitize || !is_placed, "its outputs cannot be sanitized")?;
     let usable =
         geometry.rows > 0 && geometry.lanes.is_power_of_two() && geometry.lanes <= geometry.row;
     Reader::require(
@@ -95,6 +104,17 @@ fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
         }
     }
     let (is_ckks, sets) = (parameters.scheme() == Scheme::Ckks, parameters.sets().count());
+    let are_levels = |levels: &[usize]| {
+        zip(levels, parameters.sets()).all(|(&level, set)| level <= set.top_level())
+    };
+    let has_form = |form: &Form, is_output: bool| match form {
+        Form::Usual => !(is_placed && is_output),
+        Form::Public => is_placed && !is_output,
+        Form::Sanitized => is_placed && is_output,
+        Form::Relayed(all) => {
+            is_placed && all.len() == sets && are_levels(&Vec::from_iter(all.iter().map(|it| it.0)))
+        }
+    };
     let mut ports = |sets: usize| {
         words.several(MAX_NODES, |words| {
             let (declared, by_rows, levels) =
@@ -103,13 +123,17 @@ fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
                 && (is_ckks || declared.kind != Kind::Real)
                 && (!by_rows || declared.len().is_multiple_of(geometry.rows))
                 && levels.len() == sets
-                && zip(&levels, parameters.sets()).all(|(&level, set)| level <= set.top_level());
+                && are_levels(&levels)
+                && has_form(&declared.form, sets > 0);
             Reader::require(fits, "an input or an output does not fit its parameters")
                 .map(|()| Port { declared: declared.into(), by_rows, levels })
         })
     };
     let ports = [ports(0)?, ports(sets)?];
-    Reader::require(ports.iter().all(|ports| !ports.is_empty()), "it has no input or no output")?;
+    Reader::require(
+        is_placed || ports.iter().all(|ports| !ports.is_empty()),
+        "it has no input or no output",
+    )?;
     for (port, set) in
         ports[0].iter().flat_map(|port| parameters.sets().map(move |set| (port, Context::of(set))))
     {
@@ -119,7 +143,7 @@ fn parse(words: &mut Cursor, mut parameters: Parameters) -> Read<Interface> {
     Ok(Interface::new(parameters, geometry, promise, ports))
 }
 
-fn parse_keys(words: &mut Cursor, context: &Context) -> Read<KeyLevels> {
+pub(super) fn parse_keys(words: &mut Cursor, context: &Context) -> Read<KeyLevels> {
     let keys = words.several(context.row_length() + 3, |words| {
         let purpose = match (words.word()?, words.size(context.row_length())?) {
             (1, _) => RlweKeyUse::Relinearize,

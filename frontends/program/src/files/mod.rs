@@ -3,11 +3,14 @@
 mod graph;
 mod interface;
 mod parts;
+mod party;
 mod plan;
 mod record;
 
 pub(crate) use interface::fingerprint;
-pub(crate) use parts::{key_bytes, read_only_part, value_bytes};
+pub(crate) use parts::{key_bytes, port_bytes, read_only_part, value_bytes};
+pub(crate) use party::{ClearValues, PublicKeys};
+pub(crate) use plan::checked;
 
 pub use record::{Cursor, MAX_TEXT, Record};
 
@@ -18,7 +21,7 @@ use commons::file::{
 
 type Read<T = ()> = file::Outcome<T>;
 
-commons::serde_as_file!([] Plan, [] ClientPlan, [] ProgramEvaluationKey, [] EncryptedValues, [] CostModel);
+commons::serde_as_file!([] Plan, [] ClientPlan, [] PartyPlan, [] ProgramEvaluationKey, [] EncryptedValues, [] CostModel);
 
 macro_rules! stored {
     ($($type:ty: $kind:ident, |$it:pat_param| $plan:expr, $key:expr;)*) => {$(

@@ -2,15 +2,16 @@
 
 use super::*;
 use crate::client::{Family, Sealed};
+use crate::graph::Form;
 use crate::interface::{Interface, Parameters, Port};
 use backend_default::prelude::Save;
 use circuits::internals::{StoredIntegers, Workbench};
 use circuits::prelude::VectorPublicKey;
 use commons::rlwe::Context;
 
-const WORD: u64 = 8;
+pub(super) const WORD: u64 = 8;
 /// The bytes of a part's fingerprints.
-const HEAD: u64 = 4 * WORD;
+pub(super) const HEAD: u64 = 4 * WORD;
 
 /// A client key that may be written.
 struct Exposed<'a>(&'a ProgramClientKey);
@@ -72,7 +73,7 @@ pub(crate) fn read_only_part(
     Reader::require(is_own, "its fingerprints are not those of its contents").map(|()| public)
 }
 
-fn decode_part<T: Decode>(input: &mut Reader) -> Read<T> {
+pub(super) fn decode_part<T: Decode>(input: &mut Reader) -> Read<T> {
     read_part(input, T::decode, T::fingerprints)
 }
 
@@ -228,15 +229,24 @@ pub(crate) fn key_bytes(parameters: &Parameters) -> Outcome<[u64; 2]> {
 
 /// The length of the file of a plan's inputs, or else of its outputs.
 pub(crate) fn value_bytes(interface: &Interface, outputs: bool) -> u64 {
+    port_bytes(interface, if outputs { &interface.outputs } else { &interface.inputs }, outputs)
+}
+
+/// Likewise for only some of them.
+pub(crate) fn port_bytes(interface: &Interface, ports: &[Port], outputs: bool) -> u64 {
     let tensor = |port: &Port| {
         let placement = interface.geometry.place(port.frame(interface.geometry.rows));
         let batch = |(part, set): (usize, &RlweParameters)| {
-            let level = if outputs { port.levels[part] } else { set.top_level() };
+            let level = match &port.declared.form {
+                Form::Relayed(sets) => sets[part].0,
+                _ if outputs => port.levels[part],
+                _ => set.top_level(),
+            };
             HEAD + backend_default::rlwe::ciphertext_bytes(
                 Context::of(set),
                 placement.count(),
                 level,
-                !outputs,
+                !outputs && port.declared.form == Form::Usual,
             )
         };
         WORD + match &interface.parameters {
@@ -252,6 +262,5 @@ pub(crate) fn value_bytes(interface: &Interface, outputs: bool) -> u64 {
             parameters => parameters.sets().enumerate().map(batch).sum(),
         }
     };
-    let ports = if outputs { &interface.outputs } else { &interface.inputs };
     file::ENVELOPE_BYTES + 2 * WORD + ports.iter().map(tensor).sum::<u64>()
 }

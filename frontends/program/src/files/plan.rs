@@ -3,6 +3,7 @@
 use super::*;
 use crate::error::require;
 use crate::explanation::Outlook;
+use crate::graph::Form;
 use crate::interface::{Interface, Port};
 use crate::passes::{laziness, packing, ranges};
 use crate::vectors::Layout;
@@ -16,13 +17,17 @@ impl Encode for Plan {
 
 impl Decode for Plan {
     fn decode(input: &mut Reader) -> Read<Self> {
-        let (interface, graph) =
-            (interface::read(input)?, Record::read(input, graph::parse, graph::record)?);
-        let packed = packing::run(&graph, interface.geometry.rows, 0);
-        let packed = packed.ok_or_else(|| invalid("its graph is not packed as it says"))?;
-        input.reserve(Layout::bytes(&packed, interface.geometry))?;
-        checked(packed, interface).map_err(invalid)
+        interface::read(input).and_then(|interface| read_graph(input, interface))
     }
+}
+
+/// Reads what follows a plan's interface.
+pub(super) fn read_graph(input: &mut Reader, interface: Interface) -> Read<Plan> {
+    let graph = Record::read(input, graph::parse, graph::record)?;
+    let packed = packing::run(&graph, interface.geometry.rows, 0);
+    let packed = packed.ok_or_else(|| invalid("its graph is not packed as it says"))?;
+    input.reserve(Layout::bytes(&packed, interface.geometry))?;
+    checked(packed, interface).map_err(invalid)
 }
 
 impl Encode for ClientPlan {
@@ -40,7 +45,8 @@ impl Decode for ClientPlan {
     }
 }
 
-fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
+/// The plan of a packed graph, if it keeps the promise of an interface.
+pub(crate) fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
     let (scheme, model) = (interface.parameters.scheme(), CostModel::default());
     program::check_names(&graph)?;
     let mut graph = ranges::run(graph)?;
@@ -67,6 +73,7 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
         "its inputs and outputs are not those of its graph",
     )?;
     let outputs = zip(&interface.outputs, &graph.outputs)
+        .filter(|(port, _)| !matches!(port.declared.form, Form::Relayed(_)))
         .map(|(port, it)| (port.range(), &graph[it.node].origin));
     audit::check_moduli(&Vec::from_iter(interface.parameters.sets().cloned()), outputs)?;
     laziness::run(&mut graph);
@@ -76,5 +83,9 @@ fn checked(graph: Graph, interface: Interface) -> Outcome<Plan> {
     });
     let audit = Plan::audited(&layout, &interface, model.lanes)?;
     audit.check_errors(&layout.graph, interface.promise)?;
+    let is_sent = |(port, exit): (&Port, &audit::Exit)| {
+        port.declared.form != Form::Sanitized || port.levels == exit.levels
+    };
+    require(zip(&interface.outputs, &audit.exits).all(is_sent), "an output is not at its level")?;
     Ok(Plan { layout, interface: interface.into(), audit: audit.into(), model })
 }

@@ -1,10 +1,13 @@
 //! A list of words that describes something, and the small things that such lists share.
 
 use super::*;
-use crate::graph::Input;
+use crate::graph::{Form, Input};
 
 /// The most bytes in a name or a path.
 pub const MAX_TEXT: usize = 4096;
+
+/// No modulus has as many bits as this.
+const MAX_DOUBLINGS: usize = 1 << 13;
 
 /// Words that are being written.
 #[derive(Default)]
@@ -54,7 +57,15 @@ impl Record {
         self.text(&input.name);
         self.size_list(&input.shape);
         self.kind(input.kind);
-        self.sizes([input.encrypted.into()]);
+        match &input.form {
+            Form::Usual => self.sizes([input.encrypted.into()]),
+            Form::Public => self.sizes([2]),
+            Form::Sanitized => self.sizes([3]),
+            Form::Relayed(sets) => {
+                self.sizes([4, sets.len()]);
+                self.sizes(sets.iter().flat_map(|&(level, doublings)| [level, doublings as usize]));
+            }
+        }
         self.ranges(&input.ranges);
     }
 
@@ -175,14 +186,22 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn input(&mut self) -> Read<Input> {
-        let (name, shape, kind, encrypted) =
-            (self.text()?, self.shape()?, self.kind()?, self.flag()?);
+        let (name, shape, kind, number) =
+            (self.text()?, self.shape()?, self.kind()?, self.size(4)?);
+        let set = |it: &mut Self| Ok((it.size(usize::MAX)?, it.size(MAX_DOUBLINGS)? as u32));
+        let form = match number {
+            0 | 1 => Form::Usual,
+            2 => Form::Public,
+            3 => Form::Sanitized,
+            _ => Form::Relayed(self.several(2, set)?.into()),
+        };
         Ok(Input {
             ranges: self.ranges(kind, shape.iter().product())?,
             name,
             shape,
             kind,
-            encrypted,
+            encrypted: number > 0,
+            form,
         })
     }
 }

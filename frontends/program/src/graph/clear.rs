@@ -59,7 +59,7 @@ pub(crate) fn evaluate(node: &Node, from: Kind, operands: &[&[u64]]) -> Outcome<
             let entry = |word| table.get(usize::try_from(from.integer(word)).ok()?).copied();
             return each(0).map(|word| entry(word).ok_or_else(|| undefined(node, word))).collect();
         }
-        Op::Assume(_) | Op::Refresh(_) => Some(each(0).collect()),
+        Op::Assume(_) | Op::Refresh(_) | Op::Transfer => Some(each(0).collect()),
     };
     words.ok_or(ProgramError::Overflow { origin, range: "a value".into() })
 }

@@ -11,7 +11,7 @@ mod range;
 
 pub(crate) use function::Function;
 pub(crate) use map::Map;
-pub(crate) use op::Input;
+pub(crate) use op::{Form, Input};
 pub use op::{Op, Operator};
 pub use range::Range;
 
@@ -54,6 +54,8 @@ pub struct Node {
     pub(crate) lazy: bool,
     /// For a map, the number of baby steps, or 0 until that is chosen.
     pub(crate) babies: usize,
+    /// While a program is being placed, the party that holds its result.
+    pub(crate) party: usize,
 }
 
 /// A named result.
@@ -98,6 +100,7 @@ impl Node {
             by_rows,
             lazy,
             babies,
+            party: 0,
         }
     }
 
@@ -134,7 +137,8 @@ impl Graph {
     /// Adds a step of the work of `whole`, with its type, and as short as its operands allow.
     pub(crate) fn step(&mut self, whole: &Node, op: Op, operands: &[usize]) -> usize {
         let len = operands.iter().fold(1, |len, &operand| lcm(len, self[operand].len));
-        self.push(Node::new(op, operands.to_vec(), whole.kind, len, whole.origin.clone()))
+        let node = Node::new(op, operands.to_vec(), whole.kind, len, whole.origin.clone());
+        self.push(Node { party: whole.party, ..node })
     }
 
     /// Adds a number, for the work of `whole`.
@@ -185,6 +189,15 @@ impl Graph {
     pub fn evaluate(&self, node: &Node, operands: &[&[u64]]) -> Outcome<Words> {
         let from = node.operands.first().map_or(node.kind, |&operand| self[operand].kind);
         clear::evaluate(node, from, operands)
+    }
+
+    /// The same in a run, which checks a range that was assumed.
+    pub(crate) fn run_clear(&self, node: &Node, operands: &[&[u64]]) -> Outcome<Words> {
+        let words = self.evaluate(node, operands)?;
+        if let Op::Assume(ranges) = &node.op {
+            Input::assumed(node, &[node.len], ranges).check(&words)?;
+        }
+        Ok(words)
     }
 }
 

@@ -12,13 +12,35 @@ pub struct Input {
     pub(crate) encrypted: bool,
     /// They repeat over the elements.
     pub(crate) ranges: Arc<[Range]>,
+    pub(crate) form: Form,
+}
+
+/// How an encrypted tensor travels.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Form {
+    /// As in a plan that is not placed: an input is encrypted with the secret key.
+    Usual,
+    /// Encrypted with the public key.
+    Public,
+    /// Flooded, for the key's owner.
+    Sanitized,
+    /// From one evaluator to another. For each set of parameters it has a level, and a bound on its noise in
+    /// doublings of the public key's.
+    Relayed(Arc<[(usize, u32)]>),
 }
 
 impl Input {
     /// What a user vouches for of a node.
     pub(crate) fn assumed(node: &Node, shape: &[usize], ranges: &Arc<[Range]>) -> Self {
         let (name, shape) = (node.origin.to_string(), shape.into());
-        Self { name, shape, kind: node.kind, encrypted: false, ranges: ranges.clone() }
+        Self {
+            name,
+            shape,
+            kind: node.kind,
+            encrypted: false,
+            ranges: ranges.clone(),
+            form: Form::Usual,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -76,6 +98,8 @@ pub enum Op {
     },
     /// A bootstrap, if fewer than this many levels are left.
     Refresh(usize),
+    /// Its operand, at another party. No pass sees through it, and no party's own plan has one.
+    Transfer,
 }
 
 macro_rules! operators {
@@ -142,7 +166,7 @@ operators! {
     /// An entry of a table.
     Lookup "lookup" = Op::Lookup(_),
     /// A range that you vouch for.
-    Assume "assumed range" = Op::Assume(_),
+    Assume "assumed range" = Op::Assume(_) | Op::Transfer,
     /// A CKKS bootstrap, which the planner places.
     Refresh "bootstrap" = Op::Refresh(_),
 }

@@ -13,7 +13,7 @@ pub(crate) mod laziness;
 pub(crate) mod levels;
 pub(crate) mod packing;
 pub(crate) mod polynomials;
-mod prune;
+pub(crate) mod prune;
 pub(crate) mod ranges;
 pub(crate) mod refreshes;
 mod share;

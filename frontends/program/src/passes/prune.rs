@@ -3,7 +3,7 @@
 use crate::*;
 
 /// It also puts each node just before its first use, so that values live no longer than they must.
-pub(super) fn run(graph: &Graph) -> Graph {
+pub(crate) fn run(graph: &Graph) -> Graph {
     let (mut new, mut ids) = (Graph::default(), vec![None; graph.nodes.len()]);
     let mut stack = Vec::from_iter(graph.outputs.iter().rev().map(|output| (output.node, false)));
     while let Some((id, is_ready)) = stack.pop() {

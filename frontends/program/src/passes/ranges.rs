@@ -94,6 +94,7 @@ fn of(
             return Ok(operands[0].iter().map(|it| it.abs()).collect());
         }
         Op::Assume(ranges) => operands.push(ranges.clone()),
+        Op::Transfer => operands[0] = hull(&operands[0]),
         // These sample their function, which is too slow to do for each element.
         Op::Function(Function::Custom(_)) | Op::Polynomial(..) => operands[0] = hull(&operands[0]),
         _ => {}
@@ -146,6 +147,7 @@ fn of_element(node: &Node, [a, b, c]: [Range; 3]) -> Outcome<Range> {
         Op::Assume(_) => a.clamped(b),
         Op::Cast if node.kind == Kind::Real => Range::Real(a.reals().0, a.reals().1),
         Op::Cast | Op::Refresh(_) => a,
+        Op::Transfer => a.rounded(node.kind),
         Op::Function(function) => function.over(a.reals()).map_err(undefined)?,
         Op::Polynomial(polynomial, _) => {
             within(polynomial.interval.0, polynomial.interval.1)?;

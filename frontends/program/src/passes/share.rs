@@ -25,7 +25,9 @@ pub(super) fn run(graph: &Graph) -> Graph {
                 operands.sort_unstable();
                 Detail::Words(Words::default())
             }
-            Op::Subtract | Op::SumRows | Op::Cast | Op::Select => Detail::Words(Words::default()),
+            Op::Subtract | Op::SumRows | Op::Cast | Op::Select | Op::Transfer => {
+                Detail::Words(Words::default())
+            }
             // These come from nodes that were already shared.
             Op::Polynomial(..)
             | Op::Relu(_)
@@ -33,7 +35,7 @@ pub(super) fn run(graph: &Graph) -> Graph {
             | Op::Step { .. }
             | Op::Refresh(_) => Detail::Name(id.to_string()),
         };
-        let key = (node.op.operator(), detail, operands, node.kind, node.len);
+        let key = (node.op.operator(), detail, operands, node.kind, node.len, node.party);
         *known.entry(key).or_insert_with(|| new.push(node))
     })
 }

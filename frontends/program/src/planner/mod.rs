@@ -53,7 +53,7 @@ impl Default for Planner {
     fn default() -> Self {
         let (security, tfhe, model, passes) = Default::default();
         Self {
-            promise: Promise { error: 1e-4, is_discreet: false },
+            promise: Promise { error: 1e-4, is_discreet: false, is_placed: false },
             security,
             scheme: None,
             packing: None,
@@ -189,8 +189,24 @@ impl Planner {
         Self { insecure_size: Some(size), ..self }
     }
 
-    /// The plan, or why there is none. It makes no key.
+    /// The plan, or why there is none. It makes no key. The plan is for one evaluator, whatever
+    /// [`Tensor::at`] has said.
     pub fn plan(&self, program: &Program) -> Result<Plan, ProgramError> {
+        self.plan_graph(&self.rewritten(program)?.graph()?)
+    }
+
+    /// After the user's own passes.
+    pub(crate) fn rewritten(&self, program: &Program) -> Outcome<Program> {
+        self.passes.iter().try_fold(program.clone(), |program, pass| pass(&program))
+    }
+
+    /// For a graph whose outputs are sanitized.
+    pub(crate) fn sanitizing(&self) -> Self {
+        let promise = Promise { is_discreet: true, is_placed: true, ..self.promise };
+        Self { promise, ..self.clone() }
+    }
+
+    pub(crate) fn plan_graph(&self, graph: &Graph) -> Outcome<Plan> {
         let _span = tracing::info_span!("plan").entered();
         let reason =
             format_args!("the error is {}: it must be finite, and above 0", self.promise.error);
@@ -198,10 +214,15 @@ impl Planner {
         let fixed = self.rlwe.as_ref().map(Scheme::of);
         let agree = fixed.zip(self.scheme).is_none_or(|(a, b)| a == b);
         require(agree, "the scheme that was asked for is not that of the parameters")?;
-        let program =
-            self.passes.iter().try_fold(program.clone(), |program, pass| pass(&program))?;
-        let (graph, mut best) = (passes::optimised(&program.graph()?)?, Best::new(self));
-        for group in scheme::candidates(&graph, &self.model, fixed.or(self.scheme))? {
+        let (graph, mut best) = (passes::optimised(graph)?, Best::new(self));
+        let mut groups = scheme::candidates(&graph, &self.model, fixed.or(self.scheme))?;
+        groups.retain(|group| !self.promise.is_placed || group[..] != [Scheme::Tfhe]);
+        if groups.is_empty() {
+            let obstacle = Scheme::Bgv.obstacle(&graph, &self.model);
+            let origin = obstacle.unwrap_or(&graph[graph.outputs[0].node]).origin.clone();
+            return Err(PlacementError::NeedsTfhe { origin }.into());
+        }
+        for group in groups {
             for scheme in group {
                 best.offer(self.on(scheme, &graph));
             }
@@ -231,8 +252,12 @@ impl Planner {
         let (graph, mut best) = (choices::lowered(graph)?, Best::new(self));
         for share in SHARES {
             best.offer(
-                polynomials::run(&graph, share * self.promise.error, self.promise.is_discreet)
-                    .and_then(|graph| self.on_vectors(scheme, &graph)),
+                polynomials::run(
+                    &graph,
+                    share * self.promise.inner_error(),
+                    self.promise.is_discreet,
+                )
+                .and_then(|graph| self.on_vectors(scheme, &graph)),
             );
             let is_near = matches!(best.0, Some(Err(ProgramError::ErrorOutOfReach { .. })));
             if !is_near || !graph.nodes.iter().any(polynomials::approximates) {
@@ -250,6 +275,7 @@ impl Planner {
         for refreshed in [false, true] {
             let helps = !best.is_found() || levels::depth(graph) > SHALLOW;
             let is_open = scheme == Scheme::Ckks
+                && !self.promise.is_placed
                 && self.security == Security::Bits128
                 && self.model.has(scheme, Operator::Refresh, Kind::Real);
             if fixed.map_or(refreshed && !(helps && is_open), |fixed| fixed != refreshed) {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::audit::{Terms, check_moduli};
+use crate::interface::FLOODING_BITS;
 use crate::passes::giant_steps::KEY_COSTS;
 use crate::vectors::Geometry;
 use commons::rlwe::Context;
@@ -96,7 +97,7 @@ impl<'a> Search<'a> {
     /// The cheapest plan that it finds with at least so many slots. Another one costs `rival`.
     pub(super) fn settle(&mut self, lanes: Lanes, slots: usize, rival: f64) -> Outcome<Plan> {
         let (promise, outputs) = (self.planner.promise, self.graph.outputs.iter());
-        let magnitudes = outputs.map(|it| promise.range(self.graph[it.node].range).magnitude());
+        let magnitudes = outputs.map(|it| promise.range(&self.graph[it.node]).magnitude());
         let mut ask = Ask {
             depth: if self.refreshed {
                 refreshes::least_depth(&self.graph)
@@ -104,9 +105,14 @@ impl<'a> Search<'a> {
                 levels::depth(&self.graph) + usize::from(promise.is_discreet)
             },
             most: levels::depth(&self.graph).min(MOST_LEVELS),
-            precision: bits(1.0 / promise.error, PRECISION[usize::from(self.refreshed)]).max(4),
+            precision: bits(1.0 / promise.inner_error(), PRECISION[usize::from(self.refreshed)])
+                .max(4),
             magnitude: magnitudes.fold(1.0, f64::max),
-            growth: 0,
+            growth: if promise.is_placed && self.scheme != Scheme::Ckks {
+                FLOODING_BITS
+            } else {
+                0
+            },
         };
         let (mut best, mut asked, mut trims, mut nearest) =
             (Best::new(self.planner), Vec::new(), 0, f64::INFINITY);
@@ -191,6 +197,9 @@ impl<'a> Search<'a> {
                 let lacking = (noise_log2 - limit_log2).clamp(0.0, 4e3) as u32;
                 Ask { growth: ask.growth + ask.growth / 4 + lacking + 2, ..ask }
             }
+            CircuitError::Rlwe(RlweError::NoRoomToFlood { missing_bits }) => {
+                Ask { growth: ask.growth + missing_bits.clamp(0.0, 4e3) as u32 + 2, ..ask }
+            }
             CircuitError::Rlwe(RlweError::Precision { error, magnitude }) => {
                 self.sharpened(ask, 3 + bits(error / magnitude.max(1.0), 64))
             }
@@ -250,8 +259,8 @@ impl<'a> Search<'a> {
             Scheme::Bgv => RlweRequest::bgv,
             _ => RlweRequest::bfv,
         };
-        let ranges =
-            self.graph.outputs.iter().map(|output| self.graph[output.node].range.integers());
+        let (promise, outputs) = (self.planner.promise, self.graph.outputs.iter());
+        let ranges = outputs.map(|output| promise.range(&self.graph[output.node]).integers());
         let span = ranges.map(|(min, max)| max - min).fold(1, i128::max);
         if span >> MODULUS_BITS == 0 {
             return Ok(vec![build(request(ask.depth, 0..=span as i64), slots)?]);
@@ -294,7 +303,7 @@ impl<'a> Search<'a> {
         key_cost: u32,
     ) -> Outcome<Plan> {
         let outputs = self.graph.outputs.iter().map(|output| &self.graph[output.node]);
-        check_moduli(&sets, outputs.map(|node| (node.range, &node.origin)))?;
+        check_moduli(&sets, outputs.map(|node| (self.planner.promise.range(node), &node.origin)))?;
         let geometry = Geometry::new(Context::of(&sets[0]), self.rows, 1);
         let geometry = Geometry { lanes: self.lanes(lanes, geometry), ..geometry };
         let known = (geometry, key_cost);

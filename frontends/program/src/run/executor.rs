@@ -20,7 +20,7 @@ use std::time::Instant;
 #[derive(Clone)]
 pub struct Executor {
     pub(super) plan: Plan,
-    pub(super) evaluators: Arc<Family<Evaluator, Vectors>>,
+    pub(crate) evaluators: Arc<Family<Evaluator, Vectors>>,
 }
 
 /// An encrypted tensor inside an executor.

@@ -153,11 +153,7 @@ impl<M: Machine> Run<'_, M> {
         let words = operands
             .iter()
             .filter_map(|it| if let Held::Clear(words) = it { Some(&**words) } else { None });
-        let words = graph.evaluate(node, &Vec::from_iter(words))?;
-        if let Op::Assume(ranges) = &node.op {
-            graph::Input::assumed(node, &[node.len], ranges).check(&words)?;
-        }
-        Ok(Held::Clear(words))
+        graph.run_clear(node, &Vec::from_iter(words)).map(Held::Clear)
     }
 
     fn finish(

@@ -34,14 +34,14 @@ impl View {
             (_, Some(weights)) if right_rest.is_empty() => {
                 let terms = |to| (0..k).map(move |from| (from, weights[from * n + to]));
                 let map = Map::new(kind, vec![k], (0..n).map(terms)).expect(distinct);
-                self.mapped(origin, map, &shape(left_rest))
+                Ok(self.mapped(origin, map, &shape(left_rest))?.weighted(other))
             }
             (Some(weights), _) if left_rest.is_empty() => {
                 within("products in a linear map", &[m, k, n], MAX_ELEMENTS)?;
                 let terms =
                     |to| (0..k).map(move |from| (from * n + to % n, weights[to / n * k + from]));
                 let map = Map::new(kind, vec![k * n], (0..m * n).map(terms)).expect(distinct);
-                other.mapped(origin, map, &shape(right_rest))
+                Ok(other.mapped(origin, map, &shape(right_rest))?.weighted(self))
             }
             _ => {
                 let rank = right_rest.len();

@@ -3,13 +3,15 @@
 mod elementwise;
 mod linear;
 mod operators;
+mod placing;
 mod shape;
 mod windows;
 
 pub(crate) use elementwise::MAX_ENTRIES;
+pub(crate) use placing::Source;
 
 use crate::error::within;
-use crate::graph::{Input, MAX_ELEMENTS};
+use crate::graph::{Form, Input, MAX_ELEMENTS};
 use crate::*;
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
@@ -41,6 +43,10 @@ pub(crate) struct Traced {
     pub operands: Vec<View>,
     /// What an importer calls it, in place of the importer's own line.
     label: OnceLock<Arc<str>>,
+    /// If it only marks its operand, the party that computes that.
+    pub party: Option<Arc<str>>,
+    /// The constants that it is, or that it holds as weights.
+    pub source: Option<Arc<Source>>,
 }
 
 impl Traced {
@@ -81,6 +87,7 @@ impl View {
         let len = element_count(origin, shape)?;
         let mut node = Node::new(op, Vec::new(), kind, len, origin.clone());
         let known: Option<Vec<_>> = operands.iter().map(Self::constant).collect();
+        let mut source = None;
         let operands = match known.filter(|known| !known.is_empty()) {
             Some(known) => {
                 let words = graph::evaluate(&node, operands[0].traced.node.kind, &known)?;
@@ -88,6 +95,7 @@ impl View {
                     Input::assumed(&node, shape, ranges).check(&words)?;
                 }
                 node.op = Op::Constant(words);
+                source = Source::joined(origin, operands.iter().map(|it| &it.traced.source));
                 Vec::new()
             }
             None => operands,
@@ -95,7 +103,13 @@ impl View {
         node.encrypted = matches!(&node.op, Op::Input(input) if input.encrypted)
             || operands.iter().any(Self::is_encrypted);
         Ok(Self {
-            traced: Arc::new(Traced { node, operands, label: OnceLock::new() }),
+            traced: Arc::new(Traced {
+                node,
+                operands,
+                label: OnceLock::new(),
+                party: None,
+                source,
+            }),
             shape: shape.into(),
         })
     }
@@ -161,6 +175,13 @@ impl<T: Number> Tensor<T> {
     /// Known values, with the last axis running fastest. In a program they are constants, which its plan holds.
     #[track_caller]
     pub fn new(shape: &[usize], values: &[T]) -> Self {
+        let source = Some(Source::written(Origin::here(Operator::Constant)));
+        Self::of(Self::literal(shape, values).0.map(|view| view.marked(None, source)))
+    }
+
+    /// Known values that belong to whichever operation uses them.
+    #[track_caller]
+    fn literal(shape: &[usize], values: &[T]) -> Self {
         let origin = Origin::here(Operator::Constant);
         Self::of(element_count(&origin, shape).and_then(|len| {
             let reason = format_args!("the shape {shape:?} cannot have {} values", values.len());
@@ -197,8 +218,14 @@ impl<T: Number> Tensor<T> {
     fn input(name: &str, shape: &[usize], ranges: &[RangeInclusive<T>], encrypted: bool) -> Self {
         let (origin, kind) = (Origin::here(Operator::Input), T::KIND);
         Self::of(ranges_of(&origin, shape, ranges).and_then(|ranges| {
-            let input =
-                Input { name: name.to_owned(), shape: shape.into(), kind, encrypted, ranges };
+            let input = Input {
+                name: name.to_owned(),
+                shape: shape.into(),
+                kind,
+                encrypted,
+                ranges,
+                form: Form::Usual,
+            };
             View::new(&origin, Op::Input(input.into()), Vec::new(), kind, shape)
         }))
     }
@@ -248,7 +275,7 @@ impl<T: Number> From<T> for Tensor<T> {
     /// A constant with no axes.
     #[track_caller]
     fn from(value: T) -> Self {
-        Self::new(&[], &[value])
+        Self::literal(&[], &[value])
     }
 }
 

@@ -99,7 +99,9 @@ impl View {
             };
             let map =
                 Map::new(self.kind(), vec![channels * plane], (0..filters * places).map(terms));
-            return self.mapped(origin, map.expect("no column repeats"), &shape);
+            return Ok(self
+                .mapped(origin, map.expect("no column repeats"), &shape)?
+                .weighted(kernel));
         }
         let sources = (0..patch * places).map(|to| source(to % places, to / places));
         let map = Map::sums(self.kind(), channels * plane, sources);

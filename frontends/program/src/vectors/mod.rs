@@ -11,7 +11,7 @@ pub(crate) use diagonals::Diagonals;
 pub(crate) use geometry::{Geometry, Placement};
 
 use crate::error::within;
-use crate::graph::MAX_WORK;
+use crate::graph::{Form, MAX_WORK};
 use crate::passes::giant_steps;
 use crate::run::Held;
 use crate::*;
@@ -89,6 +89,8 @@ type Cache = HashMap<(usize, usize), Arc<[Factor]>>;
 pub(crate) struct Vectors {
     pub bench: Workbench,
     layout: Arc<Layout>,
+    /// Which of the plan's parameter sets a dry one has.
+    pub set: usize,
     /// Which nodes keep their plaintexts from run to run.
     keeps: Vec<bool>,
     kept: Mutex<Cache>,
@@ -121,9 +123,26 @@ pub(crate) fn fresh(context: &Context, range: Range) -> RlweEncoding {
     RlweEncoding::new(declared(context, range)).scale(context.scale(context.top_level()))
 }
 
+/// A dry bench's stand-in for an input in a form, with one of the plan's parameter sets.
+pub(crate) fn blank(
+    bench: &Workbench,
+    (form, set): (&Form, usize),
+    (range, count): (Range, usize),
+) -> Evaluated {
+    let (context, encoding) = (bench.context(), fresh(bench.context(), range));
+    match form {
+        Form::Public => bench.arrived(encoding, count, None),
+        Form::Relayed(sets) => {
+            let (level, doublings) = sets[set];
+            bench.arrived(encoding.level(level).scale(context.scale(level)), count, Some(doublings))
+        }
+        _ => bench.fresh(encoding, count),
+    }
+}
+
 impl Vectors {
     pub(crate) fn new(bench: Workbench, layout: Arc<Layout>, keeps: Vec<bool>) -> Self {
-        Self { bench, layout, keeps, kept: Mutex::default() }
+        Self { bench, layout, set: 0, keeps, kept: Mutex::default() }
     }
 
     fn backend(&self) -> &dyn Backend {
@@ -138,12 +157,10 @@ impl Vectors {
     pub(crate) fn evaluate(&self, id: usize, operands: &[Held<Packed>]) -> Outcome<Packed> {
         let node = &self.layout.graph[id];
         let evaluate = || {
-            if let Op::Input(_) = node.op {
+            if let Op::Input(input) = &node.op {
                 let count = self.layout.geometry.of(node).count();
-                return self
-                    .bench
-                    .fresh(fresh(self.context(), node.range), count)
-                    .map(Packed::from);
+                let shape = (node.range, count);
+                return blank(&self.bench, (&input.form, self.set), shape).map(Packed::from);
             }
             let result = self.unfinished(id, operands)?;
             let result = if node.lazy { result } else { self.finished(&result)?.into() };
@@ -173,6 +190,11 @@ impl Vectors {
             &Op::Step { gap, error } => self.bench.step(&inputs()?[0], gap, error)?,
             &Op::Refresh(levels) => self.bench.with_levels(&inputs()?[0], levels)?,
             Op::Cast | Op::Assume(_) => inputs()?.remove(0),
+            Op::Transfer => {
+                let (input, range) = (inputs()?.remove(0), self.layout.graph[id].range);
+                let form = Form::Relayed([(input.level(), self.bench.doublings(&input)?)].into());
+                blank(&self.bench, (&form, 0), (range, input.count()))?
+            }
             other => unreachable!("a plan on vectors has no {}", other.operator()),
         }
         .into())
