@@ -83,8 +83,6 @@ kinds! {
     321 ModelServerPlan "the server's plan for a model",
     322 EncryptedRows "encrypted rows",
     336 PartyPlan "one party's part of a plan",
-    337 ProgramPublicKey "a public key for a plan",
-    338 ClearValues "a plan's clear values",
     352 Identity "a party's identity",
     353 Certificate "a party's certificate",
     354 Message "a message between parties",

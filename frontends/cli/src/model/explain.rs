@@ -6,7 +6,7 @@ use std::io::Write;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// client.plan or server.plan, or a plan that a program saved
+    /// client.plan or server.plan, or a plan or a party's plan that a program saved
     plan: PathBuf,
     /// Print one JSON object, which also has the inputs' ranges
     #[arg(long)]
@@ -54,8 +54,11 @@ pub(super) fn text(explanation: &Explanation, model: Option<&ModelClientPlan>) -
     format!("{lines}{explanation}{}\n", disclosure(plan))
 }
 
+fn ring(set: &RlweParameters) -> serde_json::Value {
+    json!({"polynomial_size": set.settings().polynomial_size.0, "top_level": set.top_level()})
+}
+
 fn as_json(it: &Explanation, model: Option<&ModelClientPlan>) -> serde_json::Value {
-    let ring = |set: &RlweParameters| json!({"polynomial_size": set.settings().polynomial_size.0, "top_level": set.top_level()});
     let model = model.map(|plan| {
         let input = |(index, range): (usize, std::ops::RangeInclusive<f64>)| {
             json!({"name": plan.input_names().get(index), "min": range.start(), "max": range.end()})
@@ -90,7 +93,32 @@ fn as_json(it: &Explanation, model: Option<&ModelClientPlan>) -> serde_json::Val
     })
 }
 
-/// What a file of any kind of plan says.
+fn party_as_json(plan: &PartyPlan) -> serde_json::Value {
+    let it = plan.explain();
+    let direction = |(from, to): (&str, &str)| {
+        let transfers = it.transfers.iter().filter(|it| it.from == from && it.to == to).map(
+            |it| json!({"payload": it.payload.to_string(), "name": it.name, "bytes": it.bytes}),
+        );
+        json!({"from": from, "to": to, "bytes": it.bytes(from, to), "transfers": Vec::from_iter(transfers)})
+    };
+    json!({
+        "party": plan.name(),
+        "fingerprint": plan.fingerprint().to_string(),
+        "scheme": it.scheme.to_string(),
+        "parameters": Vec::from_iter(it.rlwe_parameters.iter().map(ring)),
+        "security_bits": it.security.map(|level| level as u32),
+        "log2_failure_probability": it.log2_failure_probability,
+        "error_bound": it.error_bound,
+        "traffic": Vec::from_iter(it.directions().into_iter().map(direction)),
+    })
+}
+
+fn party_text(plan: &PartyPlan) -> String {
+    let (name, fingerprint) = (plan.name().escape_debug(), plan.fingerprint());
+    format!("{:<21}{name}\n{:<21}{fingerprint}\n{}", "party", "fingerprint", plan.explain())
+}
+
+/// What a file of any other kind of plan says.
 fn read(path: &Path) -> Result<(Explanation, Option<ModelClientPlan>), FileError> {
     let readers: [fn(&Path) -> Result<_, FileError>; 4] = [
         |path| ModelClientPlan::load(path).map(|it| (it.plan().explain(), Some(it))),
@@ -105,10 +133,17 @@ fn read(path: &Path) -> Result<(Explanation, Option<ModelClientPlan>), FileError
 }
 
 pub(crate) fn run(Options { plan, json }: &Options) -> Result<(), Error> {
-    let (explanation, model) = read(plan).map_err(|error| about(plan, error))?;
-    let shown = match json {
-        true => format!("{}\n", as_json(&explanation, model.as_ref())),
-        false => text(&explanation, model.as_ref()),
+    let shown = match PartyPlan::load(plan) {
+        Ok(plan) if *json => format!("{}\n", party_as_json(&plan)),
+        Ok(plan) => party_text(&plan),
+        Err(FileError::Kind { .. } | FileError::Secret { .. }) => {
+            let (explanation, model) = read(plan).map_err(|error| about(plan, error))?;
+            match json {
+                true => format!("{}\n", as_json(&explanation, model.as_ref())),
+                false => text(&explanation, model.as_ref()),
+            }
+        }
+        Err(error) => return Err(about(plan, error)),
     };
     Ok(std::io::stdout().write_all(shown.as_bytes())?)
 }

@@ -9,7 +9,6 @@ mod record;
 
 pub(crate) use interface::fingerprint;
 pub(crate) use parts::{key_bytes, port_bytes, read_only_part, value_bytes};
-pub(crate) use party::{ClearValues, PublicKeys};
 pub(crate) use plan::checked;
 
 pub use record::{Cursor, MAX_TEXT, Record};
@@ -41,6 +40,7 @@ use stored;
 stored! {
     Plan: Plan, |plan| plan.fingerprint(), Fingerprint::default();
     ClientPlan: ClientPlan, |plan| plan.fingerprint(), Fingerprint::default();
+    PartyPlan: PartyPlan, |plan| plan.fingerprint(), Fingerprint::default();
     CostModel: CostModel, |_| Fingerprint::default(), Fingerprint::default();
 }
 

@@ -9,9 +9,9 @@ use circuits::internals::{StoredIntegers, Workbench};
 use circuits::prelude::VectorPublicKey;
 use commons::rlwe::Context;
 
-pub(super) const WORD: u64 = 8;
+const WORD: u64 = 8;
 /// The bytes of a part's fingerprints.
-pub(super) const HEAD: u64 = 4 * WORD;
+const HEAD: u64 = 4 * WORD;
 
 /// A client key that may be written.
 struct Exposed<'a>(&'a ProgramClientKey);
@@ -73,7 +73,7 @@ pub(crate) fn read_only_part(
     Reader::require(is_own, "its fingerprints are not those of its contents").map(|()| public)
 }
 
-pub(super) fn decode_part<T: Decode>(input: &mut Reader) -> Read<T> {
+fn decode_part<T: Decode>(input: &mut Reader) -> Read<T> {
     read_part(input, T::decode, T::fingerprints)
 }
 

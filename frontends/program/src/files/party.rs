@@ -1,32 +1,11 @@
-//! A party's plan in a file, and the two messages that only parties send.
+//! A party's plan in a file: an interface, its transfers, and its two graphs.
 
-use super::parts::{HEAD, WORD, decode_part, write_head};
 use super::*;
-use crate::graph::{Form, MAX_ELEMENTS, MAX_NODES};
+use crate::graph::{Form, MAX_NODES};
 use crate::interface::{Interface, Parameters};
 use crate::passes::ranges;
 use crate::placement::{Cargo, Step};
-use circuits::internals::Workbench;
-use circuits::prelude::VectorPublicKey;
 use commons::rlwe::Context;
-
-/// The public key for each of a plan's sets of parameters.
-pub(crate) struct PublicKeys {
-    pub plan: Fingerprint,
-    pub keys: Vec<VectorPublicKey>,
-}
-
-/// The elements of one tensor, whose type its plan has.
-pub(crate) struct ClearValues {
-    pub plan: Fingerprint,
-    pub words: Words,
-}
-
-stored! {
-    PartyPlan: PartyPlan, |it| it.fingerprint(), Fingerprint::default();
-    PublicKeys: ProgramPublicKey, |it| it.plan, it.keys[0].fingerprint();
-    ClearValues: ClearValues, |it| it.plan, Fingerprint::default();
-}
 
 /// All of a party's plan but its interface and its graphs.
 struct Script {
@@ -126,55 +105,5 @@ impl Decode for PartyPlan {
             Self::new(names, (&common, failure_bits), steps, (clear, plan)).map_err(invalid)?;
         let is_whole = super::fingerprint(&plan.interface) == stored;
         Reader::require(is_whole, "its interface is not that of its transfers").map(|()| plan)
-    }
-}
-
-impl PublicKeys {
-    /// The length of their file.
-    pub(crate) fn bytes(parameters: &Parameters) -> u64 {
-        let part = |set| HEAD + Workbench::public_key_bytes(set).expect("nothing is written")[0];
-        file::ENVELOPE_BYTES + WORD + parameters.sets().map(part).sum::<u64>()
-    }
-}
-
-impl Encode for PublicKeys {
-    fn encode(&self, output: &mut Writer) -> Read {
-        output.sizes([self.keys.len()])?;
-        let mut keys = self.keys.iter();
-        keys.try_for_each(|key| {
-            write_head(output, key.fingerprints()).and_then(|()| key.encode(output))
-        })
-    }
-}
-
-impl Decode for PublicKeys {
-    fn decode(input: &mut Reader) -> Read<Self> {
-        let ([count], plan) = (input.sizes()?, input.fingerprints().parameters);
-        Reader::require(
-            (1..=2).contains(&count),
-            format_args!("no plan has {count} parameter sets"),
-        )?;
-        Ok(Self { plan, keys: (0..count).map(|_| decode_part(input)).collect::<Read<_>>()? })
-    }
-}
-
-impl ClearValues {
-    /// The length of the file of so many.
-    pub(crate) fn bytes(len: usize) -> u64 {
-        file::ENVELOPE_BYTES + WORD * (1 + len as u64)
-    }
-}
-
-impl Encode for ClearValues {
-    fn encode(&self, output: &mut Writer) -> Read {
-        output.sizes([self.words.len()]).and_then(|()| output.items(&self.words))
-    }
-}
-
-impl Decode for ClearValues {
-    fn decode(input: &mut Reader) -> Read<Self> {
-        let ([len], plan) = (input.sizes()?, input.fingerprints().parameters);
-        Reader::require((1..=MAX_ELEMENTS).contains(&len), "no tensor has as many values")?;
-        Ok(Self { plan, words: input.items(&[len])?.into() })
     }
 }

@@ -62,7 +62,7 @@ pub(super) fn run(program: &Program, placement: &Placement) -> Outcome<Assigned>
         let operands = Vec::from_iter(operands.iter().map(|&operand| nodes[&(operand, party)]));
         let node = match traced.party {
             Some(_) => operands[0],
-            None => assigned.graph.push(Node { operands, ..own_node(traced, party) }),
+            None => push_unmixed(&mut assigned.graph, Node { operands, ..own_node(traced, party) }),
         };
         nodes.insert((id, party), node);
     }
@@ -80,6 +80,30 @@ pub(super) fn run(program: &Program, placement: &Placement) -> Outcome<Assigned>
 
 fn own_node(traced: &Traced, party: usize) -> Node {
     Node { origin: traced.origin(), party, ..traced.node.clone() }
+}
+
+/// Adds a node. The operands of a map are all encrypted or all clear, so one that joins a party's own input to a
+/// ciphertext becomes a sum of two.
+fn push_unmixed(graph: &mut Graph, node: Node) -> usize {
+    let secrecy = Vec::from_iter(node.operands.iter().map(|&id| graph[id].encrypted));
+    let (Op::Linear(map), true) = (&node.op, secrecy.contains(&true) && secrecy.contains(&false))
+    else {
+        return graph.push(node);
+    };
+    let halves = [true, false].map(|encrypted| {
+        let kept = Vec::from_iter((0..secrecy.len()).filter(|&place| secrecy[place] == encrypted));
+        let (mut firsts, mut end) = (vec![None; secrecy.len()], 0);
+        for &place in &kept {
+            (firsts[place], end) = (Some(end), end + map.widths[place]);
+        }
+        let term = |(place, at, weight): (usize, usize, u64)| Some((firsts[place]? + at, weight));
+        let rows = (0..map.output_count()).map(|output| map.terms(output).filter_map(term));
+        let half = Map::new(node.kind, kept.iter().map(|&place| map.widths[place]).collect(), rows);
+        let op = Op::Linear(half.expect("no column repeats").into());
+        let operands = kept.iter().map(|&place| node.operands[place]).collect();
+        graph.push(Node { op, operands, ..node.clone() })
+    });
+    graph.step(&node, Op::Add, &halves)
 }
 
 impl Assigned {

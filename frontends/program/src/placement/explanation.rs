@@ -2,9 +2,10 @@
 
 use super::*;
 use crate::explanation::{Outlook, size};
-use crate::files::{ClearValues, PublicKeys};
 use crate::graph::Form;
 use crate::interface::Interface;
+use circuits::internals::Workbench;
+use commons::file::ENVELOPE_BYTES;
 
 /// What a message holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,13 +61,20 @@ pub struct PlacedExplanation {
     pub transfers: Vec<Transfer>,
 }
 
+/// Each set of parameters has its own public key, in a message of its own.
+pub(super) fn public_key_bytes(set: &RlweParameters) -> u64 {
+    ENVELOPE_BYTES + Workbench::public_key_bytes(set).expect("nothing is written")[0]
+}
+
 impl Cargo {
     /// The length of its message.
     pub(super) fn bytes(&self, interface: &Interface) -> u64 {
         match self {
-            Self::PublicKey => PublicKeys::bytes(&interface.parameters),
+            Self::PublicKey => interface.parameters.sets().map(public_key_bytes).sum(),
             Self::EvaluationKey(keys) => files::key_bytes(keys).expect("it was checked")[0],
-            Self::PublicInput(input) | Self::ClearOutput(input) => ClearValues::bytes(input.len()),
+            Self::PublicInput(input) | Self::ClearOutput(input) => {
+                ENVELOPE_BYTES + 8 * (1 + input.len() as u64)
+            }
             Self::Encrypted(port) => {
                 let is_output = port.declared.form == Form::Sanitized;
                 files::port_bytes(interface, std::slice::from_ref(port), is_output)

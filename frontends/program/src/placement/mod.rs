@@ -11,6 +11,8 @@ mod party_plan;
 mod player;
 mod progress;
 mod split;
+#[cfg(test)]
+mod tests;
 
 pub use error::PlacementError;
 pub use explanation::{Payload, PlacedExplanation, Transfer};
@@ -94,6 +96,10 @@ impl PlacedPlan {
     pub fn explain(&self) -> PlacedExplanation {
         PlacedExplanation { transfers: self.transfers.clone(), ..self.parties[0].explain() }
     }
+}
+
+fn failure(error: impl std::error::Error + Send + Sync + 'static) -> ProgramError {
+    CircuitError::Engine(Arc::new(error)).into()
 }
 
 impl Planner {

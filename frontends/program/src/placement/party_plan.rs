@@ -107,10 +107,14 @@ impl PartyPlan {
             )
         };
         let (mut inputs, mut outputs) = (ports(|it| &it.inputs), ports(|it| &it.outputs));
-        let encrypted = self.clear.iter().flat_map(|graph| {
-            graph.outputs.iter().map(|it| (&it.name, graph[it.node].kind, graph[it.node].len))
-        });
-        let (encrypted, mut decrypted) = (HashSet::<_>::from_iter(encrypted), Vec::new());
+        let encrypts = |declared: &Input| {
+            self.clear.as_ref().is_some_and(|graph| {
+                let output = graph.outputs.iter().find(|it| it.name == declared.name);
+                let node = output.map(|it| &graph[it.node]);
+                node.is_some_and(|node| (node.kind, node.len) == (declared.kind, declared.len()))
+            })
+        };
+        let mut decrypted = HashSet::new();
         let (mut has_public_key, mut has_keys, mut has_begun) = (owns_key, false, false);
         let mut fits = |Step { peer, sends, cargo }: &Step| {
             let is_with_owner = **peer == *self.key_owner;
@@ -131,7 +135,7 @@ impl PartyPlan {
                 Cargo::ClearOutput(_) => is_with_owner,
                 Cargo::Encrypted(port @ Port { declared, .. }) => match (&declared.form, sends) {
                     (Form::Sanitized, false) => {
-                        decrypted.push(declared.name.clone());
+                        decrypted.insert(declared.name.clone());
                         owns_key
                     }
                     (_, false) => inputs.remove(&declared.name) == Some(port),
@@ -145,7 +149,7 @@ impl PartyPlan {
                     (form, true) => {
                         (*form == Form::Usual) == owns_key
                             && (has_public_key && !is_with_owner)
-                            && encrypted.contains(&(&declared.name, declared.kind, declared.len()))
+                            && encrypts(declared)
                     }
                 },
             };

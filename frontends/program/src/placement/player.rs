@@ -1,19 +1,19 @@
 //! Running one party's plan, over whatever carries its messages.
 
+use super::explanation::public_key_bytes;
 use super::progress::Progress;
 use super::*;
 use crate::client::{Family, MISSHAPEN};
 use crate::error::require;
-use crate::files::{ClearValues, PublicKeys};
 use crate::graph::Form;
 use crate::interface::{Interface, KeyLevels, Port};
 use crate::run::Held;
 use crate::vectors::{Packed, Vectors};
-use backend_default::prelude::{Load, Save};
+use backend_default::prelude::{CleartextVector64, DefaultEngine, Load, Loader, Save};
 use circuits::internals::Workbench;
 use circuits::prelude::VectorPublicKey;
 use commons::rlwe::Context;
-use specification::prelude::{RlweCiphertextEntity, RlweValue};
+use specification::prelude::{CleartextVectorCreationEngine, RlweCiphertextEntity, RlweValue};
 
 /// What carries a party's messages. Either call may block until the other party makes its own.
 pub trait Post {
@@ -23,19 +23,19 @@ pub trait Post {
     /// Sends one.
     fn send(&mut self, to: &str, message: &impl Save) -> Result<(), Self::Error>;
 
-    /// Receives one that should be of this plan and this length.
+    /// Receives one of at most so many bytes.
     fn receive<T: Load>(
         &mut self,
         from: &str,
-        plan: Fingerprint,
         bytes: u64,
+        loader: &Loader,
     ) -> Result<T, Self::Error>;
 }
 
 /// A party with its keys.
 pub struct Player {
     plan: PartyPlan,
-    secret: Option<ProgramClientKey>,
+    pub(super) secret: Option<ProgramClientKey>,
     /// For each set of parameters, if it encrypts and has no secret.
     public: Vec<VectorPublicKey>,
     executor: Option<Executor>,
@@ -50,6 +50,29 @@ struct Run<'a> {
     learnt: Values,
 }
 
+fn cleartext(words: &[u64]) -> Outcome<CleartextVector64> {
+    let mut engine = DefaultEngine::new().map_err(failure)?;
+    engine.create_cleartext_vector_from(words).map_err(failure)
+}
+
+impl PartyPlan {
+    /// For a message of so many bytes. Its seeds expand, and its parameters have tables of a few public keys.
+    fn loader(&self, bytes: u64) -> Loader {
+        let stored = bytes + Cargo::PublicKey.bytes(&self.interface);
+        Loader::default().size_limit(64 * stored + (16 << 20))
+    }
+
+    fn receive<T: Load, P: Post>(
+        &self,
+        post: &mut P,
+        from: &str,
+        cargo: &Cargo,
+    ) -> Result<T, P::Error> {
+        let bytes = cargo.bytes(&self.interface);
+        post.receive(from, bytes, &self.loader(bytes).parameters(self))
+    }
+}
+
 impl Player {
     /// Makes and sends the keys, or else receives them. An evaluator gives its key to `prepare`.
     pub fn new<P: Post>(
@@ -57,12 +80,11 @@ impl Player {
         post: &mut P,
         prepare: &mut dyn FnMut(&Plan, &ProgramEvaluationKey) -> Outcome<Executor>,
     ) -> Result<Self, P::Error> {
-        let (interface, fingerprint) = (&plan.interface, plan.fingerprint());
+        let interface = &plan.interface;
         let secret =
             plan.owns_key().then(|| ProgramClientKey::of(interface.clone())).transpose()?;
         let (mut public, mut executor) = (Vec::new(), None);
         for Step { peer, cargo, .. } in plan.steps.iter().filter(|step| step.cargo.is_key()) {
-            let bytes = cargo.bytes(interface);
             match (cargo, &secret) {
                 (Cargo::EvaluationKey(parameters), Some(secret)) => {
                     let theirs =
@@ -71,19 +93,20 @@ impl Player {
                     post.send(peer, &secret.evaluation_key()?)?;
                 }
                 (_, Some(secret)) => {
-                    let keys = secret.secrets.parts().iter().map(|it| it.public_key().clone());
-                    post.send(peer, &PublicKeys { plan: fingerprint, keys: keys.collect() })?;
+                    let mut secrets = secret.secrets.parts().iter();
+                    secrets.try_for_each(|secret| post.send(peer, secret.public_key()))?;
                 }
                 (Cargo::EvaluationKey(_), None) => {
-                    let key: ProgramEvaluationKey = post.receive(peer, fingerprint, bytes)?;
+                    let key: ProgramEvaluationKey = plan.receive(post, peer, cargo)?;
                     executor = plan.plan.as_ref().map(|plan| prepare(plan, &key)).transpose()?;
                     public = key.keys.parts().iter().map(|it| it.public_key().clone()).collect();
                 }
                 (_, None) => {
-                    public = post.receive::<PublicKeys>(peer, fingerprint, bytes)?.keys;
-                    let sets = public.iter().map(VectorPublicKey::parameters);
-                    let fit = sets.eq(interface.parameters.sets().cloned());
-                    require(fit, "the public key does not have the parameters of its plan")?;
+                    for set in interface.parameters.sets() {
+                        let bytes = public_key_bytes(set);
+                        let loader = plan.loader(bytes).parameters(set.fingerprint());
+                        public.push(post.receive(peer, bytes, &loader)?);
+                    }
                 }
             }
         }
@@ -121,17 +144,16 @@ impl Player {
             learnt: Values::new(),
         };
         for Step { peer, sends, cargo } in plan.steps.iter() {
-            let bytes = cargo.bytes(&plan.interface);
             match cargo {
                 Cargo::PublicKey | Cargo::EvaluationKey(_) => {}
                 Cargo::PublicInput(declared) | Cargo::ClearOutput(declared) => {
                     let is_input = matches!(cargo, Cargo::PublicInput(_));
                     let values = if is_input { &mut run.known } else { &mut run.learnt };
                     if *sends {
-                        let words = values.input(declared)?;
-                        post.send(peer, &ClearValues { plan: fingerprint, words })?;
+                        post.send(peer, &cleartext(&values.input(declared)?)?)?;
                     } else {
-                        let ClearValues { words, .. } = post.receive(peer, fingerprint, bytes)?;
+                        let message: CleartextVector64 = plan.receive(post, peer, cargo)?;
+                        let words = Words::from(message.as_words());
                         let holds = words.iter().all(|&word| declared.kind.holds(word));
                         require(holds, format_args!("{:?} is not of its type", declared.name))?;
                         values.0.insert(declared.name.clone(), (declared.kind, words));
@@ -142,7 +164,7 @@ impl Player {
                     post.send(peer, &self.sealed(&mut run, port)?)?
                 }
                 Cargo::Encrypted(port) => {
-                    self.take_in(&mut run, port, &post.receive(peer, fingerprint, bytes)?)?;
+                    self.take_in(&mut run, port, &plan.receive(post, peer, cargo)?)?;
                 }
             }
         }

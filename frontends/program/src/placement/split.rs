@@ -14,7 +14,7 @@ type Delivery = (usize, usize, Cargo);
 
 pub(super) fn run(whole: &Plan, assigned: &Assigned) -> Outcome<PlacedPlan> {
     // It is random, so that it tells nothing, and no two compilations pass for one.
-    let seed = Seeder::system().seed().map_err(|error| CircuitError::Engine(Arc::new(error)))?;
+    let seed = Seeder::system().seed().map_err(failure)?;
     let fingerprint = Fingerprint::from_bytes(seed.mask_seed().0.to_le_bytes());
     let common = Interface { fingerprint, ..(*whole.interface).clone() };
     let (relays, parties) = (relays(whole, assigned.unnamed), 0..assigned.names.len());
