@@ -6,8 +6,8 @@ use backend_gpu::prelude::{GpuEngine, GpuError, GpuProperties};
 use circuits::prelude::{
     CircuitError, EvaluationKey, Evaluator, VectorEvaluationKey, VectorEvaluator,
 };
-use program::prelude::{CostModel, Executor, Plan, ProgramError, ProgramEvaluationKey};
-use runtime::prelude::{Runtime, RuntimeError, Worker};
+use program::prelude::{CostModel, Executor, PartyPlan, Plan, ProgramError, ProgramEvaluationKey};
+use runtime::prelude::{Meeting, Party, PartyError, Runtime, RuntimeError, Worker};
 use std::fmt;
 use std::sync::Arc;
 
@@ -144,6 +144,11 @@ impl Device {
         key: &mut dyn std::io::Read,
     ) -> Result<Worker, RuntimeError> {
         with_engine!(self, |engine| runtime.worker(engine, plan, key))
+    }
+
+    /// Meets the other parties of a placed program, as [`Party::new`] says, to compute on this device.
+    pub fn party(self, plan: &PartyPlan, meeting: Meeting) -> Result<Party, PartyError> {
+        with_engine!(self, |engine| Party::new(engine, plan, meeting))
     }
 
     /// Times this device for a few seconds, as [`CostModel::calibrate`] says.

@@ -16,6 +16,7 @@ mod cluster;
 mod error;
 mod link;
 mod paging;
+mod party;
 mod settings;
 mod store;
 mod threshold;
@@ -35,6 +36,7 @@ pub mod prelude {
     pub use crate::error::RuntimeError;
     pub use crate::link::{Certificate, Identity, LinkError, Links, ListenAddress, Meeting};
     pub use crate::paging::Usage;
+    pub use crate::party::{Party, PartyError};
     pub use crate::settings::Runtime;
     pub use crate::store::{Entry, Store, StoreError};
     pub use crate::threshold::{JointKey, ThresholdError, ThresholdPlan};

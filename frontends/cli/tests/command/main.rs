@@ -5,6 +5,7 @@ mod circuit;
 mod desk;
 mod inference;
 mod long_jobs;
+mod placement;
 mod training;
 
 use std::process::Command;

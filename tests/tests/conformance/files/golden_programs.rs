@@ -99,3 +99,24 @@ pub(super) fn plans_keep_their_meaning() {
         }
     }
 }
+
+pub(super) fn parties_keep_their_meaning() {
+    let placed = std::cell::LazyCell::new(|| {
+        let (n, p) = (Tensor::encrypted("n", &[4], -2..=3_i64), Tensor::clear("p", &[], 0..=9));
+        let y = (((&n * &n + p).at("a") * 7).at("b") + n).at("c");
+        let placement = Placement::new().key("a").input("n", "a").public_input("p", "b");
+        let program = Program::new().output("y", &y);
+        small(64).place(&program, &placement.output("y", &["a", "b"])).unwrap()
+    });
+    let (names, inputs) = (["a", "b", "c"], &planned_inputs().with("p", &[5_i64]));
+    let plans =
+        names.map(|it| kept(&format!("PartyPlan-{it}"), || placed.party(it).unwrap().clone()));
+    let learnt = std::thread::scope(|scope| {
+        let play =
+            |(plan, meeting)| scope.spawn(move || Device::Cpu.party(plan, meeting)?.run(inputs));
+        let threads =
+            Vec::from_iter(plans.iter().zip(Meeting::on_loopback(&names).unwrap()).map(play));
+        Vec::from_iter(threads.into_iter().map(|it| it.join().unwrap().unwrap()))
+    });
+    assert!(learnt[..2].iter().all(|it| it.get::<i64>("y").unwrap() == [101, 61, 35, 43]));
+}

@@ -1,6 +1,7 @@
 //! Parties on threads of their own, who talk over TLS on the loopback interface.
 
 mod links;
+mod placement;
 mod threshold;
 mod training;
 
