@@ -247,6 +247,9 @@ impl Assigned {
             (None, _) => return Ok(self.graph.push(node)),
         };
         let (from, origin) = (self.graph[home].party, user.clone());
+        // The other party is not told which operation gave it.
+        let arrival = Origin { operator: Operator::Input, ..node.origin.clone() };
+        let (sent, node) = (node.origin.clone(), Node { origin: arrival, ..node });
         let [owner, name] = [from, party].map(|it| self.names[it].clone());
         let refusal = match declared {
             Some(input) if !input.encrypted => PlacementError::PrivateInput {
@@ -256,7 +259,7 @@ impl Assigned {
                 party: name,
             },
             None if !value.node.encrypted => {
-                PlacementError::PrivateValue { origin: node.origin, owner, party: name }
+                PlacementError::PrivateValue { origin: sent, owner, party: name }
             }
             _ if party == self.key_owner => {
                 PlacementError::Unsanitized { origin, from: owner, key_owner: name }

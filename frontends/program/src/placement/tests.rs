@@ -37,7 +37,7 @@ impl Post for Desk {
 fn messages(scheme: Scheme, factors: [i64; 2]) -> (ProgramClientKey, [RlweCiphertext; 2]) {
     let x = Tensor::encrypted("x", &[3], 0..=100_i64) + Tensor::clear("p", &[], 0..=1);
     let y = ((x * factors[0]).at("b") * factors[1]).at("c");
-    let placement = Placement::new().key("a").input("x", "a").public_input("p", "a");
+    let placement = Placement::new().key("a").input("x", "d").public_input("p", "a");
     let planner = Planner::new().insecure_polynomial_size(PolynomialSize(64)).scheme(scheme);
     let placed = planner.place(&Program::new().output("y", &y), &placement.output("y", &["a"]));
     let (placed, mut desk) = (placed.unwrap(), Desk::default());
@@ -48,7 +48,7 @@ fn messages(scheme: Scheme, factors: [i64; 2]) -> (ProgramClientKey, [RlweCipher
         Player::new(plan, &mut desk, &mut prepare).unwrap()
     }));
     let values = Values::new().with("x", &[1_i64, 2, 3]).with("p", &[1_i64]);
-    for (name, player) in zip(["a", "b", "c"], &players) {
+    for (name, player) in zip(["a", "d", "b", "c"], [0, 3, 1, 2].map(|it| &players[it])) {
         desk.acting = name.into();
         // The first party stops where it would wait for the output.
         let ended = player.run(&mut desk, player.own_inputs(&values).unwrap());

@@ -30,9 +30,9 @@ fn run(placed: &PlacedPlan, inputs: &[(&str, Values)]) -> Vec<Values> {
         for peer in party.links().peers() {
             let counted = [party.links().sent(&peer), party.links().received(&peer)];
             for (counted, (from, to)) in counted.into_iter().zip([(name, &*peer), (&peer, name)]) {
-                // TLS adds its handshake, and a little to each record.
+                // TLS adds its handshake, and 22 bytes to each record, which on a toy ring is short.
                 let explained = plan.explain().bytes(from, to);
-                let most = explained + explained / 100 + 4000;
+                let most = explained + explained / 8 + 4000;
                 assert!((explained..most).contains(&counted), "{from} {to} {explained} {counted}");
                 assert_eq!(explained, told.bytes(from, to));
             }
@@ -312,4 +312,109 @@ fn a_constant_stays_with_one_party_unless_it_is_public() {
     }
     assert_eq!(two(&planner, &twice(&weights.public())).unwrap().parties().len(), 3);
     assert!(x.public().check().is_err());
+}
+
+/// A program whose steps and parties follow from a seed, on inputs that are all 3 by 2.
+fn random<T: Number>(seed: u64, inputs: &[Tensor<T>], number: fn(i8) -> T) -> [Tensor<T>; 2] {
+    let (mut random, mut values) = (fastrand::Rng::with_seed(seed), inputs.to_vec());
+    for _ in 0..random.usize(2..6) {
+        let (a, b) = (values.last().unwrap(), &values[random.usize(..values.len())]);
+        let weights = Vec::from_iter((0..4).map(|_| number(random.i8(-2..3))));
+        let value = match random.u8(..7) {
+            0 => a * b,
+            1 => a * weights[0] - b * weights[1],
+            2 => a.matmul(&Tensor::new(&[2, 2], &weights)) + b,
+            3 => a.rotate_left(random.usize(..2), 1) + b,
+            4 => a.sum(0) + b,
+            5 => Tensor::concatenate(&[a.clone(), b.clone()], 1).slice(1, 1..3),
+            _ => a.clone(),
+        };
+        values.push(value.at(["b", "c", "d"][random.usize(..3)]));
+    }
+    [1, 2].map(|back| values[values.len() - back].clone())
+}
+
+/// How many of some random programs are placed. Each of those must give what clear arithmetic does.
+fn agreeing<T: Number>(
+    seeds: std::ops::Range<u64>,
+    number: fn(i8) -> T,
+    real: fn(T) -> f64,
+) -> usize {
+    let agrees = |&seed: &u64| {
+        let mut random = fastrand::Rng::with_seed(!seed);
+        let data = [(); 3].map(|()| Vec::from_iter((0..6).map(|_| number(random.i8(-1..=1)))));
+        let (names, range) = (["p", "w", "x"], || number(-1)..=number(1));
+        let traced = names.map(|name| match name {
+            "p" => Tensor::clear(name, &[3, 2], range()),
+            _ => Tensor::encrypted(name, &[3, 2], range()),
+        });
+        // The first sum uses every input.
+        let all =
+            |[p, w, x]: [Tensor<T>; 3]| vec![p.clone(), w.clone(), x.clone(), (p + w + x).at("b")];
+        let [y, z] = self::random(seed, &all(traced), number);
+        let exact =
+            self::random(seed, &all(data.each_ref().map(|it| Tensor::new(&[3, 2], it))), number);
+        let placement =
+            usual().input("w", ["a", "b", "c", "e"][random.usize(..4)]).public_input("p", "d");
+        let program = Program::new().output("y", &y).output("z", &z);
+        let placed = match small(64).error(0.1).place(&program, &placement.output("z", &["a"])) {
+            Ok(placed) => placed,
+            Err(ProgramError::ErrorOutOfReach { .. }) => return false,
+            Err(error) => panic!("{seed}: {error}"),
+        };
+        let values = (0..3).fold(Values::new(), |all, at| all.with(names[at], &data[at]));
+        let inputs = ["a", "b", "c", "d", "e"].map(|party| (party, values.clone()));
+        let learnt = run(&placed, &inputs).remove(0);
+        for (name, exact) in ["y", "z"].into_iter().zip(exact) {
+            let mut pairs = learnt.get::<T>(name).unwrap().into_iter().zip(exact.to_vec().unwrap());
+            assert!(pairs.all(|(a, b)| (real(a) - real(b)).abs() <= 0.1), "{seed}");
+        }
+        true
+    };
+    seeds.filter(agrees).count()
+}
+
+#[test]
+fn random_programs_agree_with_clear_arithmetic() {
+    assert_eq!(agreeing(0..8, i64::from, |it| it as f64), 8);
+    assert!(agreeing(8..16, f64::from, |it| it) >= 6);
+}
+
+#[test]
+#[ignore = "it is long"]
+fn many_random_programs_agree_with_clear_arithmetic() {
+    assert_eq!(agreeing(100..600, i64::from, |it| it as f64), 500);
+    assert!(agreeing(600..1100, f64::from, |it| it) >= 450);
+}
+
+//PROBE
+#[test]
+fn zz_forged_plans_run_without_panic() {
+    use pozzolan_tests::files::*;
+    let names = ["a", "b", "c"];
+    let files = names.map(|n| std::fs::read(golden_folder().join(format!("PartyPlan-{n}.pzl"))).unwrap());
+    let plans: [PartyPlan; 3] = names.map(|n| golden(&format!("PartyPlan-{n}")));
+    let inputs = planned_inputs().with("p", &[5_i64]);
+    let (mut loaded, mut ok) = (0, 0);
+    for (i, file) in files.iter().enumerate() {
+        for at in (72..file.len() - 8).step_by(8) {
+            let w = u64::from_le_bytes(file[at..at + 8].try_into().unwrap());
+            for v in [0, 1, 2, 3, 4, w.wrapping_add(1), w.wrapping_sub(1), 1 << 62, u64::MAX] {
+                if v == w { continue; }
+                let mut b = file.clone();
+                b[at..at + 8].copy_from_slice(&v.to_le_bytes());
+                reseal(&mut b);
+                let Ok(p) = Loader::default().size_limit(1 << 24).parameters(&plans[0]).read_bytes::<PartyPlan>(&b) else { continue };
+                assert!(bytes(&p) == b);
+                p.explain().to_string();
+                if p.name() != names[i] { continue; }
+                loaded += 1;
+                let mut all = plans.clone();
+                all[i] = p;
+                let r = meet(&all, |p, m| Device::Cpu.party(p, m.wait(std::time::Duration::from_millis(300)))?.run(&inputs));
+                ok += usize::from(r.iter().all(|it| it.is_ok()));
+            }
+        }
+    }
+    println!("loaded {loaded} ok {ok}");
 }
