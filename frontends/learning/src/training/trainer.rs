@@ -16,7 +16,7 @@ pub struct Trainer {
     layers: Vec<Layer>,
     epochs: usize,
     batch: usize,
-    learning_rate: f64,
+    learning_rate: Option<f64>,
     seed: u64,
 }
 
@@ -28,7 +28,7 @@ impl Trainer {
     /// it is logistic regression.
     pub fn new(shape: &[usize], hidden: &[Layer]) -> Self {
         let (shape, layers) = (shape.to_vec(), hidden.to_vec());
-        Self { shape, layers, epochs: 10, batch: 4096, learning_rate: 0.02, seed: 0 }
+        Self { shape, layers, epochs: 10, batch: 4096, learning_rate: None, seed: 0 }
     }
 
     /// How many times it goes over the rows, in place of 10. The noise grows with the square root of that.
@@ -43,10 +43,11 @@ impl Trainer {
         Self { batch, ..self }
     }
 
-    /// About the most that the first step moves a weight by, in place of 0.02.
+    /// About the most that the first step moves a weight by. By default it is one over the root of the number of
+    /// weights, but from 0.01 to 0.1.
     #[must_use]
     pub fn learning_rate(self, learning_rate: f64) -> Self {
-        Self { learning_rate, ..self }
+        Self { learning_rate: Some(learning_rate), ..self }
     }
 
     /// The seed of the first weights, in place of 0. Keys, masks and noise always come from the system.
@@ -59,8 +60,8 @@ impl Trainer {
     fn outline(&self, features: &[f64]) -> Trained<TrainedModel> {
         let model = TrainedModel::outline(&self.shape, &self.layers)?;
         check_schedule(self.batch, self.epochs)?;
-        let rate = self.learning_rate;
-        require(rate > 0.0 && rate <= 100.0, "the learning rate must be above 0, and at most 100")?;
+        let is_usable = self.learning_rate.is_none_or(|rate| rate > 0.0 && rate <= 100.0);
+        require(is_usable, "the learning rate must be above 0, and at most 100")?;
         require(!features.is_empty(), "there are no rows")?;
         model.check(features).map(|()| model)
     }
@@ -152,6 +153,8 @@ impl Trainer {
         const KEPT: [f64; 2] = [0.8, 0.99];
         let (len, mut means) = (model.input_len(), vec![[0.0; 2]; terms.weights]);
         let unit = (terms.bound() << PROBABILITY_BITS) as f64;
+        let usual_rate = (terms.weights as f64).sqrt().recip().clamp(0.01, 0.1);
+        let first_rate = self.learning_rate.unwrap_or(usual_rate);
         for step in 0..terms.steps() {
             let examples = terms.batch(step).map(|row| &features[row * len..][..len]);
             let mut gradients = Gradients::new(&model, terms, examples.collect());
@@ -160,7 +163,7 @@ impl Trainer {
                 zip(gradients.expected, chosen).map(|(all, it)| all - (it << PROBABILITY_BITS));
             report.gradient = sums.map(|sum| sum as f64 / unit).collect();
 
-            let rate = self.learning_rate * (1.0 - step as f64 / terms.steps() as f64);
+            let rate = first_rate * (1.0 - step as f64 / terms.steps() as f64);
             let filled = KEPT.map(|kept| 1.0 - libm::pow(kept, step as f64 + 1.0));
             for ((weight, [mean, square]), slope) in
                 zip(zip(&mut model.weights, &mut means), &report.gradient)
