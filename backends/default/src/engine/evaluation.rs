@@ -91,9 +91,7 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
         acc: &GlweCiphertext<A>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome {
-        bsk.key.bootstrap(self.isa, output.words.as_mut(), (1, input.as_words()), |_| {
-            acc.as_words().into()
-        });
+        bsk.key.bootstrap(output.words.as_mut(), (1, input.as_words()), |_| acc.as_words().into());
         Ok(())
     }
 }
@@ -116,7 +114,7 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
     ) -> Outcome {
         in_batches((output.words.as_mut(), output.shape.polys), input, |first, outputs, inputs| {
             let inputs = (inputs.len() / input.shape.polys, inputs);
-            bsk.key.bootstrap(self.isa, outputs, inputs, |index| acc.row(first + index).into());
+            bsk.key.bootstrap(outputs, inputs, |index| acc.row(first + index).into());
         })
     }
 }

@@ -105,7 +105,7 @@ impl<W: Word>
         output: &mut FftFourierGgswCiphertext<W>,
         input: &GgswCiphertext<Vec<W>>,
     ) -> Outcome {
-        output.key.transform(self.isa, input.expander());
+        output.key.transform(input.expander());
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ impl<W: Word, I: Storage<Word = W>>
         ggsw: &FftFourierGgswCiphertext<W>,
     ) -> Outcome<GlweCiphertext<Vec<W>>> {
         let mut output = Owned::zeroed(input.shape)?;
-        ggsw.key.multiplier(self.isa).product(0, output.as_mut_words(), input.as_words());
+        ggsw.key.multiplier().product(0, output.as_mut_words(), input.as_words());
         Ok(output)
     }
 }
@@ -35,7 +35,7 @@ impl<W: Word, I: Storage<Word = W>, O: StorageMut<Word = W>>
         ggsw: &FftFourierGgswCiphertext<W>,
         output: &mut GlweCiphertext<O>,
     ) -> Outcome {
-        ggsw.key.multiplier(self.isa).product(0, output.as_mut_words(), input.as_words());
+        ggsw.key.multiplier().product(0, output.as_mut_words(), input.as_words());
         Ok(())
     }
 }
@@ -54,7 +54,7 @@ impl<W: Word, I: Storage<Word = W>, O: StorageMut<Word = W>>
         input: &mut GlweCiphertext<I>,
         ggsw: &FftFourierGgswCiphertext<W>,
     ) -> Outcome {
-        ggsw.key.multiplier(self.isa).cmux(0, output.as_mut_words(), input.as_words());
+        ggsw.key.multiplier().cmux(0, output.as_mut_words(), input.as_words());
         Ok(())
     }
 }

@@ -137,8 +137,9 @@ impl DefaultEngine {
         if !fft::has_size(shape.size) {
             return Err(DefaultError::UnsupportedPolynomialSize(shape.size));
         }
-        let mut key = FourierKey::zeroed(&mut self.ffts, shape.ggsw(), shape.count, K::ROTATES)?;
-        key.transform(self.isa, input.expander());
+        let mut key =
+            FourierKey::zeroed((self.isa, &mut self.ffts), shape.ggsw(), shape.count, K::ROTATES)?;
+        key.transform(input.expander());
         Ok(Fourier { key, shape, kind: std::marker::PhantomData })
     }
 }

@@ -10,7 +10,6 @@ use commons::polynomial::{extract, rotate_each};
 
 /// Bootstraps bit `delta_log` of each input once for each weight, to 0 or that weight.
 fn scaled_bits<W: Word>(
-    isa: Isa,
     bsk: &FftFourierLweBootstrapKey<W>,
     (inputs, delta_log): (&[W], usize),
     weights: &[W],
@@ -33,7 +32,7 @@ fn scaled_bits<W: Word>(
     let mut outputs = zeroed(&[count, width])?;
     in_batches((&mut outputs, width), &shifted, |first, outputs, inputs| {
         let table = |index| tables[(first + index) % weights.len() * shape.width()..][..].into();
-        bsk.key.bootstrap(isa, outputs, (inputs.len() / input_size, inputs), table);
+        bsk.key.bootstrap(outputs, (inputs.len() / input_size, inputs), table);
         for (index, output) in (first..).zip(outputs.chunks_exact_mut(width)) {
             output[width - 1] = output[width - 1].plus(half(index));
         }
@@ -66,7 +65,7 @@ impl<W: Word, K: HostKeyswitchKey<Word = W>, I: Storage<Word = W>, O: StorageMut
             add_scaled(&mut shifted, &rest, W::wrap(1 << (top - position)));
             ksk.switch(self.isa, bit, &shifted);
             if position + 1 < lowest + count {
-                let found = scaled_bits(self.isa, bsk, (bit, top), &[W::wrap(1 << position)])?;
+                let found = scaled_bits(bsk, (bit, top), &[W::wrap(1 << position)])?;
                 add_scaled(&mut rest, &found, W::wrap(1).opposite());
             }
         }
@@ -84,7 +83,7 @@ fn circuit_bootstrap<W: Word>(
     let mut ggsws = Owned::zeroed(shape)?;
     let weights: Vec<_> =
         (0..shape.gadget.level_count).map(|level| shape.gadget.weight(level)).collect();
-    let bits = scaled_bits(isa, bsk, inputs_and_delta_log, &weights)?;
+    let bits = scaled_bits(bsk, inputs_and_delta_log, &weights)?;
     let (width, input_size) = (shape.width(), keys.shape.count + 1);
     let (count, key_words) = (bits.len() / input_size, keys.words.len() / shape.polys);
     // Each key makes the same row of every level, and is streamed once for a batch of them.
@@ -168,7 +167,7 @@ impl<W: Word, I: Storage<Word = W>, O: StorageMut<Word = W>>
             (output.shape.polys, luts.0.par_chunks(luts.0.len() / output.shape.count));
         output.as_mut_words().par_chunks_exact_mut(width).zip(tables).for_each(
             |(output, table)| {
-                let multiplier = &mut ggsws.key.multiplier(isa);
+                let multiplier = &mut ggsws.key.multiplier();
                 let mut chosen = choose(multiplier, shape, 0, table);
                 // The other bits turn the entry that they point at to the front.
                 let (mut turned, used) =

@@ -95,8 +95,12 @@ impl<K: FourierKind, W: Word> Decode for Fourier<K, W> {
         input.expect::<f64>(&[count, words])?;
         input.check_size((count as u64 + 8) * words as u64 * size_of::<f64>() as u64)?;
         let (first, mut later) = (input.first_pieces([count, words])?, zeroed(&[words])?);
-        let mut key =
-            FourierKey::zeroed(&mut FftCache::default(), shape.ggsw(), count, K::ROTATES)?;
+        let mut key = FourierKey::zeroed(
+            (commons::simd::Isa::detect(), &mut FftCache::default()),
+            shape.ggsw(),
+            count,
+            K::ROTATES,
+        )?;
         let (order, mut first) = (NaturalOrder::of(&key), first.chunks_exact(words));
         for ggsw in key.spectra.chunks_exact_mut(words) {
             let natural: &[f64] = match first.next() {

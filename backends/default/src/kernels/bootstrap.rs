@@ -40,13 +40,13 @@ impl GgswShape {
     }
 }
 
-/// One way to do a blind rotation, with its own layout of the key.
+/// One way to do a blind rotation, with its own instruction set and layout of the key.
 pub(super) trait Rotation: Sync {
     /// The words of its accumulators.
     type Word: Word;
 
     /// Turns a GGSW of torus reals in raw order, which it may destroy, into its own layout.
-    fn transform(&self, isa: Isa, ggsw: &mut [f64], spectrum: &mut [f64]);
+    fn transform(&self, ggsw: &mut [f64], spectrum: &mut [f64]);
 
     /// Where that layout has the real and imaginary parts of a point of one of the polynomials.
     fn place(&self, poly: usize, point: usize) -> [usize; 2];
@@ -55,7 +55,8 @@ pub(super) trait Rotation: Sync {
     fn scale(&self) -> f64;
 
     /// Multiplies each accumulator by `X^(Σ power[i] * s[i])`, where GGSW `i` encrypts `s[i]`.
-    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [Self::Word], powers: Powers);
+    /// The key and the batch must be aligned to cache lines.
+    fn blind_rotate(&self, key: &[f64], batch: &mut [Self::Word], powers: Powers);
 }
 
 /// `powers(i, buffer)` writes each accumulator's power for GGSW `i`, below `2N`. It is called for
@@ -112,21 +113,21 @@ impl FourierKey {
     /// Room for `count` GGSWs, whose polynomial size must be one that [`commons::fft`] has. Only
     /// those for blind rotations may get the fused kernel.
     pub(crate) fn zeroed(
-        ffts: &mut FftCache,
+        (isa, ffts): (Isa, &mut FftCache),
         shape: GgswShape,
         count: usize,
         rotates: bool,
     ) -> Result<Self, MemoryError> {
         let spectra = Pages::zeroed(&[count, shape.ggsw_words()])?;
-        let kernel = match rotates.then(|| Fused::new(shape)).flatten() {
+        let kernel = match rotates.then(|| Fused::new(isa, shape)).flatten() {
             Some(fused) => Kernel::Fused(fused),
-            None => Kernel::General(General { shape, fft: ffts.get(shape.size) }),
+            None => Kernel::General(General { isa, shape, fft: ffts.get(shape.size) }),
         };
         Ok(Self { shape, kernel, spectra })
     }
 
     /// Fills it with the GGSWs whose raw words `read(index, buffer)` gives.
-    pub(crate) fn transform<W: Word>(&mut self, isa: Isa, read: impl Fn(usize, &mut [W]) + Sync) {
+    pub(crate) fn transform<W: Word>(&mut self, read: impl Fn(usize, &mut [W]) + Sync) {
         let words = self.shape.ggsw_words();
         let buffers = || (vec![W::default(); words], vec![0.0; words]);
         let ggsws = self.spectra.par_chunks_exact_mut(words).enumerate();
@@ -134,16 +135,16 @@ impl FourierKey {
             read(index, ggsw);
             reals.iter_mut().zip(ggsw).for_each(|(real, word)| *real = word.to_real());
             match &self.kernel {
-                Kernel::Fused(fused) => fused.transform(isa, reals, spectrum),
-                Kernel::General(general) => general.transform(isa, reals, spectrum),
+                Kernel::Fused(fused) => fused.transform(reals, spectrum),
+                Kernel::General(general) => general.transform(reals, spectrum),
             }
         });
     }
 
     /// The means to multiply by its GGSWs, which must not have been made for blind rotations.
-    pub(crate) fn multiplier(&self, isa: Isa) -> Multiplier<'_> {
+    pub(crate) fn multiplier(&self) -> Multiplier<'_> {
         match &self.kernel {
-            Kernel::General(general) => Multiplier::new(isa, general, &self.spectra),
+            Kernel::General(general) => Multiplier::new(general, &self.spectra),
             Kernel::Fused(_) => unreachable!("only bootstrap keys get the fused kernel"),
         }
     }
@@ -155,17 +156,14 @@ impl FourierKey {
     /// Bootstraps a batch of `count` on this thread. `table(i)` is the accumulator of input `i`.
     pub(crate) fn bootstrap<'a, 'key, W: Word>(
         &self,
-        isa: Isa,
         outputs: &mut [W],
         (count, inputs): (usize, impl Inputs<'key, W>),
         table: impl Fn(usize) -> Table<'a, W>,
     ) {
         match &self.kernel {
-            Kernel::Fused(fused) => {
-                self.bootstrap_with(fused, isa, outputs, (count, inputs), table)
-            }
+            Kernel::Fused(fused) => self.bootstrap_with(fused, outputs, (count, inputs), table),
             Kernel::General(general) => {
-                self.bootstrap_with(general, isa, outputs, (count, inputs), table)
+                self.bootstrap_with(general, outputs, (count, inputs), table)
             }
         }
     }
@@ -173,7 +171,6 @@ impl FourierKey {
     fn bootstrap_with<'a, 'key, W: Word, R: Rotation>(
         &self,
         rotation: &R,
-        isa: Isa,
         outputs: &mut [W],
         (count, mut inputs): (usize, impl Inputs<'key, W>),
         table: impl Fn(usize) -> Table<'a, W>,
@@ -190,7 +187,7 @@ impl FourierKey {
                 *word = R::Word::from_torus(source.to_torus());
             }
         }
-        rotation.blind_rotate(isa, &self.spectra, batch, &mut |index, powers| {
+        rotation.blind_rotate(&self.spectra, batch, &mut |index, powers| {
             let (words, upcoming) = inputs.up_to(index);
             for (power, input) in powers.iter_mut().zip(words.chunks_exact(dimension + 1)) {
                 *power = switch_mask(input[index], size);

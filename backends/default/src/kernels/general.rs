@@ -11,6 +11,7 @@ use std::sync::Arc;
 /// The tables for one shape. A GGSW keeps its raw order, with a spectrum for each polynomial.
 #[derive(Clone)]
 pub(super) struct General {
+    pub isa: Isa,
     pub shape: GgswShape,
     pub fft: Arc<Fft>,
 }
@@ -18,10 +19,10 @@ pub(super) struct General {
 impl Rotation for General {
     type Word = u64;
 
-    fn transform(&self, isa: Isa, ggsw: &mut [f64], spectrum: &mut [f64]) {
+    fn transform(&self, ggsw: &mut [f64], spectrum: &mut [f64]) {
         let (size, mut scratch) = (self.shape.size, self.fft.scratch());
         for (poly, spectrum) in ggsw.chunks_exact(size).zip(spectrum.chunks_exact_mut(size)) {
-            self.fft.forward(isa, poly, spectrum, &mut scratch);
+            self.fft.forward(self.isa, poly, spectrum, &mut scratch);
         }
     }
 
@@ -33,14 +34,13 @@ impl Rotation for General {
         1.0
     }
 
-    fn blind_rotate(&self, isa: Isa, key: &[f64], batch: &mut [u64], source: Powers) {
-        let (glwe_words, mut multiplier) =
-            (self.shape.glwe_words(), Multiplier::new(isa, self, key));
+    fn blind_rotate(&self, key: &[f64], batch: &mut [u64], source: Powers) {
+        let (glwe_words, mut multiplier) = (self.shape.glwe_words(), Multiplier::new(self, key));
         let (mut rotated, mut powers) = (vec![0; glwe_words], vec![0; batch.len() / glwe_words]);
         for index in 0..key.len() / self.shape.ggsw_words() {
             source(index, &mut powers);
             for (acc, &power) in batch.chunks_exact_mut(glwe_words).zip(&powers) {
-                dispatch!(isa, |_| polynomial::rotate_each(
+                dispatch!(self.isa, |_| polynomial::rotate_each(
                     &mut rotated,
                     acc,
                     self.shape.size,
@@ -54,7 +54,6 @@ impl Rotation for General {
 
 /// Multiplies GLWE ciphertexts by any of a list of GGSWs, on one thread.
 pub(crate) struct Multiplier<'a> {
-    isa: Isa,
     tables: &'a General,
     ggsws: &'a [f64],
     scratch: FftScratch,
@@ -66,11 +65,11 @@ pub(crate) struct Multiplier<'a> {
 }
 
 impl<'a> Multiplier<'a> {
-    pub(super) fn new(isa: Isa, tables: &'a General, ggsws: &'a [f64]) -> Self {
+    pub(super) fn new(tables: &'a General, ggsws: &'a [f64]) -> Self {
         let (size, words) = (tables.shape.size, tables.shape.glwe_words());
         let [reals, spectrum, sums] = [size, size, words].map(|length| vec![0.0; length]);
         let (scratch, rests) = (tables.fft.scratch(), vec![0; words]);
-        Self { isa, tables, ggsws, scratch, rests, reals, spectrum, sums }
+        Self { tables, ggsws, scratch, rests, reals, spectrum, sums }
     }
 
     /// `output = GGSW[index] ⊡ input`
@@ -84,7 +83,7 @@ impl<'a> Multiplier<'a> {
     /// `zero += GGSW[index] ⊡ (one - zero)`
     pub(crate) fn cmux<W: Word>(&mut self, index: usize, zero: &mut [W], one: &[W]) {
         let gadget = self.tables.shape.gadget;
-        dispatch!(self.isa, |_| {
+        dispatch!(self.tables.isa, |_| {
             for ((rest, new), &old) in self.rests.iter_mut().zip(one).zip(&*zero) {
                 *rest = gadget.round(new.minus(old));
             }
@@ -93,7 +92,7 @@ impl<'a> Multiplier<'a> {
     }
 
     fn add_product<W: Word>(&mut self, index: usize, output: &mut [W]) {
-        let Self { isa, tables: General { shape, fft }, ggsws, .. } = *self;
+        let Self { tables: &General { isa, ref shape, ref fft }, ggsws, .. } = *self;
         let Self { scratch, rests, reals, spectrum, sums, .. } = self;
         let GgswShape { polys, size, gadget } = *shape;
         let ggsw = &ggsws[index * shape.ggsw_words()..][..shape.ggsw_words()];

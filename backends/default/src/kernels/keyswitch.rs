@@ -130,17 +130,12 @@ impl<W: Word> PreparedKey<W> {
         let (shape, count) = (self.shape, inputs.len() / self.shape.input_size());
         match &self.matrix {
             Matrix::Narrow(key) if count == 1 => {
-                bsk.bootstrap(
-                    isa,
-                    outputs,
-                    (1, Switch::<W, 1>::new(isa, shape, key, inputs)),
-                    table,
-                );
+                bsk.bootstrap(outputs, (1, Switch::<W, 1>::new(isa, shape, key, inputs)), table);
             }
             _ => {
                 let mut switched = vec![W::default(); count * shape.output_size()];
                 self.switch(isa, &mut switched, inputs);
-                bsk.bootstrap(isa, outputs, (count, &switched[..]), table);
+                bsk.bootstrap(outputs, (count, &switched[..]), table);
             }
         }
     }

@@ -4,7 +4,6 @@
 //! `P(exp(iπ (4j + 1) / N))`, for `j` from 0 to `N/2 - 1`.
 
 use super::bootstrap::{FourierKey, Kernel, Rotation};
-use commons::simd::Isa;
 
 /// The map for one shape and kernel.
 pub(crate) struct NaturalOrder {
@@ -29,7 +28,7 @@ impl NaturalOrder {
         let skip = storage.as_ptr().align_offset(64);
         let spectrum = &mut storage[skip..][..words];
         ggsw[1] = 1.0;
-        kernel.transform(Isa::detect(), &mut ggsw, spectrum);
+        kernel.transform(&mut ggsw, spectrum);
         let mut places = vec![0; words];
         for point in 0..size / 2 {
             let [re, im] = kernel.place(0, point).map(|place| spectrum[place]);

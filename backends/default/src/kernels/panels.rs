@@ -2,11 +2,11 @@
 
 use super::bootstrap::Inputs;
 use super::keyswitch::KeyswitchShape;
-use bytemuck::cast;
-use commons::dispatch;
+use bytemuck::{Zeroable, bytes_of, cast_slice, pod_read_unaligned};
 use commons::memory::{MemoryError, Pages};
-use commons::simd::{Isa, Simd, Words};
+use commons::simd::{Isa, Simd};
 use commons::word::Word;
+use commons::{enter, with_simd};
 use rayon::prelude::*;
 
 /// A tile of up to four ciphertexts by `WIDTH` columns stays in registers for `DEPTH` key rows.
@@ -111,7 +111,7 @@ impl<'key, W: Word, const TILE: usize> Inputs<'key, W> for Switch<'key, W, TILE>
             let (strip, band) = (self.done / self.depth, self.done % self.depth);
             let (digits, panel) = (&self.digits[band * self.sums.len()..], &self.panels[self.done]);
             for (sums, digits) in self.sums.iter_mut().zip(digits) {
-                dispatch!(self.isa, |simd| multiply_tile(simd, sums, digits, panel));
+                with_simd!(self.isa, |simd| enter!(simd, multiply_tile(simd, sums, digits, panel)));
             }
             self.done += 1;
             if band + 1 == self.depth {
@@ -125,26 +125,32 @@ impl<'key, W: Word, const TILE: usize> Inputs<'key, W> for Switch<'key, W, TILE>
             }
         }
         let upcoming = &self.panels[self.done..self.due(index + 1).max(self.done)];
-        (&self.outputs, bytemuck::cast_slice(upcoming))
+        (&self.outputs, cast_slice(upcoming))
     }
 }
 
 /// `sums += digits * panel`, while the next panel is prefetched.
 #[inline(always)]
-fn multiply_tile<const TILE: usize>(
-    simd: impl Simd,
+#[allow(clippy::needless_range_loop, reason = "indexed loops unroll; adapters may not inline")]
+fn multiply_tile<S: Simd, const TILE: usize>(
+    simd: S,
     sums: &mut [[u32; WIDTH]; TILE],
     digits: &[[u32; TILE]; DEPTH],
     panel: &Panel,
 ) {
-    let mut tile = sums.map(cast::<_, [Words; WIDTH / 8]>);
-    for (row, digits) in panel.iter().zip(digits) {
-        simd.prefetch(row.as_ptr().wrapping_add(DEPTH * WIDTH).cast());
-        for (sums, &digit) in tile.iter_mut().zip(digits) {
-            for (sum, &words) in sums.iter_mut().zip(row.as_chunks().0) {
-                *sum = simd.add_words(*sum, simd.mul_words(words, [digit; 8]));
+    let (mut tile, width) = ([[S::Words::zeroed(); 2]; TILE], 2 * S::LANES);
+    for row in 0..DEPTH {
+        simd.prefetch(panel[row].as_ptr().wrapping_add(DEPTH * WIDTH).cast());
+        for part in 0..WIDTH / width {
+            let words = pod_read_unaligned(cast_slice(&panel[row][part * width..][..width]));
+            for item in 0..TILE {
+                let products = simd.mul_words(words, simd.splat_words([digits[row][item]; 2]));
+                tile[item][part] = simd.add_words(tile[item][part], products);
             }
         }
     }
-    *sums = tile.map(cast);
+    for (sums, tile) in sums.iter_mut().zip(tile) {
+        let products: [u32; WIDTH] = pod_read_unaligned(&bytes_of(&tile)[..4 * WIDTH]);
+        sums.iter_mut().zip(products).for_each(|(sum, product)| *sum = sum.wrapping_add(product));
+    }
 }

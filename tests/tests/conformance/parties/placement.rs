@@ -392,7 +392,8 @@ fn many_random_programs_agree_with_clear_arithmetic() {
 fn zz_forged_plans_run_without_panic() {
     use pozzolan_tests::files::*;
     let names = ["a", "b", "c"];
-    let files = names.map(|n| std::fs::read(golden_folder().join(format!("PartyPlan-{n}.pzl"))).unwrap());
+    let files =
+        names.map(|n| std::fs::read(golden_folder().join(format!("PartyPlan-{n}.pzl"))).unwrap());
     let plans: [PartyPlan; 3] = names.map(|n| golden(&format!("PartyPlan-{n}")));
     let inputs = planned_inputs().with("p", &[5_i64]);
     let (mut loaded, mut ok) = (0, 0);
@@ -400,18 +401,32 @@ fn zz_forged_plans_run_without_panic() {
         for at in (72..file.len() - 8).step_by(8) {
             let w = u64::from_le_bytes(file[at..at + 8].try_into().unwrap());
             for v in [0, 1, 2, 3, 4, w.wrapping_add(1), w.wrapping_sub(1), 1 << 62, u64::MAX] {
-                if v == w { continue; }
+                if v == w {
+                    continue;
+                }
                 let mut b = file.clone();
                 b[at..at + 8].copy_from_slice(&v.to_le_bytes());
                 reseal(&mut b);
-                let Ok(p) = Loader::default().size_limit(1 << 24).parameters(&plans[0]).read_bytes::<PartyPlan>(&b) else { continue };
+                let Ok(p) = Loader::default()
+                    .size_limit(1 << 24)
+                    .parameters(&plans[0])
+                    .read_bytes::<PartyPlan>(&b)
+                else {
+                    continue;
+                };
                 assert!(bytes(&p) == b);
                 p.explain().to_string();
-                if p.name() != names[i] { continue; }
+                if p.name() != names[i] {
+                    continue;
+                }
                 loaded += 1;
                 let mut all = plans.clone();
                 all[i] = p;
-                let r = meet(&all, |p, m| Device::Cpu.party(p, m.wait(std::time::Duration::from_millis(300)))?.run(&inputs));
+                let r = meet(&all, |p, m| {
+                    Device::Cpu
+                        .party(p, m.wait(std::time::Duration::from_millis(300)))?
+                        .run(&inputs)
+                });
                 ok += usize::from(r.iter().all(|it| it.is_ok()));
             }
         }

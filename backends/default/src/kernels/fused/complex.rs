@@ -1,17 +1,17 @@
-//! Four complex numbers at a time, with real and imaginary parts in separate vectors.
+//! A vector of complex numbers at a time, with real and imaginary parts in separate vectors.
 
-use bytemuck::{Pod, Zeroable, cast};
+use bytemuck::{Pod, Zeroable};
 use commons::inlined;
 use commons::simd::Simd;
 use std::ops::{Add, Mul, Sub};
 
-/// The form in memory: one cache line, the same for every instruction set.
+/// One cache line, which aligns any vector.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Line {
-    pub re: [f64; 4],
-    pub im: [f64; 4],
-}
+pub(super) struct Line([f64; 8]);
+
+/// The form in memory: the real parts, and the imaginary ones.
+pub(super) type Cell<S> = [<S as Simd>::Vector; 2];
 
 /// The form in registers.
 #[derive(Clone, Copy)]
@@ -23,14 +23,14 @@ pub(super) struct Complex<S: Simd> {
 
 impl<S: Simd> Complex<S> {
     inlined! {
-        pub(super) fn load(simd: S, line: &Line) -> Self {
-            Self { simd, re: cast(line.re), im: cast(line.im) }
+        pub(super) fn load(simd: S, &[re, im]: &Cell<S>) -> Self {
+            Self { simd, re, im }
         }
         pub(super) fn splat(simd: S, [re, im]: [f64; 2]) -> Self {
             Self { simd, re: simd.splat(re), im: simd.splat(im) }
         }
-        pub(super) fn to_line(self) -> Line {
-            Line { re: cast(self.re), im: cast(self.im) }
+        pub(super) fn to_cell(self) -> Cell<S> {
+            [self.re, self.im]
         }
         /// `self + i * other`
         pub(super) fn add_i(self, other: Self) -> Self {
@@ -55,6 +55,11 @@ impl<S: Simd> Complex<S> {
             let re = simd.sub_product(simd.add_product(self.re, a.re, b.re), a.im, b.im);
             let im = simd.add_product(simd.add_product(self.im, a.im, b.re), a.re, b.im);
             Self { simd, re, im }
+        }
+        pub(super) fn interleave(self, other: Self) -> [Self; 2] {
+            let simd = self.simd;
+            let (re, im) = (simd.interleave(self.re, other.re), simd.interleave(self.im, other.im));
+            [Self { simd, re: re[0], im: im[0] }, Self { simd, re: re[1], im: im[1] }]
         }
         pub(super) fn transpose(mut rows: [Self; 4]) -> [Self; 4] {
             let [a, b, c, d] = rows;
@@ -97,24 +102,24 @@ impl<S: Simd> Mul for Complex<S> {
     }
 }
 
-/// Loads `COUNT` lines, `stride` apart.
+/// Loads `COUNT` cells, `stride` apart.
 #[inline(always)]
 pub(super) fn load<S: Simd, const COUNT: usize>(
     simd: S,
-    lines: &[Line],
+    cells: &[Cell<S>],
     stride: usize,
 ) -> [Complex<S>; COUNT] {
-    let mut values = [Complex::load(simd, &lines[0]); COUNT];
+    let mut values = [Complex::load(simd, &cells[0]); COUNT];
     for i in 1..COUNT {
-        values[i] = Complex::load(simd, &lines[i * stride]);
+        values[i] = Complex::load(simd, &cells[i * stride]);
     }
     values
 }
 
-/// Stores four lines, `stride` apart.
+/// Stores four cells, `stride` apart.
 #[inline(always)]
-pub(super) fn store<S: Simd>(lines: &mut [Line], stride: usize, values: [Complex<S>; 4]) {
+pub(super) fn store<S: Simd>(cells: &mut [Cell<S>], stride: usize, values: [Complex<S>; 4]) {
     for i in 0..4 {
-        lines[i * stride] = values[i].to_line();
+        cells[i * stride] = values[i].to_cell();
     }
 }

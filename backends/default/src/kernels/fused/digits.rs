@@ -1,5 +1,6 @@
 //! Signed decomposition of a rotated difference, with no carry passed between levels.
 
+use bytemuck::{Zeroable, cast_slice, pod_read_unaligned};
 use commons::gadget::Gadget;
 use commons::simd::Simd;
 
@@ -30,41 +31,45 @@ impl Level {
     /// Ties round up at even coefficients and down at odd ones. Were they all to round one way,
     /// the key's `k * N / 2` ones would add their biases up to more than all the other noise.
     #[inline(always)]
-    pub(super) fn decompose(self, simd: impl Simd, poly: &[u32], power: usize, digits: &mut [i32]) {
+    pub(super) fn decompose<S: Simd>(
+        self,
+        simd: S,
+        poly: &[u32],
+        power: usize,
+        digits: &mut [S::Words],
+    ) {
         // X^N = -1: coefficients that wrap change sign, and all do so once more if power >= N.
-        let (shift, negate) = (power & (poly.len() - 1), power >= poly.len());
-        let (moved, wrapped) = poly.split_at(poly.len() - shift);
-        let (old, digits) = (poly.as_chunks::<8>().0, digits.as_chunks_mut::<8>().0);
+        let (shift, negate, width) = (power & (poly.len() - 1), power >= poly.len(), 2 * S::LANES);
         // One vector straddles the seam. Those before it have wrapped, and those after have not.
-        let ((before, tail), seam) = (wrapped.as_chunks(), shift / 8);
-        let (head, after) = moved.split_at(8 - tail.len());
-        let mut straddling = [0; 8];
-        for lane in 0..8 {
-            straddling[lane] =
-                if lane < tail.len() { tail[lane].wrapping_neg() } else { head[lane - tail.len()] };
-        }
+        let (seam, spare) = (shift / width, shift % width);
+        let (before, after) = (&poly[poly.len() - shift..][..seam * width], &poly[width - spare..]);
+        let old: &[S::Words] = cast_slice(poly);
+        let ends = [simd.sub_words(S::Words::zeroed(), old[old.len() - 1]), old[0]];
         self.run(simd, before, !negate, old, digits);
-        self.run(simd, &[straddling], negate, &old[seam..], &mut digits[seam..]);
-        self.run(simd, after.as_chunks().0, negate, &old[seam + 1..], &mut digits[seam + 1..]);
+        self.run(simd, after, negate, &old[seam + 1..], &mut digits[seam + 1..]);
+        let straddling = &cast_slice(&ends)[width - spare..][..width];
+        self.run(simd, straddling, negate, &old[seam..], &mut digits[seam..]);
     }
 
     /// The digits of `new - old`, or of `-new - old`.
     #[inline(always)]
-    fn run(
+    fn run<S: Simd>(
         self,
-        simd: impl Simd,
-        new: &[[u32; 8]],
+        simd: S,
+        new: &[u32],
         negate: bool,
-        old: &[[u32; 8]],
-        digits: &mut [[i32; 8]],
+        old: &[S::Words],
+        digits: &mut [S::Words],
     ) {
         let flip = 0u32.wrapping_sub(negate.into());
         let even = self.offset.wrapping_sub(flip);
-        let offsets = bytemuck::cast([[even, even.wrapping_sub(1)]; 4]);
+        let (flips, offsets) =
+            (simd.splat_words([flip; 2]), simd.splat_words([even, even.wrapping_sub(1)]));
         let shifts = [self.bits_above, 32 - self.base_log];
-        for ((digits, &old), &new) in digits.iter_mut().zip(old).zip(new) {
-            let new = simd.add_words(simd.xor_words(new, [flip; 8]), offsets);
-            *digits = simd.bit_field(simd.sub_words(new, old), shifts);
+        for index in 0..(new.len() / (2 * S::LANES)).min(old.len()).min(digits.len()) {
+            let new = pod_read_unaligned(cast_slice(&new[index * 2 * S::LANES..][..2 * S::LANES]));
+            let new = simd.add_words(simd.xor_words(new, flips), offsets);
+            digits[index] = simd.bit_field(simd.sub_words(new, old[index]), shifts);
         }
     }
 }

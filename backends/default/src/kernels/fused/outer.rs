@@ -1,27 +1,27 @@
 //! The outer FFT passes, fused with the conversions from and to integers.
 
-use super::complex::{Complex, load};
-use super::passes::{Block, LINES, butterfly, middle, splat_twiddle};
+use super::complex::{Complex, Line, load};
+use super::passes::{Block, POINTS, butterfly, cells, middle, splat_twiddle};
 use super::twiddles::Twiddles;
+use bytemuck::{Pod, cast_slice, cast_slice_mut, pod_read_unaligned};
 use commons::simd::Simd;
-use commons::word::ROUNDER;
 
-/// Four coefficients that can become a vector.
-pub(super) trait Coefficients: Copy {
-    fn to_vector<S: Simd>(self, simd: S) -> S::Vector;
+/// A coefficient, of which a few can become a vector.
+pub(super) trait Coefficient: Pod {
+    fn vector<S: Simd>(simd: S, values: &[Self]) -> S::Vector;
 }
 
-impl Coefficients for [i32; 4] {
+impl Coefficient for i32 {
     #[inline(always)]
-    fn to_vector<S: Simd>(self, simd: S) -> S::Vector {
-        simd.convert(self)
+    fn vector<S: Simd>(simd: S, values: &[i32]) -> S::Vector {
+        simd.convert(pod_read_unaligned(cast_slice(&values[..S::LANES])))
     }
 }
 
-impl Coefficients for [f64; 4] {
+impl Coefficient for f64 {
     #[inline(always)]
-    fn to_vector<S: Simd>(self, _: S) -> S::Vector {
-        bytemuck::cast(self)
+    fn vector<S: Simd>(_: S, values: &[f64]) -> S::Vector {
+        pod_read_unaligned(cast_slice(&values[..S::LANES]))
     }
 }
 
@@ -54,7 +54,7 @@ impl Strided<'_> {
 pub(super) fn forward<S: Simd>(
     simd: S,
     twiddles: &Twiddles,
-    poly: &[impl Coefficients],
+    poly: &[impl Coefficient],
     mut output: Strided,
 ) {
     match twiddles.radix {
@@ -69,26 +69,26 @@ pub(super) fn forward<S: Simd>(
 fn forward_radix<S: Simd, const RADIX: usize>(
     simd: S,
     twiddles: &Twiddles,
-    poly: &[impl Coefficients],
+    poly: &[impl Coefficient],
     output: &mut Strided,
 ) {
     let (w, step) = (splat_twiddle(simd, &twiddles.outer), twiddles.blocks.len() / RADIX);
-    let (re, im) = poly.as_chunks::<LINES>().0.split_at(twiddles.blocks.len());
+    let (re, im) = poly.as_chunks::<POINTS>().0.split_at(twiddles.blocks.len());
     for first in 0..step {
         let blocks = output.pick::<RADIX>(first, step);
         let mut parts = [(&re[0], &im[0]); RADIX];
         for (i, part) in parts.iter_mut().enumerate() {
             *part = (&re[first + i * step], &im[first + i * step]);
         }
-        for line in 0..LINES {
+        for cell in 0..POINTS / S::LANES {
             let mut x = [w[0]; RADIX];
             for i in 0..RADIX {
-                x[i].re = parts[i].0[line].to_vector(simd);
-                x[i].im = parts[i].1[line].to_vector(simd);
+                x[i].re = Coefficient::vector(simd, &parts[i].0[cell * S::LANES..]);
+                x[i].im = Coefficient::vector(simd, &parts[i].1[cell * S::LANES..]);
             }
             butterfly::<S, false>(&mut x, w);
             for i in 0..RADIX {
-                blocks[i][line] = x[i].to_line();
+                cells::<S>(blocks[i])[cell] = x[i].to_cell();
             }
         }
     }
@@ -113,7 +113,7 @@ fn inverse_radix<S: Simd, const RADIX: usize>(
     poly: &mut [u32],
 ) {
     let (w, step) = (splat_twiddle(simd, &twiddles.outer), twiddles.blocks.len() / RADIX);
-    let parts = poly.as_chunks_mut::<8>().0.as_chunks_mut::<{ LINES / 2 }>().0;
+    let parts = cast_slice_mut::<_, [Line; POINTS / 16]>(poly);
     let (re, im) = parts.split_at_mut(twiddles.blocks.len());
     for first in 0..step {
         let blocks = input.pick::<RADIX>(first, step);
@@ -123,31 +123,23 @@ fn inverse_radix<S: Simd, const RADIX: usize>(
         }
         let re = re.get_disjoint_mut(indices).expect("the parts exist and differ");
         let im = im.get_disjoint_mut(indices).expect("the parts exist and differ");
-        // Two lines at a time, to fill a vector of eight words.
-        for pair in 0..LINES / 2 {
+        // Two cells at a time, to fill a vector of words.
+        for pair in 0..POINTS / S::LANES / 2 {
             let (mut x, mut y): ([Complex<S>; RADIX], _) = ([w[0]; RADIX], [w[0]; RADIX]);
             for i in 0..RADIX {
-                [x[i], y[i]] = load(simd, &blocks[i][2 * pair..], 1);
+                [x[i], y[i]] = load(simd, &cells::<S>(blocks[i])[2 * pair..], 1);
             }
             butterfly::<S, true>(&mut x, w);
             butterfly::<S, true>(&mut y, w);
             for i in 0..RADIX {
-                accumulate(simd, &mut re[i][pair], [x[i].re, y[i].re]);
-                accumulate(simd, &mut im[i][pair], [x[i].im, y[i].im]);
+                accumulate(simd, &mut cast_slice_mut(re[i])[pair], [x[i].re, y[i].re]);
+                accumulate(simd, &mut cast_slice_mut(im[i])[pair], [x[i].im, y[i].im]);
             }
         }
     }
 }
 
-/// Adds eight reals below `2^51`, modulo 1 and rounded to 32 bits, to eight torus words.
 #[inline(always)]
-fn accumulate<S: Simd>(simd: S, words: &mut [u32; 8], mut halves: [S::Vector; 2]) {
-    // Adding 1.5 * 2^(52 - b) rounds to b fractional bits and leaves them in the low mantissa.
-    const WORD: f64 = 1.5 * (1u64 << 20) as f64;
-    for x in &mut halves {
-        // x - (round(x) - WORD)
-        let rounded = simd.add(*x, simd.splat(ROUNDER));
-        *x = simd.sub(*x, simd.sub(rounded, simd.splat(ROUNDER + WORD)));
-    }
-    *words = simd.add_low_bits(*words, halves);
+fn accumulate<S: Simd>(simd: S, words: &mut S::Words, reals: [S::Vector; 2]) {
+    *words = simd.add_words(*words, simd.fractions(reals));
 }

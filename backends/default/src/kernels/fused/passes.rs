@@ -5,22 +5,26 @@
 //! `Y - w`, `Y + w`, `Y - iw` and `Y + iw`, so the twist is part of the twiddles `w`.
 //!
 //! The outer pass, and a middle one from `N = 4096`, cut the problem into independent blocks of
-//! 256 points. Three inner passes work on whole lines. The third also transposes each group of
-//! four lines, so that the last pass, which would mix lanes, works on whole lines too. Inverse
-//! passes are unscaled: a round trip multiplies by `N / 2`.
+//! 256 points. Four passes follow, each on whole vectors: the third first gathers the runs of four
+//! points that it combines, and then transposes them for the last. Inverse passes are unscaled:
+//! a round trip multiplies by `N / 2`.
 
-use super::complex::{Complex, Line, load, store};
+use super::complex::{Cell, Complex, Line, load, store};
 use super::prefetch::Prefetcher;
 use super::twiddles::{BlockTwiddles, Twiddle};
 use commons::simd::Simd;
 
-/// Lines in a block.
-pub(super) const LINES: usize = 64;
+/// Complex numbers in a block.
+pub(super) const POINTS: usize = 256;
 /// Real coefficients in a block.
-pub(super) const BLOCK_COEFFICIENTS: usize = 8 * LINES;
+pub(super) const BLOCK_COEFFICIENTS: usize = 2 * POINTS;
 
-/// 256 points.
-pub(super) type Block = [Line; LINES];
+pub(super) type Block = [Line; POINTS / 4];
+
+#[inline(always)]
+pub(super) fn cells<S: Simd>(block: &mut Block) -> &mut [Cell<S>] {
+    bytemuck::cast_slice_mut(block)
+}
 
 #[inline(always)]
 pub(super) fn splat_twiddle<S: Simd>(simd: S, w: &Twiddle) -> [Complex<S>; 3] {
@@ -48,10 +52,10 @@ pub(super) fn inverse<S: Simd>(y: [Complex<S>; 4], w: [Complex<S>; 3]) -> [Compl
 #[inline(always)]
 pub(super) fn butterfly<S: Simd, const INVERSE: bool>(x: &mut [Complex<S>], w: [Complex<S>; 3]) {
     match *x {
-        [a, b] if INVERSE => x.copy_from_slice(&[a + b, (a - b).mul_conjugate(w[0])]),
-        [a, b] => x.copy_from_slice(&[a + b * w[0], a - b * w[0]]),
-        [a, b, c, d] if INVERSE => x.copy_from_slice(&inverse([a, b, c, d], w)),
-        [a, b, c, d] => x.copy_from_slice(&forward([a, b, c, d], w)),
+        [a, b] if INVERSE => [x[0], x[1]] = [a + b, (a - b).mul_conjugate(w[0])],
+        [a, b] => [x[0], x[1]] = [a + b * w[0], a - b * w[0]],
+        [a, b, c, d] if INVERSE => [x[0], x[1], x[2], x[3]] = inverse([a, b, c, d], w),
+        [a, b, c, d] => [x[0], x[1], x[2], x[3]] = forward([a, b, c, d], w),
         _ => {}
     }
 }
@@ -64,19 +68,19 @@ pub(super) fn middle<S: Simd, const INVERSE: bool>(
     twiddle: &Twiddle,
 ) {
     let w = splat_twiddle(simd, twiddle);
-    for line in 0..LINES {
+    for cell in 0..POINTS / S::LANES {
         let mut x = [w[0]; 4];
         for i in 0..4 {
-            x[i] = Complex::load(simd, &blocks[i][line]);
+            x[i] = Complex::load(simd, &cells::<S>(blocks[i])[cell]);
         }
         butterfly::<S, INVERSE>(&mut x, w);
         for i in 0..4 {
-            blocks[i][line] = x[i].to_line();
+            cells::<S>(blocks[i])[cell] = x[i].to_cell();
         }
     }
 }
 
-/// The three inner passes over one block, with one prefetch tick at each of their 48 butterflies.
+/// The three inner passes over one block, with one prefetch tick at each butterfly.
 #[inline(always)]
 pub(super) fn inner<S: Simd, const INVERSE: bool, const STREAMS: usize>(
     simd: S,
@@ -84,37 +88,66 @@ pub(super) fn inner<S: Simd, const INVERSE: bool, const STREAMS: usize>(
     twiddles: &BlockTwiddles,
     next: &mut Prefetcher<STREAMS>,
 ) {
+    let block = cells::<S>(block);
     if INVERSE {
-        pass::<S, INVERSE, 1, STREAMS>(simd, block, &twiddles.third, next);
+        third::<S, INVERSE, STREAMS>(simd, block, twiddles, next);
         pass::<S, INVERSE, 4, STREAMS>(simd, block, &twiddles.second, next);
-        pass::<S, INVERSE, 16, STREAMS>(simd, block, &twiddles.first, next);
+        pass::<S, INVERSE, 1, STREAMS>(simd, block, &twiddles.first, next);
     } else {
-        pass::<S, INVERSE, 16, STREAMS>(simd, block, &twiddles.first, next);
+        pass::<S, INVERSE, 1, STREAMS>(simd, block, &twiddles.first, next);
         pass::<S, INVERSE, 4, STREAMS>(simd, block, &twiddles.second, next);
-        pass::<S, INVERSE, 1, STREAMS>(simd, block, &twiddles.third, next);
+        third::<S, INVERSE, STREAMS>(simd, block, twiddles, next);
     }
 }
 
 #[inline(always)]
-fn pass<S: Simd, const INVERSE: bool, const STRIDE: usize, const STREAMS: usize>(
+fn pass<S: Simd, const INVERSE: bool, const GROUPS: usize, const STREAMS: usize>(
     simd: S,
-    block: &mut Block,
-    twiddles: &[Twiddle],
+    block: &mut [Cell<S>],
+    twiddles: &[Twiddle; GROUPS],
     next: &mut Prefetcher<STREAMS>,
 ) {
-    for index in 0..LINES / (4 * STRIDE) {
-        let group = &mut block[index * 4 * STRIDE..][..4 * STRIDE];
+    let stride = POINTS / S::LANES / GROUPS / 4;
+    for index in 0..GROUPS {
+        let group = &mut block[index * 4 * stride..][..4 * stride];
         let w = splat_twiddle(simd, &twiddles[index]);
-        for offset in 0..STRIDE {
+        for offset in 0..stride {
             next.tick(simd);
-            let x = load(simd, &group[offset..], STRIDE);
-            let y = match (INVERSE, STRIDE) {
-                (false, 1) => Complex::transpose(forward(x, w)),
-                (false, _) => forward(x, w),
-                (true, 1) => inverse(Complex::transpose(x), w),
-                (true, _) => inverse(x, w),
-            };
-            store(&mut group[offset..], STRIDE, y);
+            let x = load(simd, &group[offset..], stride);
+            store(
+                &mut group[offset..],
+                stride,
+                if INVERSE { inverse(x, w) } else { forward(x, w) },
+            );
         }
+    }
+}
+
+/// With eight lanes, each half of a vector works on its own group of 16 points.
+#[inline(always)]
+fn third<S: Simd, const INVERSE: bool, const STREAMS: usize>(
+    simd: S,
+    block: &mut [Cell<S>],
+    twiddles: &BlockTwiddles,
+    next: &mut Prefetcher<STREAMS>,
+) {
+    // The cells that hold the first two runs of a group, and those that hold the last two.
+    let [a, b, c, d] = if S::LANES == 4 { [0, 1, 2, 3] } else { [0, 2, 1, 3] };
+    for index in 0..POINTS / S::LANES / 4 {
+        next.tick(simd);
+        let w = match S::LANES {
+            4 => splat_twiddle(simd, &twiddles.third[index]),
+            _ => twiddles.third_by_lanes.get(simd, index),
+        };
+        let group = &mut block[4 * index..][..4];
+        let mut x: [_; 4] = load(simd, group, 1);
+        if INVERSE {
+            let y = inverse(Complex::transpose(x), w);
+            ([x[a], x[b]], [x[c], x[d]]) = (y[0].interleave(y[1]), y[2].interleave(y[3]));
+        } else {
+            let (low, high) = (x[a].interleave(x[b]), x[c].interleave(x[d]));
+            x = Complex::transpose(forward([low[0], low[1], high[0], high[1]], w));
+        }
+        store(group, 1, x);
     }
 }

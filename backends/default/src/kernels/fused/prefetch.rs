@@ -15,11 +15,14 @@ impl<const STREAMS: usize> Prefetcher<STREAMS> {
         Self { streams: pieces.map(|piece| (piece.as_ptr().cast(), piece.len().div_ceil(ticks))) }
     }
 
+    /// One tick for each four lanes.
     #[inline(always)]
-    pub(super) fn tick(&mut self, simd: impl Simd) {
+    pub(super) fn tick<S: Simd>(&mut self, simd: S) {
         for (address, stride) in &mut self.streams {
-            simd.prefetch(*address);
-            *address = address.wrapping_add(*stride);
+            for _ in 0..S::LANES / 4 {
+                simd.prefetch(*address);
+                *address = address.wrapping_add(*stride);
+            }
         }
     }
 }

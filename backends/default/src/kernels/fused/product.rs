@@ -1,13 +1,13 @@
 //! The last forward pass, the product with the key and the first inverse pass, in one loop.
 
-use super::complex::{Complex, Line, load, store};
-use super::passes::{Block, LINES, forward, inverse};
+use super::complex::{Cell, Complex, load, store};
+use super::passes::{Block, POINTS, cells, forward, inverse};
 use super::prefetch::Prefetcher;
 use super::twiddles::BlockTwiddles;
 use commons::simd::Simd;
 
-/// Four lines: the points that one butterfly of the last pass gives.
-pub(super) type Group = [Line; 4];
+/// Four cells: the points that one butterfly of the last pass gives.
+pub(super) type Group<S> = [Cell<S>; 4];
 
 /// Multiplies the same block of every digit polynomial by a GGSW's `[group][output][row]`, with
 /// one prefetch tick for each group of the key. Output `i` overwrites `column[i]`.
@@ -16,17 +16,18 @@ pub(super) fn multiply<S: Simd, const STREAMS: usize>(
     simd: S,
     column: &mut [Block],
     outputs: usize,
-    key: &[Group],
+    key: &[Group<S>],
     twiddles: &BlockTwiddles,
-    spectra: &mut [Group],
+    spectra: &mut [Group<S>],
     next: &mut Prefetcher<STREAMS>,
 ) {
-    let rows = column.len();
-    let (spectra, key) = (&mut spectra[..rows], &key[..LINES / 4 * outputs * rows]);
-    for group in 0..LINES / 4 {
-        let w = load(simd, &twiddles.last[group], 1);
+    let (rows, groups) = (column.len(), POINTS / S::LANES / 4);
+    let (spectra, key) = (&mut spectra[..rows], &key[..groups * outputs * rows]);
+    for group in 0..groups {
+        let w = twiddles.last.get(simd, group);
         for row in 0..rows {
-            store(&mut spectra[row], 1, forward(load(simd, &column[row][4 * group..], 1), w));
+            let x = load(simd, &cells::<S>(&mut column[row])[4 * group..], 1);
+            store(&mut spectra[row], 1, forward(x, w));
         }
         for output in 0..outputs {
             let key = &key[(group * outputs + output) * rows..][..rows];
@@ -42,7 +43,7 @@ pub(super) fn multiply<S: Simd, const STREAMS: usize>(
                     sums[i] = sums[i].add_product(x, Complex::load(simd, &key[row][i]));
                 }
             }
-            store(&mut column[output][4 * group..], 1, inverse(sums, w));
+            store(&mut cells::<S>(&mut column[output])[4 * group..], 1, inverse(sums, w));
         }
     }
 }

@@ -1,12 +1,39 @@
 //! The roots of unity for each pass. Angles are in half turns.
 
-use super::complex::Line;
+use super::complex::{Complex, Line, load};
 use super::passes::BLOCK_COEFFICIENTS;
+use bytemuck::{cast_slice, cast_slice_mut};
 use commons::fft::root_of_unity;
+use commons::simd::Simd;
 use std::array::from_fn;
 
 /// `w`, `w^2` and `w^3` as `[re, im]`.
 pub(super) type Twiddle = [[f64; 2]; 3];
+
+/// A twiddle for each lane of each butterfly of a block's pass.
+#[derive(Clone)]
+pub(super) struct ByLanes([Line; 48]);
+
+impl ByLanes {
+    /// From the angles of the moduli, each of which takes `repeats` lanes in a row.
+    fn new(angles: &[f64], repeats: usize, lanes: usize) -> Self {
+        let mut lines = [Line::default(); 48];
+        for (index, reals) in cast_slice_mut(&mut lines).chunks_exact_mut(6 * lanes).enumerate() {
+            for lane in 0..lanes {
+                let twiddle = powers(angles[(index * lanes + lane) / repeats] / 4.0);
+                for (part, &real) in twiddle.as_flattened().iter().enumerate() {
+                    reals[part * lanes + lane] = real;
+                }
+            }
+        }
+        Self(lines)
+    }
+
+    #[inline(always)]
+    pub(super) fn get<S: Simd>(&self, simd: S, butterfly: usize) -> [Complex<S>; 3] {
+        load(simd, &cast_slice(&self.0)[3 * butterfly..], 1)
+    }
+}
 
 /// The twiddles of one block, pass by pass.
 #[derive(Clone)]
@@ -14,8 +41,8 @@ pub(super) struct BlockTwiddles {
     pub first: [Twiddle; 1],
     pub second: [Twiddle; 4],
     pub third: [Twiddle; 16],
-    /// A different twiddle in each lane.
-    pub last: [[Line; 3]; 16],
+    pub third_by_lanes: ByLanes,
+    pub last: ByLanes,
 }
 
 /// The twiddles of a whole transform.
@@ -31,7 +58,7 @@ pub(super) struct Twiddles {
 
 impl Twiddles {
     /// For a polynomial of 1, 2, 4, 8 or 16 blocks.
-    pub(super) fn new(polynomial_size: usize) -> Self {
+    pub(super) fn new(polynomial_size: usize, lanes: usize) -> Self {
         let blocks = polynomial_size / BLOCK_COEFFICIENTS;
         let radix = if blocks > 4 { blocks / 4 } else { blocks };
         let (mut angles, mut middle) = (split(&[0.5], radix), Vec::new());
@@ -39,7 +66,7 @@ impl Twiddles {
             middle = angles.iter().map(|angle| powers(angle / 4.0)).collect();
             angles = split(&angles, 4);
         }
-        let blocks = angles.into_iter().map(block).collect();
+        let blocks = angles.into_iter().map(|angle| block(angle, lanes)).collect();
         Self { radix, outer: powers(0.5 / radix as f64), middle, blocks }
     }
 }
@@ -54,17 +81,14 @@ fn powers(angle: f64) -> Twiddle {
     [1.0, 2.0, 3.0].map(|power| root_of_unity(power * angle))
 }
 
-fn block(angle: f64) -> BlockTwiddles {
+fn block(angle: f64, lanes: usize) -> BlockTwiddles {
     let second = split(&[angle], 4);
     let third = split(&second, 4);
-    let last: Vec<_> = split(&third, 4).iter().map(|a| powers(a / 4.0)).collect();
-    let lanes = |group: usize, power: usize, part: usize| -> [f64; 4] {
-        from_fn(|lane| last[4 * group + lane][power][part])
-    };
     BlockTwiddles {
         first: [powers(angle / 4.0)],
         second: from_fn(|i| powers(second[i] / 4.0)),
         third: from_fn(|i| powers(third[i] / 4.0)),
-        last: from_fn(|g| from_fn(|p| Line { re: lanes(g, p, 0), im: lanes(g, p, 1) })),
+        third_by_lanes: ByLanes::new(&third, 4, lanes),
+        last: ByLanes::new(&split(&third, 4), 1, lanes),
     }
 }

@@ -1,6 +1,6 @@
-use super::instruction_sets;
 use crate::kernels::keyswitch::{KeyswitchShape, PreparedKey, switch_exactly};
 use commons::gadget::Gadget;
+use commons::simd::Isa;
 use commons::word::Word;
 
 fn schoolbook<W: Word>(shape: KeyswitchShape, key: &[W], inputs: &[W]) -> Vec<W> {
@@ -40,7 +40,7 @@ fn check_shape<W: Word>(
     let prepared = PreparedKey::new(shape, read).unwrap();
     for count in [1, 2, 7] {
         let (inputs, mut outputs) = (words(count * shape.input_size()), words(count * width));
-        for isa in instruction_sets() {
+        for isa in Isa::all() {
             switch_exactly(isa, (shape, &key), &mut outputs, &inputs);
             assert_eq!(outputs, schoolbook(shape, &key, &inputs), "{isa:?}, {gadget:?}");
             prepared.switch(isa, &mut outputs, &inputs);

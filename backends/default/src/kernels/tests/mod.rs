@@ -3,12 +3,6 @@
 mod keyswitch;
 mod rotation;
 
-use commons::simd::Isa;
-
-fn instruction_sets() -> [Isa; 2] {
-    [Isa::Portable, Isa::detect()]
-}
-
 #[test]
 fn batches_are_at_most_eight_and_shared_evenly() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();

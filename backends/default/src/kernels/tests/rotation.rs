@@ -1,11 +1,12 @@
-use super::instruction_sets;
 use crate::kernels::bootstrap::{FourierKey, GgswShape, Kernel, Rotation};
 use commons::fft::FftCache;
 use commons::gadget::Gadget;
+use commons::memory::Pages;
 use commons::noise::{self, Arithmetic};
 use commons::simd::Isa;
 use commons::word::{Word, add_scaled};
 use fastrand::Rng;
+use std::iter::zip;
 
 fn shape(k: usize, size: usize, base_log: u32, level_count: usize) -> GgswShape {
     GgswShape { polys: k + 1, size, gadget: Gadget { base_log, level_count } }
@@ -50,41 +51,43 @@ fn exact_cmux(shape: GgswShape, fused: bool, acc: &[u64], ggsw: &[u64], power: u
 fn prepare(isa: Isa, shape: GgswShape, words: &[u64]) -> FourierKey {
     let ggsws: Vec<_> = words.chunks(shape.ggsw_words()).collect();
     let read = |index: usize, buffer: &mut [u64]| buffer.copy_from_slice(ggsws[index]);
-    let mut key = FourierKey::zeroed(&mut FftCache::default(), shape, ggsws.len(), true).unwrap();
-    key.transform(isa, read);
+    let mut key =
+        FourierKey::zeroed((isa, &mut FftCache::default()), shape, ggsws.len(), true).unwrap();
+    key.transform(read);
     key
 }
 
-fn rotate(key: &FourierKey, isa: Isa, batch: &[u64], powers: &[u32]) -> Vec<u64> {
+fn rotate(key: &FourierKey, batch: &[u64], powers: &[u32]) -> Vec<u64> {
     let powers = &mut |index: usize, buffer: &mut [usize]| {
         let rows = powers.chunks(key.input_dimension());
         buffer.iter_mut().zip(rows).for_each(|(power, row)| *power = row[index] as usize);
         &[][..]
     };
-    let mut narrow: Vec<_> = batch.iter().map(|&word| u32::from_torus(word)).collect();
+    let mut narrow = Pages::zeroed(&[batch.len()]).unwrap();
+    zip(&mut *narrow, batch).for_each(|(narrow, &word)| *narrow = u32::from_torus(word));
     let mut wide = batch.to_vec();
     match &key.kernel {
-        Kernel::General(general) => general.blind_rotate(isa, &key.spectra, &mut wide, powers),
+        Kernel::General(general) => general.blind_rotate(&key.spectra, &mut wide, powers),
         Kernel::Fused(fused) => {
-            fused.blind_rotate(isa, &key.spectra, &mut narrow, powers);
-            wide = narrow.into_iter().map(u32::to_torus).collect();
+            fused.blind_rotate(&key.spectra, &mut narrow, powers);
+            wide = narrow.iter().copied().map(u32::to_torus).collect();
         }
     }
     wide
 }
 
 /// The errors of one CMux on random data, for each instruction set.
-fn errors(shape: GgswShape, fused: bool, power: usize, random: &mut Rng) -> [Vec<f64>; 2] {
+fn errors(shape: GgswShape, fused: bool, power: usize, random: &mut Rng) -> Vec<Vec<f64>> {
     let ggsw: Vec<_> = (0..shape.ggsw_words()).map(|_| random.u64(..)).collect();
     let acc: Vec<_> =
         (0..shape.glwe_words()).map(|_| random.u64(..) << (32 * u32::from(fused))).collect();
     let exact = exact_cmux(shape, fused, &acc, &ggsw, power);
-    instruction_sets().map(|isa| {
+    Vec::from_iter(Isa::all().map(|isa| {
         let key = prepare(isa, shape, &ggsw);
         assert_eq!(matches!(key.kernel, Kernel::Fused(_)), fused, "{shape:?}");
-        let found = rotate(&key, isa, &acc, &[power as u32]);
+        let found = rotate(&key, &acc, &[power as u32]);
         found.iter().zip(&exact).map(|(found, &exact)| found.minus(exact).to_real()).collect()
-    })
+    }))
 }
 
 #[test]
@@ -124,15 +127,15 @@ fn a_batch_of_chains_equals_its_single_steps() {
         let words: Vec<_> = (0..4 * shape.ggsw_words()).map(|_| random.u64(..)).collect();
         let batch: Vec<_> = (0..3 * shape.glwe_words()).map(|_| random.u64(..) << 32).collect();
         let powers: Vec<_> = (0..3 * 4).map(|_| random.u32(..2 * shape.size as u32)).collect();
-        for isa in instruction_sets() {
+        for isa in Isa::all() {
             let chain = |(acc, powers): (&[u64], &[u32])| {
                 let steps = words.chunks(shape.ggsw_words()).zip(powers);
                 steps.fold(acc.to_vec(), |acc, (ggsw, &power)| {
-                    rotate(&prepare(isa, shape, ggsw), isa, &acc, &[power])
+                    rotate(&prepare(isa, shape, ggsw), &acc, &[power])
                 })
             };
             let stepped = batch.chunks(shape.glwe_words()).zip(powers.chunks(4)).flat_map(chain);
-            let batched = rotate(&prepare(isa, shape, &words), isa, &batch, &powers);
+            let batched = rotate(&prepare(isa, shape, &words), &batch, &powers);
             assert!(stepped.eq(batched), "{shape:?}, {isa:?}");
         }
     }
@@ -165,15 +168,16 @@ fn the_fft_constant_bounds_every_path_and_is_not_slack() {
     ];
     let mut random = Rng::with_seed(6);
     for (shape, fused, trials) in cases {
-        let (k, mut sums) = (shape.polys - 1, [0.0; 2]);
+        let (k, mut sums) = (shape.polys - 1, vec![0.0; Isa::all().count()]);
         for _ in 0..trials {
             let errors = errors(shape, fused, random.usize(1..2 * shape.size), &mut random);
-            sums = [0, 1].map(|isa| sums[isa] + phase_variance(&errors[isa], shape.size));
+            zip(&mut sums, errors).for_each(|(sum, it)| *sum += phase_variance(&it, shape.size));
         }
         let rounding = if fused { noise::narrowing(k * shape.size) } else { 0.0 };
         let unit = noise::fft_error(k, shape.size, shape.gadget);
-        let constants = sums.map(|sum| (sum / f64::from(trials) - rounding) / unit);
-        println!("{shape:?}: portable and vector constants {constants:.5?}");
+        let constants =
+            Vec::from_iter(sums.iter().map(|sum| (sum / f64::from(trials) - rounding) / unit));
+        println!("{shape:?}: each instruction set's constant {constants:.5?}");
         let bound = Arithmetic::OURS.fft_constant;
         assert!(constants.iter().all(|constant| (bound / 3.0..=bound).contains(constant)));
     }
