@@ -1,0 +1,31 @@
+//! Lesson 6: a model that was trained elsewhere, on rows that its owner never sees.
+
+use pozzolan::prelude::*;
+
+const MODEL: &[u8] = include_bytes!("data/breast_cancer_logistic.onnx");
+const TABLE: &str = include_str!("data/breast_cancer.csv");
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let model = Model::from_bytes(MODEL)?;
+    let cells = TABLE.lines().skip(1).flat_map(|line| line.split(',').take(model.input_len()));
+    let rows: Vec<f64> = cells.map(str::parse).collect::<Result<_, _>>()?;
+
+    // The model's owner takes the inputs' ranges from a sample, and compiles.
+    let mut compiler = ModelCompiler::new(&model).error(0.01);
+    compiler.calibrate(&rows)?;
+    let server_plan = compiler.compile()?;
+
+    // The client's plan has none of the weights.
+    let plan = server_plan.client();
+    let key = ProgramClientKey::generate(plan.plan())?;
+    let query = plan.encrypt(&key, &rows[..20 * model.input_len()])?;
+
+    let server = Device::Cpu.executor(server_plan.plan(), &key.evaluation_key()?)?;
+    let reply = query.evaluate(&server, RunOptions::new())?;
+
+    let predictions = plan.decrypt_private(&key, &reply)?;
+    let benign = predictions.iter().filter(|row| row[0] == Prediction::Integer(1)).count();
+    assert_eq!(benign, 1);
+    println!("{benign} of {} tumours looks benign", predictions.len());
+    Ok(())
+}
