@@ -70,7 +70,7 @@ impl JointRequest {
         }
         // A product by a clear vector multiplies the error by that vector's values.
         let largest = if self.depth == 0 { 1.0 } else { magnitude };
-        let precision = Size::of(largest / self.error).0.ceil().max(0.0) as u32;
+        let precision = Size::of(largest / self.error).0.ceil().clamp(0.0, 1000.0) as u32;
         let depth = self.depth.min(MAX_PRIMES);
         let request = RlweRequest::ckks(depth, precision).magnitude(2.0 * magnitude);
         let on = |size: usize| {

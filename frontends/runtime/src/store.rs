@@ -68,9 +68,14 @@ pub(crate) fn is_name(name: &str) -> bool {
     (1..=MAX_NAME).contains(&name.len()) && name.bytes().all(is_plain)
 }
 
-/// Makes a change to a folder last. Not every system can.
+/// Makes a change to a folder last. Only Unix has a way to ask.
+pub(crate) fn try_sync(folder: &Path) -> std::io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// The same where a change that is lost costs only work, for not every file system can.
 pub(crate) fn sync(folder: &Path) {
-    let _best_effort = File::open(folder).and_then(|folder| folder.sync_all());
+    let _best_effort = try_sync(folder);
 }
 
 impl Store {

@@ -79,6 +79,20 @@ fn either_role_may_listen_and_any_layers_be_named() {
 }
 
 #[test]
+fn a_network_with_relus_can_be_compiled_for_private_inference() {
+    let desk = with_certificates();
+    let features = format!(
+        "train features {TABLE} --ignore benign --output m.onnx --layers dense:4,relu {CLINIC}"
+    );
+    let labels = format!("train labels {TABLE} --column benign --epsilon 1 {LAB}");
+    assert!(both(&desk, &features, &labels).iter().all(|(succeeded, _)| *succeeded));
+    desk.ok(&format!(
+        "compile m.onnx --calibrate {TABLE} --ignore benign --error 0.1 --output plan"
+    ));
+    assert!(desk.ok("explain plan/server.plan").0.contains("CKKS"));
+}
+
+#[test]
 fn mistakes_end_both_parties_with_their_cause_and_leave_no_model() {
     let desk = with_certificates();
     desk.write_rows("short.csv", &desk.rows(100));

@@ -30,7 +30,9 @@ fn scaling(values: impl Iterator<Item = f64> + Clone) -> [f32; 2] {
         (squares + (value - mean).powi(2), value.min(min), value.max(max))
     });
     let spread = (squares / count).sqrt().max((max - min) / 4.0);
-    [mean as f32, if spread > 1e-30 { (1.0 / spread) as f32 } else { 0.0 }]
+    // The mean of a constant is rounded, which gives it a spread.
+    let varies = max as f32 > min as f32 && spread > 1e-30;
+    [mean as f32, if varies { (1.0 / spread) as f32 } else { 0.0 }]
 }
 
 impl TrainedModel {

@@ -1,7 +1,8 @@
 use super::gradients::{Gradients, PROBABILITY_BITS, clip};
 use super::*;
-use crate::prelude::{Model, Prediction, Tensor};
+use crate::prelude::{Model, Prediction};
 use Layer::*;
+use program::prelude::Tensor;
 
 /// One of each layer, with three classes and biases that are not zero, and some rows for it.
 fn networks() -> Vec<(TrainedModel, Vec<f64>)> {
@@ -27,6 +28,13 @@ fn networks() -> Vec<(TrainedModel, Vec<f64>)> {
 
 fn logits(model: &TrainedModel, row: &[f64]) -> Vec<f32> {
     model.values(row).pop().unwrap()
+}
+
+#[test]
+fn a_constant_feature_is_left_out() {
+    let mut model = TrainedModel::outline(&[2], &[Dense(2)]).unwrap();
+    model.start(&Vec::from_iter((0..999).flat_map(|at| [0.1, f64::from(at)])), 1).unwrap();
+    assert!(model.scaling[0][1] == 0.0 && model.scaling[1][1] > 0.0);
 }
 
 #[test]

@@ -108,7 +108,12 @@ impl Trainer {
                 let report = terms.report(step, [noisy[words], delta].map(f64::from_bits), traffic);
                 Ok((masks.into_iter().enumerate().map(unmasked).collect(), report))
             };
-            self.descend(model, features, &terms, ask, progress)
+            // Why the descent fails may depend on the features.
+            self.descend(model, features, &terms, ask, progress).inspect_err(|error| {
+                if !matches!(error, TrainingError::Link(_)) {
+                    links.abort("its part failed");
+                }
+            })
         })
     }
 

@@ -141,9 +141,12 @@ impl Channel {
                 Some(rustls::Error::AlertReceived(AlertDescription::UnknownCA)) => {
                     return Err(LinkError::NotKnown { peer: format!("the peer at {address}") });
                 }
-                None if error.kind() == ErrorKind::TimedOut => {
-                    return Err(LinkError::Timeout { peer: names(peers), wait });
-                }
+                None if error.kind() == ErrorKind::TimedOut => match stream.tls {
+                    Connection::Server(_) => "it called, and did not finish a TLS handshake".into(),
+                    Connection::Client(_) => {
+                        return Err(LinkError::Timeout { peer: names(peers), wait });
+                    }
+                },
                 _ => format!("its TLS handshake failed ({error})"),
             };
             return Err(LinkError::UnknownPeer { address, reason });

@@ -19,7 +19,9 @@ impl Journal {
         let failed = |error| ThresholdError::File(FileError::from(error).at(parent));
         let folder = std::path::absolute(parent).map_err(failed)?.join(name);
         fs::create_dir_all(&folder).map_err(failed)?;
-        folder.ancestors().skip(1).for_each(crate::store::sync);
+        crate::store::try_sync(folder.parent().expect("it was joined")).map_err(failed)?;
+        // These may be new too, or may be closed to this user.
+        folder.ancestors().skip(2).for_each(crate::store::sync);
         let lock = File::create(folder.join(".lock")).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { folder, _lock: lock }),
@@ -44,7 +46,7 @@ impl Journal {
             record(&path)?;
         }
         // A process that was killed may have named the file, and not yet synced the folder.
-        crate::store::sync(&self.folder);
+        crate::store::try_sync(&self.folder).map_err(|it| FileError::from(it).at(&self.folder))?;
         T::load(&path).map_err(|cause| ThresholdError::Record { path, cause })
     }
 

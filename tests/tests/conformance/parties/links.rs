@@ -94,7 +94,7 @@ fn every_wait_has_an_end() {
     drop(waiting);
     let waiting = fresh().next().unwrap();
     let _silent = TcpStream::connect(waiting.address().unwrap()).unwrap();
-    assert_refused(waiting.open(plan(1)), &["gave up on bob"]);
+    assert_refused(waiting.open(plan(1)), &["is unknown", "did not finish a TLS handshake"]);
 
     // Each waits for the other's message.
     let meetings = zip(pair([&ann, &bob], [&ann, &bob]), [2, 60])
@@ -149,7 +149,7 @@ fn the_wire_shows_nothing_and_a_cut_in_a_message_is_an_error() {
         Meeting::new(&bob).connect(&ann.certificate(), relay.local_addr().unwrap().port());
     let relayed = std::thread::spawn(move || {
         let (near, far, mut seen) =
-            (relay.accept().unwrap().0, TcpStream::connect(target).unwrap(), Vec::new());
+            (relay.accept().unwrap().0, TcpStream::connect(target).unwrap(), Vec::<u8>::new());
         std::thread::scope(|scope| {
             scope.spawn(|| std::io::copy(&mut &far, &mut &near));
             let mut piece = [0; 1024];
