@@ -49,12 +49,15 @@ fn gradients_match_finite_differences() {
                 .any(|it| it.abs() > 0.05)
         );
         for (at, found) in gradient.into_iter().enumerate() {
-            let [above, below, _] = [1e-3, -2e-3, 1e-3].map(|step| {
+            let [above, below, here] = [1e-3, -2e-3, 1e-3].map(|step| {
                 model.weights[at] += step;
                 let logits = logits(&model, row);
                 logits[2] - logits[0]
             });
-            assert!((found - (above - below) / 2e-3).abs() < 5e-3, "weight {at} of {model:?}");
+            // A ReLU or a maximum may have its corner within the step on one side.
+            let slopes = [(above - here) / 1e-3, (here - below) / 1e-3];
+            let matches = slopes.iter().any(|slope| (found - slope).abs() < 5e-3);
+            assert!(matches, "weight {at} of {model:?}: {found} against {slopes:?}");
         }
     }
 }

@@ -136,7 +136,10 @@ fn a_party_cannot_change_its_share_once_it_has_seen_the_others() {
     with_keys(&plan, folder.path(), |_, _| ());
     let secret = record(folder.path(), "cat", "secret");
     // Users' records are found under this name for ever.
-    assert_eq!(secret.parent().unwrap().file_name().unwrap(), "cat-FOLDER");
+    assert_eq!(
+        secret.parent().unwrap().file_name().unwrap(),
+        "cat-2c8a961cc1a20511f20bc3d0687a9b32"
+    );
     std::fs::remove_dir_all(secret.parent().unwrap()).unwrap();
     let errors =
         meet(&PARTIES, |_, meeting| JointKey::open(&plan, meeting, folder.path()).unwrap_err());
