@@ -25,7 +25,7 @@ pub type Plaintext<R> = Batch<RlwePlaintextKind, R>;
 
 impl<K, R> Batch<K, R> {
     pub(crate) fn new(state: State, rows: Vec<R>) -> Self {
-        debug_assert_eq!(rows.len(), state.count * state.components * state.limb_count());
+        assert_eq!(rows.len(), state.count * state.components * state.limb_count());
         Self { state, rows, shrink: 0, seed: None, kind: PhantomData }
     }
 

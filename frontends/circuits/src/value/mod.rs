@@ -99,7 +99,7 @@ impl Value {
     ) -> Self {
         let layout = type_.layout(&evaluator.parameters());
         let digits = lazy.map(|lazy| {
-            debug_assert_eq!(lazy.len(), layout.count);
+            assert_eq!(lazy.len(), layout.count);
             let digits = Digits { lazy, clean: OnceLock::new() };
             if digits.lazy.iter().all(|digit| digit.min >= 0 && digit.max <= mask(layout.bits)) {
                 digits.clean.get_or_init(|| digits.lazy.clone());
