@@ -26,7 +26,7 @@ fn hospital(folder: &Path, earlier: &[String]) -> Result<(), Box<dyn Error>> {
         };
     }
 
-    let plan = ThresholdPlan::bgv("cases", &HOSPITALS, 0..=3000);
+    let plan = JointKeyPlan::bgv("cases", &HOSPITALS, 0..=3000);
     let mut key = JointKey::open(&plan, meeting, folder)?;
     let own = key.public_key().encrypt(&CASES[index], 0..=1000)?;
     let all = key.links().exchange(&own)?;
@@ -45,7 +45,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     for name in HOSPITALS {
         let identity = Identity::generate(name)?;
-        identity.save(folder.path().join(format!("{name}.identity")))?;
+        identity.save_secret(folder.path().join(format!("{name}.identity")))?;
         identity.certificate().save(folder.path().join(format!("{name}.certificate")))?;
     }
     let (mut addresses, mut processes) = (Vec::new(), Vec::new());

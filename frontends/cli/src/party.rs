@@ -23,7 +23,7 @@ pub(crate) fn certify(Certify { name, output }: &Certify) -> Result<(), Error> {
     let [secret, public] =
         ["identity", "certificate"].map(|it| output.join(format!("{name}.{it}")));
     check_output(&secret, &[]).and(check_output(&public, &[&secret]))?;
-    identity.save(&secret)?;
+    identity.save_secret(&secret)?;
     // Nobody has the certificate yet, so a secret without one is of no use.
     identity.certificate().save(&public).inspect_err(|_| _ = std::fs::remove_file(&secret))?;
     eprintln!("Keep {} to yourself, and give {} to the peer.", secret.display(), public.display());

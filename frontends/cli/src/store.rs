@@ -35,7 +35,7 @@ pub(crate) fn run(command: &Command) -> Result<(), Error> {
         }
         return Ok(names.iter().try_for_each(|name| store.delete(name))?);
     }
-    for Entry { name, generation, bytes, path, .. } in store.list()? {
+    for StoreEntry { name, generation, bytes, path, .. } in store.list()? {
         let holds = match FileSummary::of(&path) {
             Ok(summary) if summary.parts > 1 && summary.key.is_none() => "a checkpoint".into(),
             Ok(summary) => summary.contents,

@@ -4,7 +4,7 @@
 //! [`paging`], which knows every operation in advance from a rehearsal. That tells it what to evict and to fetch,
 //! and when a [`checkpoint`] is cheapest.
 //!
-//! Parties who do not trust each other talk over a [`link`], and may share a [`threshold`] key.
+//! Parties who do not trust each other talk over a [`link`], and may share a [joint key](joint_key).
 
 #![forbid(unsafe_code)]
 #![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
@@ -14,12 +14,12 @@ mod checkpoint;
 #[cfg(feature = "mpi")]
 mod cluster;
 mod error;
+mod joint_key;
 mod link;
 mod paging;
 mod party;
 mod settings;
 mod store;
-mod threshold;
 mod worker;
 
 /// What `pozzolan-learning` builds on. It is outside the compatibility promise.
@@ -34,12 +34,12 @@ pub mod prelude {
     #[cfg(feature = "mpi")]
     pub use crate::cluster::{Cluster, ClusterError};
     pub use crate::error::RuntimeError;
+    pub use crate::joint_key::{JointKey, JointKeyError, JointKeyPlan};
     pub use crate::link::{Certificate, Identity, LinkError, Links, ListenAddress, Meeting};
-    pub use crate::paging::Usage;
+    pub use crate::paging::MemoryUsage;
     pub use crate::party::{Party, PartyError};
     pub use crate::settings::Runtime;
-    pub use crate::store::{Entry, Store, StoreError};
-    pub use crate::threshold::{JointKey, ThresholdError, ThresholdPlan};
+    pub use crate::store::{Store, StoreEntry, StoreError};
     pub use crate::worker::Worker;
 }
 

@@ -23,7 +23,7 @@ pub struct Store {
 /// One generation of a name. It goes stale when the name is written again or is deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Entry {
+pub struct StoreEntry {
     /// Its name.
     pub name: String,
     /// Later ones are higher.
@@ -93,14 +93,18 @@ impl Store {
     }
 
     /// Writes a value as a name's next generation. Of two writers at once, the later to start wins.
-    pub fn put<T: Save>(&self, name: &str, value: &T) -> Result<Entry, StoreError> {
+    pub fn put<T: Save>(&self, name: &str, value: &T) -> Result<StoreEntry, StoreError> {
         if T::KIND.is_secret() {
             return Err(StoreError::Secret);
         }
         self.write(name, |file| value.write_to(file))
     }
 
-    pub(crate) fn write(&self, name: &str, write: impl FnOnce(&File) -> Written) -> Stored<Entry> {
+    pub(crate) fn write(
+        &self,
+        name: &str,
+        write: impl FnOnce(&File) -> Written,
+    ) -> Stored<StoreEntry> {
         // Deletions wait for this, so the name's folder stays.
         let (folder, _shared) = (self.folder_of(name)?, self.locked(".lock", File::lock_shared)?);
         let generation = self.next_generation(self.generations(name)?.last())?;
@@ -115,23 +119,23 @@ impl Store {
         let all = self.generations(name)?;
         // One that stays is only wasted space, until the next write.
         all.iter().rev().skip(1).for_each(|old| _ = fs::remove_file(&old.path));
-        Ok(Entry { name: name.into(), generation, bytes, path })
+        Ok(StoreEntry { name: name.into(), generation, bytes, path })
     }
 
     /// A name's live generation, if it has one.
-    pub fn find(&self, name: &str) -> Result<Option<Entry>, StoreError> {
+    pub fn find(&self, name: &str) -> Result<Option<StoreEntry>, StoreError> {
         // A listing could miss both generations while one replaces the other.
         let _alone = self.locked(".lock", File::lock)?;
         Ok(self.generations(name)?.pop())
     }
 
     /// Reads an entry, unless it is stale.
-    pub fn get<T: Load>(&self, entry: &Entry, loader: &Loader) -> Result<T, StoreError> {
+    pub fn get<T: Load>(&self, entry: &StoreEntry, loader: &Loader) -> Result<T, StoreError> {
         Ok(loader.read_from(self.reader(entry)?).map_err(|error| error.at(&entry.path))?)
     }
 
     /// Opens an entry's file, unless it is stale. What is open stays whole, whatever is written later.
-    pub fn reader(&self, entry: &Entry) -> Result<File, StoreError> {
+    pub fn reader(&self, entry: &StoreEntry) -> Result<File, StoreError> {
         let _alone = self.locked(".lock", File::lock)?;
         match self.generations(&entry.name)?.pop().filter(|it| it.generation == entry.generation) {
             Some(live) => File::open(&live.path).map_err(at(&live.path)),
@@ -142,7 +146,7 @@ impl Store {
     }
 
     /// Each name's live generation, in alphabetical order.
-    pub fn list(&self) -> Result<Vec<Entry>, StoreError> {
+    pub fn list(&self) -> Result<Vec<StoreEntry>, StoreError> {
         let (_alone, mut entries) = (self.locked(".lock", File::lock)?, Vec::new());
         for child in fs::read_dir(&self.folder).map_err(at(&self.folder))? {
             let name = child.map_err(at(&self.folder))?.file_name();
@@ -181,7 +185,7 @@ impl Store {
         file.and_then(|file| lock(&file).map(|()| file)).map_err(at(&path))
     }
 
-    fn next_generation(&self, live: Option<&Entry>) -> Stored<u64> {
+    fn next_generation(&self, live: Option<&StoreEntry>) -> Stored<u64> {
         let (mut counter, mut word) = (self.locked(".generation", File::lock)?, [0; 8]);
         let mut advance = || {
             let last = if counter.read(&mut word)? == 8 { u64::from_le_bytes(word) } else { 0 };
@@ -194,7 +198,7 @@ impl Store {
     }
 
     /// A name's files, from the oldest.
-    fn generations(&self, name: &str) -> Stored<Vec<Entry>> {
+    fn generations(&self, name: &str) -> Stored<Vec<StoreEntry>> {
         let (folder, mut all) = (self.folder_of(name)?, Vec::new());
         let children = match fs::read_dir(&folder) {
             Err(error)
@@ -209,7 +213,7 @@ impl Store {
             let number =
                 |path: &Path| path.file_name()?.to_str()?.strip_suffix(".pzl")?.parse().ok();
             if let (Some(generation), Ok(metadata)) = (number(&path), path.metadata()) {
-                all.push(Entry { name: name.into(), generation, bytes: metadata.len(), path });
+                all.push(StoreEntry { name: name.into(), generation, bytes: metadata.len(), path });
             }
         }
         all.sort_by_key(|it| it.generation);

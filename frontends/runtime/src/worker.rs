@@ -149,7 +149,7 @@ impl Worker {
     }
 
     /// Where its bytes are, if it works operation by operation.
-    pub fn usage(&self) -> Option<Usage> {
+    pub fn usage(&self) -> Option<MemoryUsage> {
         if let Machine::Paged(pager) = &self.machine { Some(pager.usage()) } else { None }
     }
 

@@ -67,7 +67,7 @@ impl Trial<'_> {
     }
 
     fn parties(&mut self) {
-        self.canonical::<Identity>();
+        self.load::<Identity>();
         self.canonical::<Certificate>();
         self.canonical::<runtime::internals::Message>();
     }

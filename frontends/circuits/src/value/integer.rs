@@ -166,6 +166,7 @@ impl<T: Integer> Fhe<T> {
         let [zero, minus_one, minimum] = [0, u128::MAX, T::TYPE.max() / 2 + 1].map(T::from_bits);
         let wraps = match T::TYPE.is_signed() {
             true => self.eq(minimum) & other.eq(minus_one),
+            // It has the rows of both operands, and any error of either.
             false => self.eq(self) & false,
         };
         (self.divided(part, &other), wraps | other.eq(zero))

@@ -54,6 +54,12 @@ impl Identity {
         Ok(Self { certificate, key: key.serialize_der().into() })
     }
 
+    /// Writes it to a file that only its owner can read, and that replaces no secret. There is no other way to
+    /// write it, and [`Load::load`] reads it back.
+    pub fn save_secret(&self, path: impl AsRef<std::path::Path>) -> Result<(), FileError> {
+        Exposed(self).save(path)
+    }
+
     /// What its peers need.
     pub fn certificate(&self) -> Certificate {
         self.certificate.clone()
@@ -134,9 +140,21 @@ impl Stored for Identity {
     }
 }
 
-impl Encode for Identity {
+/// An identity that may be written.
+struct Exposed<'a>(&'a Identity);
+
+impl Stored for Exposed<'_> {
+    const KIND: Kind = Identity::KIND;
+    const WORD: WordType = Identity::WORD;
+
+    fn fingerprints(&self) -> commons::file::Fingerprints {
+        self.0.fingerprints()
+    }
+}
+
+impl Encode for Exposed<'_> {
     fn encode(&self, output: &mut Writer) -> Written {
-        self.certificate.encode(output).and_then(|()| write_bytes(output, &self.key))
+        self.0.certificate.encode(output).and_then(|()| write_bytes(output, &self.0.key))
     }
 }
 

@@ -9,7 +9,7 @@ mod residency;
 mod spill;
 mod trace;
 
-pub use residency::Usage;
+pub use residency::MemoryUsage;
 pub(crate) use trace::Trace;
 
 use crate::*;
@@ -71,7 +71,7 @@ impl Pager {
         &self.executor
     }
 
-    pub(crate) fn usage(&self) -> Usage {
+    pub(crate) fn usage(&self) -> MemoryUsage {
         self.core.state().residency().usage()
     }
 

@@ -13,7 +13,7 @@ const LOOKAHEAD: usize = 64;
 /// Where a [`Worker`]'s keys, constants and values are, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Usage {
+pub struct MemoryUsage {
     /// In the host's memory.
     pub memory: u64,
     /// The most that there have been, with the temporaries of an operation.
@@ -101,7 +101,7 @@ pub(super) struct Residency {
     pub cursor: usize,
     /// The bytes of each memory now and at most, the working one first.
     held: [(u64, u64); 2],
-    usage: Usage,
+    usage: MemoryUsage,
 }
 
 /// The items of one operation. They stay, and nothing else moves, for as long as this borrow lasts.
@@ -153,14 +153,14 @@ impl Residency {
         }
     }
 
-    pub(super) fn usage(&self) -> Usage {
+    pub(super) fn usage(&self) -> MemoryUsage {
         let (device, host) = match self.budgets.waiting {
             Some(_) => (self.held[0], self.held[1]),
             None => ((0, 0), self.held[0]),
         };
         let (memory, peak_memory) = (host.0 + self.trace.fixed, host.1 + self.trace.fixed);
         let (device_memory, peak_device_memory, disk) = (device.0, device.1, self.scratch.bytes());
-        Usage { memory, peak_memory, device_memory, peak_device_memory, disk, ..self.usage }
+        MemoryUsage { memory, peak_memory, device_memory, peak_device_memory, disk, ..self.usage }
     }
 
     /// The working bytes that one operation could have.

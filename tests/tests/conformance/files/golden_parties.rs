@@ -5,7 +5,7 @@ use super::*;
 use ::runtime::internals::Message;
 
 pub(super) fn identities_keep_their_meaning() {
-    let ann = kept("Identity", || Identity::generate("ann").unwrap());
+    let ann = golden::<Identity>("Identity");
     let (known, bob) =
         (kept("Certificate", || ann.certificate()), Identity::generate("bob").unwrap());
     let waiting = Meeting::new(&ann).listen(0).unwrap().accept(&bob.certificate());

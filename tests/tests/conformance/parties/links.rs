@@ -35,7 +35,8 @@ fn three_parties_exchange_values_and_count_the_same_bytes() {
             DefaultEngine::new().unwrap().create_cleartext_vector_from(&own).unwrap();
         let all = links.exchange(&own).unwrap();
         assert!(all.iter().map(|it| it.as_words()[0]).eq([1, 2, 0]));
-        let secret = Identity::generate("x").unwrap();
+        let secret: LweSecretKey64 =
+            DefaultEngine::new().unwrap().generate_new_lwe_secret_key(LweDimension(4)).unwrap();
         assert_eq!(links.send(&links.peers()[0], &secret), Err(LinkError::Secret));
         assert_refused(links.send("dan", &own), &["no link", "dan"]);
         [links.sent("ann"), links.received("bob")]

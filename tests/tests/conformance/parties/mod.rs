@@ -1,8 +1,8 @@
 //! Parties on threads of their own, who talk over TLS on the loopback interface.
 
+mod joint_keys;
 mod links;
 mod placement;
-mod threshold;
 mod training;
 
 use pozzolan::prelude::*;

@@ -10,7 +10,7 @@ fn first(words: &PlaintextVector64) -> u64 {
     DefaultEngine::new().unwrap().retrieve_plaintext_vector(words).unwrap()[0]
 }
 
-fn get(store: &Store, entry: &Entry) -> Result<PlaintextVector64, StoreError> {
+fn get(store: &Store, entry: &StoreEntry) -> Result<PlaintextVector64, StoreError> {
     store.get(entry, &Loader::default())
 }
 

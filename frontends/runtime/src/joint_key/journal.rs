@@ -16,7 +16,7 @@ pub(super) struct Journal {
 impl Journal {
     pub(super) fn open(parent: &Path, party: &str, plan: Fingerprint) -> Shared<Self> {
         let name = format!("{party}-{:032x}", u128::from_be_bytes(plan.to_bytes()));
-        let failed = |error| ThresholdError::File(FileError::from(error).at(parent));
+        let failed = |error| JointKeyError::File(FileError::from(error).at(parent));
         let folder = std::path::absolute(parent).map_err(failed)?.join(name);
         fs::create_dir_all(&folder).map_err(failed)?;
         crate::store::try_sync(folder.parent().expect("it was joined")).map_err(failed)?;
@@ -25,7 +25,7 @@ impl Journal {
         let lock = File::create(folder.join(".lock")).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { folder, _lock: lock }),
-            Err(TryLockError::WouldBlock) => Err(ThresholdError::InUse(folder)),
+            Err(TryLockError::WouldBlock) => Err(JointKeyError::InUse(folder)),
             Err(TryLockError::Error(error)) => Err(failed(error)),
         }
     }
@@ -47,7 +47,7 @@ impl Journal {
         }
         // A process that was killed may have named the file, and not yet synced the folder.
         crate::store::try_sync(&self.folder).map_err(|it| FileError::from(it).at(&self.folder))?;
-        T::load(&path).map_err(|cause| ThresholdError::Record { path, cause })
+        T::load(&path).map_err(|cause| JointKeyError::Record { path, cause })
     }
 
     /// The name of the decryption share for a public polynomial.

@@ -8,13 +8,13 @@ use std::ops::RangeInclusive;
 ///
 /// The parameters, and the flooding of each decryption share, follow from this alone.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ThresholdPlan {
+pub struct JointKeyPlan {
     name: String,
     pub(super) parties: Vec<String>,
     pub(super) request: JointRequest,
 }
 
-impl ThresholdPlan {
+impl JointKeyPlan {
     fn new(name: &str, parties: &[&str], range: RlweRange) -> Self {
         let mut parties = Vec::from_iter(parties.iter().map(|&party| party.to_owned()));
         parties.sort();
@@ -64,7 +64,7 @@ impl ThresholdPlan {
     }
 
     /// The parameters that it takes.
-    pub fn parameters(&self) -> Result<RlweParameters, ThresholdError> {
+    pub fn parameters(&self) -> Result<RlweParameters, JointKeyError> {
         Ok(self.numbers()?.parameters)
     }
 
@@ -72,7 +72,7 @@ impl ThresholdPlan {
         self.parties.iter().try_for_each(|party| link::check_name(party))?;
         let are_distinct = self.parties.windows(2).all(|pair| pair[0] != pair[1]);
         if !are_distinct || !(2..=link::MAX_PARTIES).contains(&self.parties.len()) {
-            return Err(ThresholdError::Parties);
+            return Err(JointKeyError::Parties);
         }
         Ok(self.request.plan()?)
     }

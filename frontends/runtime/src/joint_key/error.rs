@@ -6,7 +6,7 @@ use crate::*;
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
-pub enum ThresholdError {
+pub enum JointKeyError {
     /// The plan's list of parties is unusable.
     #[error("a joint key has from 2 to 64 parties, all of different names")]
     Parties,
@@ -44,4 +44,4 @@ pub enum ThresholdError {
     Link(#[from] LinkError),
 }
 
-pub(super) type Shared<T = ()> = Result<T, ThresholdError>;
+pub(super) type Shared<T = ()> = Result<T, JointKeyError>;

@@ -15,7 +15,7 @@ fn total<T: Element>(key: &mut JointKey, own: &[T], range: impl Into<RlweRange>)
 }
 
 fn with_keys<T: Send>(
-    plan: &ThresholdPlan,
+    plan: &JointKeyPlan,
     folder: &Path,
     work: impl Fn(usize, JointKey) -> T + Sync,
 ) -> Vec<T> {
@@ -43,7 +43,7 @@ fn integers_add_up_exactly_and_take_a_clear_factor() {
     let factors = Vec::from_iter((0..20_000).map(|at| at % 7 - 3));
     let sums = (0..20_000).map(|at| (0..3).map(|party| value(party, at)).sum::<i64>());
     let expected = Vec::from_iter(zip(sums, &factors).map(|(sum, factor)| sum * factor));
-    for scheme in [ThresholdPlan::bgv, ThresholdPlan::bfv] {
+    for scheme in [JointKeyPlan::bgv, JointKeyPlan::bfv] {
         let (plan, folder) =
             (scheme("sum", &PARTIES, -9000..=9000).depth(1), tempfile::tempdir().unwrap());
         let found = with_keys(&plan, folder.path(), |party, mut key| {
@@ -61,7 +61,7 @@ fn integers_add_up_exactly_and_take_a_clear_factor() {
 #[test]
 fn reals_have_the_flooding_of_all_parties_and_stay_within_the_error() {
     let (plan, folder) =
-        (ThresholdPlan::ckks("mean", &PARTIES, -3.0..=3.0, 1e-3), tempfile::tempdir().unwrap());
+        (JointKeyPlan::ckks("mean", &PARTIES, -3.0..=3.0, 1e-3), tempfile::tempdir().unwrap());
     let found = with_keys(&plan, folder.path(), |party, mut key| {
         let sum = total(&mut key, &vec![0.25 * (party + 1) as f64; 4096], -1.0..=1.0);
         let bare = sum.error_bound().unwrap();
@@ -76,7 +76,7 @@ fn reals_have_the_flooding_of_all_parties_and_stay_within_the_error() {
     assert!((0.47 * full..1.05 * full).contains(&deviation), "{deviation} of {full}");
     assert!(deviation > bare * 2f64.powi(19), "{deviation} hides {bare}");
 
-    let deeper = ThresholdPlan::ckks("weighed", &PARTIES, -3.0..=3.0, 1e-2).depth(1);
+    let deeper = JointKeyPlan::ckks("weighed", &PARTIES, -3.0..=3.0, 1e-2).depth(1);
     with_keys(&deeper, folder.path(), |_, mut key| {
         let sum = total(&mut key, &[0.5, -1.0], -1.0..=1.0) * &[0.5, 0.25][..];
         assert!(zip(key.decrypt(&sum).unwrap(), [0.75, -0.75]).all(|(a, b)| (a - b).abs() < 1e-2));
@@ -86,7 +86,7 @@ fn reals_have_the_flooding_of_all_parties_and_stay_within_the_error() {
 #[test]
 fn a_retry_sends_the_same_bytes_and_the_budget_outlasts_the_process() {
     let (plan, folder) = (
-        ThresholdPlan::ckks("again", &PARTIES, 0.0..=9.0, 0.01).decryptions(2),
+        JointKeyPlan::ckks("again", &PARTIES, 0.0..=9.0, 0.01).decryptions(2),
         tempfile::tempdir().unwrap(),
     );
     let (vector, first) = with_keys(&plan, folder.path(), |_, mut key| {
@@ -125,14 +125,13 @@ fn a_retry_sends_the_same_bytes_and_the_budget_outlasts_the_process() {
             Device::Cpu.vector_evaluator(key.evaluation_key()).unwrap().upload(&vector).unwrap();
         key.decrypt(&sum).and_then(|_| key.decrypt(&-&sum)).unwrap_err()
     });
-    assert!(errors.iter().all(|it| matches!(it, ThresholdError::Record { .. })), "{errors:?}");
+    assert!(errors.iter().all(|it| matches!(it, JointKeyError::Record { .. })), "{errors:?}");
     assert!(std::fs::read(share).unwrap().is_empty());
 }
 
 #[test]
 fn a_party_cannot_change_its_share_once_it_has_seen_the_others() {
-    let (plan, folder) =
-        (ThresholdPlan::bgv("once", &PARTIES, 0..=9), tempfile::tempdir().unwrap());
+    let (plan, folder) = (JointKeyPlan::bgv("once", &PARTIES, 0..=9), tempfile::tempdir().unwrap());
     with_keys(&plan, folder.path(), |_, _| ());
     let secret = record(folder.path(), "cat", "secret");
     // Users' records are found under this name for ever.
@@ -152,7 +151,7 @@ fn a_party_cannot_change_its_share_once_it_has_seen_the_others() {
 #[test]
 fn no_share_is_made_for_another_ciphertext_or_for_too_much_noise() {
     let (plan, folder) =
-        (ThresholdPlan::bgv("refused", &PARTIES, 0..=9), tempfile::tempdir().unwrap());
+        (JointKeyPlan::bgv("refused", &PARTIES, 0..=9), tempfile::tempdir().unwrap());
     with_keys(&plan, folder.path(), |party, mut key| {
         // Cat would have the others open its sum plus one.
         let sum = total(&mut key, &[1_i64], 0..=2) + i64::from(party == 2);
@@ -166,7 +165,7 @@ fn no_share_is_made_for_another_ciphertext_or_for_too_much_noise() {
         assert!(
             matches!(
                 error,
-                ThresholdError::Circuit(CircuitError::Rlwe(RlweError::NoRoomToFlood { .. }))
+                JointKeyError::Circuit(CircuitError::Rlwe(RlweError::NoRoomToFlood { .. }))
             ),
             "{error}"
         );
@@ -178,7 +177,7 @@ fn no_share_is_made_for_another_ciphertext_or_for_too_much_noise() {
 fn plans_that_differ_or_cannot_be_met_are_refused() {
     let folder = tempfile::tempdir().unwrap();
     let plan =
-        |decryptions| ThresholdPlan::bgv("plan", &PARTIES[..2], 0..=9).decryptions(decryptions);
+        |decryptions| JointKeyPlan::bgv("plan", &PARTIES[..2], 0..=9).decryptions(decryptions);
     meet(&PARTIES[..2], |party, meeting| {
         assert_refused(
             JointKey::open(&plan(5 + party as u64), meeting, folder.path()),
@@ -191,9 +190,9 @@ fn plans_that_differ_or_cannot_be_met_are_refused() {
         &["for ann, bob,", "of ann, bob, cat"],
     );
     for parties in [&["ann"][..], &["ann", "ann"], &[]] {
-        assert_refused(ThresholdPlan::bgv("", parties, 0..=9).parameters(), &["2 to 64"]);
+        assert_refused(JointKeyPlan::bgv("", parties, 0..=9).parameters(), &["2 to 64"]);
     }
-    let real = |error| ThresholdPlan::ckks("", &PARTIES, 0.0..=1000.0, error);
+    let real = |error| JointKeyPlan::ckks("", &PARTIES, 0.0..=1000.0, error);
     assert_refused(real(1e-6).parameters(), &["at least"]);
     for error in [0.0, -1.0, f64::NAN, 1e9] {
         assert_refused(real(error).parameters(), &["the error"]);

@@ -4,8 +4,8 @@ mod error;
 mod journal;
 mod plan;
 
-pub use error::ThresholdError;
-pub use plan::ThresholdPlan;
+pub use error::JointKeyError;
+pub use plan::JointKeyPlan;
 
 use crate::link::{self, Message};
 use crate::*;
@@ -20,7 +20,7 @@ use journal::Journal;
 ///
 /// The parties are assumed to follow the protocol. Then all but one together learn only what is decrypted.
 pub struct JointKey {
-    plan: ThresholdPlan,
+    plan: JointKeyPlan,
     numbers: JointPlan,
     share: VectorClientKey,
     key: VectorEvaluationKey,
@@ -50,16 +50,16 @@ impl JointKey {
     /// `folder` keeps this party's secret and all that it has sent. After a failure, call this again with the same
     /// folder: it then sends the same bytes. Never copy the folder, or put an older state of it back.
     pub fn open(
-        plan: &ThresholdPlan,
+        plan: &JointKeyPlan,
         meeting: Meeting,
         folder: impl AsRef<Path>,
-    ) -> Result<Self, ThresholdError> {
+    ) -> Result<Self, JointKeyError> {
         let numbers = plan.numbers()?;
         let (name, own) = (plan.fingerprint(&numbers), meeting.name().to_owned());
         let mut met = Vec::from_iter(meeting.peers().into_iter().chain([&*own]).map(String::from));
         met.sort();
         if met != plan.parties {
-            return Err(ThresholdError::Absent { planned: plan.parties.clone(), met });
+            return Err(JointKeyError::Absent { planned: plan.parties.clone(), met });
         }
         let journal = Journal::open(folder.as_ref(), &own, name)?;
         // The mask follows from the plan, so nobody chooses it. One file has the secret and its only share.
@@ -74,7 +74,7 @@ impl JointKey {
             // Whoever has seen the others' shares in an attempt that failed may not choose its own anew.
             let all = Message(promised.iter().flat_map(|it| it.0.clone()).collect());
             let Message(first) = journal.once("commitments.pzl", |path| Ok(all.save(path)?))?;
-            let changed = |peer| Err(ThresholdError::ChangedShare { peer });
+            let changed = |peer| Err(JointKeyError::ChangedShare { peer });
             first_to_differ(&plan.parties, &promised, first.chunks(4)).map_or(Ok(()), changed)?;
 
             let shares = links.exchange(share.public_key())?;
@@ -109,7 +109,7 @@ impl JointKey {
     ///
     /// If a party has another vector, if the plan's flooding would not hide its noise, or if the plan's decryptions
     /// are spent. No share has then been sent. Any error closes the links.
-    pub fn decrypt<T: Element>(&mut self, vector: &FheVector<T>) -> Result<Vec<T>, ThresholdError> {
+    pub fn decrypt<T: Element>(&mut self, vector: &FheVector<T>) -> Result<Vec<T>, JointKeyError> {
         let Self { plan, numbers, share, key, journal, links } = self;
         links.guard(|links| {
             let ciphertext = joint::ciphertext(numbers, key.public_key(), vector)?;
@@ -125,13 +125,13 @@ impl JointKey {
             let all = links.exchange(&ours)?;
             if let Some(peer) = first_to_differ(&plan.parties, &all, std::iter::repeat(&ours.0[..]))
             {
-                return Err(ThresholdError::OtherCiphertext { peer });
+                return Err(JointKeyError::OtherCiphertext { peer });
             }
 
             let names = Vec::from_iter(masks.iter().map(|mask| Journal::share_name(mask)));
             let (needed, allowed) = (journal.shares_with(&names)?, plan.request.decryptions);
             if needed > allowed {
-                return Err(ThresholdError::Spent { needed, allowed });
+                return Err(JointKeyError::Spent { needed, allowed });
             }
             let mut shares = Vec::new();
             for (item, name) in names.iter().enumerate() {
