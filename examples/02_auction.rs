@@ -1,4 +1,4 @@
-//! Lesson 2: a sealed-bid auction. The seller learns who won and the second price, and no other bid.
+//! Lesson 2: a sealed-bid auction. The seller decrypts only who won and the second price.
 //!
 //! The server cannot branch on what it cannot see, so it computes both sides and selects.
 

@@ -9,16 +9,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model = Model::from_bytes(MODEL)?;
     let cells = TABLE.lines().skip(1).flat_map(|line| line.split(',').take(model.input_len()));
     let rows: Vec<f64> = cells.map(str::parse).collect::<Result<_, _>>()?;
+    let (private, sample) = rows.split_at(20 * model.input_len());
 
     // The model's owner takes the inputs' ranges from a sample, and compiles.
     let mut compiler = ModelCompiler::new(&model).error(0.01);
-    compiler.calibrate(&rows)?;
+    compiler.calibrate(sample)?;
     let server_plan = compiler.compile()?;
 
     // The client's plan has none of the weights.
     let plan = server_plan.client();
     let key = ProgramClientKey::generate(plan.plan())?;
-    let query = plan.encrypt(&key, &rows[..20 * model.input_len()])?;
+    let query = plan.encrypt(&key, private)?;
 
     let server = Device::Cpu.executor(server_plan.plan(), &key.evaluation_key()?)?;
     let reply = query.evaluate(&server, RunOptions::new())?;

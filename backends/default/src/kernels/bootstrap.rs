@@ -103,6 +103,7 @@ pub(crate) struct FourierKey {
     pub spectra: Pages<f64>,
 }
 
+/// Keys that were made for different instruction sets differ in their rounding or their layout.
 impl PartialEq for FourierKey {
     fn eq(&self, other: &Self) -> bool {
         self.shape == other.shape && self.spectra == other.spectra
