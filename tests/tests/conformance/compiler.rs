@@ -3,9 +3,9 @@
 use specification::backend::DECLARATIONS;
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::LazyLock;
 
 /// Each program, and what the compiler must say. The first shows that the rest can compile at all.
 const PROGRAMS: &[(&str, &str)] = &[
@@ -49,24 +49,39 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// Whether a crate with this source compiles, and what the compiler says.
-fn check(source: &str) -> (bool, String) {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let (_alone, user) =
-        (ONE_AT_A_TIME.lock(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("user"));
-    fs::create_dir_all(user.join("src")).unwrap();
-    fs::copy(root().join("Cargo.lock"), user.join("Cargo.lock")).unwrap();
-    let manifest = format!(
-        "[package]\nname = 'user'\nedition = '2024'\n[workspace]\n\
-         [dependencies]\npozzolan = {{ path = {:?}, features = ['backend_gpu'] }}\n",
-        root()
-    );
-    fs::write(user.join("Cargo.toml"), manifest).unwrap();
-    fs::write(user.join("src/lib.rs"), format!("use pozzolan::prelude::*;\n{source}")).unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["check", "--offline", "--message-format=short", "--target-dir=target"]);
-    let output = cargo.current_dir(&user).output().unwrap();
+/// Whether a crate with this source compiles against a build of the facade, and what the compiler says.
+fn check_against(facade: &Path, source: &str) -> (bool, String) {
+    let user = tempfile::tempdir().unwrap();
+    fs::write(user.path().join("lib.rs"), format!("use pozzolan::prelude::*;\n{source}")).unwrap();
+    let output = Command::new(Path::new(env!("CARGO")).with_file_name("rustc"))
+        .args([
+            "lib.rs",
+            "--crate-type=lib",
+            "--edition=2024",
+            "--emit=metadata",
+            "--error-format=short",
+        ])
+        .arg(format!("--extern=pozzolan={}", facade.display()))
+        .arg(format!("-Ldependency={}", facade.parent().unwrap().display()))
+        .current_dir(&user)
+        .output()
+        .unwrap();
     (output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+/// The same against the latest build with the GPU backend, which is no older than this test's own.
+fn check(source: &str) -> (bool, String) {
+    static FACADE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let files = fs::read_dir(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
+        let mut builds = Vec::from_iter(files.map(Result::unwrap).filter(|file| {
+            let name = file.file_name().into_string().unwrap();
+            name.starts_with("libpozzolan-") && name.ends_with(".rlib")
+        }));
+        builds.sort_by_key(|file| file.metadata().unwrap().modified().unwrap());
+        let mut paths = builds.iter().rev().map(|file| file.path());
+        paths.find(|path| check_against(path, "type Has = GpuEngine;").0).unwrap()
+    });
+    check_against(&FACADE, source)
 }
 
 #[test]
