@@ -133,10 +133,10 @@ fn mistakes_end_both_parties_with_their_cause_and_leave_no_model() {
 
 /// Even digits against odd ones. The figures of `docs/benchmarks.md` are from this.
 #[test]
-#[ignore = "needs POZZOLAN_DATA and gzip, and takes ten minutes with --release"]
+#[ignore = "needs POZZOLAN_DATA and gzip, and takes twenty minutes with --release"]
 fn mnist_is_as_accurate_as_the_same_algorithm_in_the_clear() {
     const TRAINED: usize = 8192;
-    const SEEDS: u64 = 10;
+    const SEEDS: u64 = 12;
     let unzip = |name: &str, header: usize| {
         let path =
             format!("{}/mnist/t10k-{name}-ubyte.gz", std::env::var("POZZOLAN_DATA").unwrap());
@@ -167,7 +167,13 @@ fn mnist_is_as_accurate_as_the_same_algorithm_in_the_clear() {
             .filter(|(it, label)| usize::from(it[1] > it[0]) == **label);
         100.0 * right.count() as f64 / (labels.len() - TRAINED) as f64
     };
-    let mut means = [0.0; 3];
+    let in_clear = |seed, holder: Result<LabelHolder, _>| {
+        let trainer = Trainer::new(&[784], &[Layer::Dense(100), Layer::Relu]).seed(seed);
+        accuracy(&trainer.train_in_clear(images, &mut holder.unwrap(), |_| ()).unwrap().to_onnx())
+    };
+    let exact = in_clear(0, LabelHolder::insecure_without_noise(&labels[..TRAINED], 2));
+    println!("with no noise: {exact:.2}");
+    let mut means = [0.0; 2];
     for seed in 0..SEEDS {
         let features = format!(
             "train features images.csv --layers dense:100,relu --seed {seed} --output m.onnx {CLINIC}"
@@ -177,20 +183,15 @@ fn mnist_is_as_accurate_as_the_same_algorithm_in_the_clear() {
             both(&desk, &format!("train labels labels.csv --epsilon 1 {LAB}"), &features);
         let seconds = start.elapsed().as_secs_f64();
         assert!(served && trained && said.contains("epsilon 1.000 at delta 1e-5"), "{said}{heard}");
-        let trainer = Trainer::new(&[784], &[Layer::Dense(100), Layer::Relu]).seed(seed);
-        let holders = [
-            LabelHolder::new(&labels[..TRAINED], 2, PrivacyBudget::new(1.0, 1e-5).unwrap()),
-            LabelHolder::insecure_without_noise(&labels[..TRAINED], 2),
-        ];
-        let [clear, exact] = holders
-            .map(|it| trainer.train_in_clear(images, &mut it.unwrap(), |_| ()).unwrap().to_onnx());
-        let found = [desk.read("m.onnx"), clear, exact].map(|onnx| accuracy(&onnx));
+        let holder =
+            LabelHolder::new(&labels[..TRAINED], 2, PrivacyBudget::new(1.0, 1e-5).unwrap());
+        let found = [accuracy(&desk.read("m.onnx")), in_clear(seed, holder)];
         println!(
             "seed {seed}: {found:.2?} in {seconds:.1} s; {}",
             heard.lines().nth_back(1).unwrap()
         );
         zip(&mut means, found).for_each(|(mean, it)| *mean += it / SEEDS as f64);
     }
-    println!("two processes, in the clear, and with no noise: {means:.2?}");
+    println!("two processes, and in the clear: {means:.2?}");
     assert!((means[0] - means[1]).abs() < 1.0 && means[0] > 80.0);
 }
