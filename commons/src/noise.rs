@@ -96,14 +96,41 @@ pub fn cmux(
     key_variance: f64,
     arithmetic: Arithmetic,
 ) -> f64 {
+    cmux_parts(glwe_dimension, polynomial_size, gadget, key_variance, arithmetic).iter().sum()
+}
+
+/// The most that each two bits of a paired key add. The CPU multiplies each of their three GGSWs by
+/// `X^a - 1`, which doubles its variance, and three times in four one of them passes on the
+/// dropped bits, doubled likewise. Three separate CMuxes add less.
+pub fn cmux_pair(
+    glwe_dimension: usize,
+    polynomial_size: usize,
+    gadget: Gadget,
+    key_variance: f64,
+    arithmetic: Arithmetic,
+) -> f64 {
+    let [of_key, of_rounding] =
+        cmux_parts(glwe_dimension, polynomial_size, gadget, key_variance, arithmetic);
+    6.0 * of_key + 3.0 * of_rounding
+}
+
+/// The part of [`cmux`] that grows with the GGSW, and the part that comes from rounding the accumulator.
+fn cmux_parts(
+    glwe_dimension: usize,
+    polynomial_size: usize,
+    gadget: Gadget,
+    key_variance: f64,
+    arithmetic: Arithmetic,
+) -> [f64; 2] {
     let flat = glwe_dimension * polynomial_size;
     let narrows = arithmetic.narrows && accumulator_fits_32_bits(gadget);
     // A narrow accumulator rounds each product, and makes the dropped bits discrete, which costs as
     // much again.
-    (flat + polynomial_size) as f64 * digit_energy(gadget) * key_variance
-        + key_gain(flat) * dropped(gadget)
-        + arithmetic.fft_constant * fft_error(glwe_dimension, polynomial_size, gadget)
-        + if narrows { 2.0 * narrowing(flat) } else { 0.0 }
+    [
+        (flat + polynomial_size) as f64 * digit_energy(gadget) * key_variance
+            + arithmetic.fft_constant * fft_error(glwe_dimension, polynomial_size, gadget),
+        key_gain(flat) * dropped(gadget) + if narrows { 2.0 * narrowing(flat) } else { 0.0 },
+    ]
 }
 
 /// What re-randomising adds, given the variance of the public key's noise and of the fresh noise.

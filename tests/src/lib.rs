@@ -119,6 +119,7 @@ macro_rules! conformance_suite {
             mismatches_are_refused_with_their_values
             the_2_bit_set_answers_a_query
             the_4_bit_set_answers_a_query
+            the_paired_set_answers_a_query
             the_6_bit_set_answers_a_query
         );
     };
@@ -136,6 +137,8 @@ macro_rules! conformance_suite {
                 bootstraps_read_the_table_and_its_opposite
                 bootstrap_noise_follows_the_formula
                 lookups_use_the_table_of_their_index
+                paired_lookups_read_the_same_coefficients
+                paired_noise_is_within_the_formula
                 mismatched_shapes_are_refused_and_change_nothing
             );
         }

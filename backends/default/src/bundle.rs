@@ -20,6 +20,11 @@ pub trait TfheBackend<W: Word = u64>:
         Self::BootstrapKey,
         Self::Tables,
         Self::Vector,
+    > + LweCiphertextVectorPairedLookupEngine<
+        Self::KeyswitchKey,
+        Self::BootstrapKey,
+        Self::Tables,
+        Self::Vector,
     > + 'static
 {
     /// LWE ciphertexts, where the backend computes on them.

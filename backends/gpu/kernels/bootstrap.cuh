@@ -152,8 +152,9 @@ struct Rotation {
     }
 
     // Bootstraps this block's ciphertext. With null `jobs`, input i has table i and output i.
+    // A `paired` key has a third GGSW after each two, whose power is the sum of theirs.
     INLINE void bootstrap(Words output, Words input, Words tables, const Job* jobs,
-                          const double2* key, u64 dimension) const {
+                          const double2* key, u64 dimension, bool paired) const {
         const u32 glwe_words = polys << log_size(), mask_words = glwe_words - size();
         const u32 shift = 63 - log_size();
         const u64 ggsw_points = u64{levels * polys} * (glwe_words / 2);
@@ -167,13 +168,21 @@ struct Rotation {
         // The centred modulus switch: half the mask's rounding errors go into the body.
         const u64 start = ciphertext * (dimension + 1);
         u64 word = input.torus(start), half_errors = 0, odd_errors = 0;
-        for (u64 i = 0; i < dimension; ++i) {
-            const u64 power = round_torus(word, 64 - shift), error = (power << shift) - word;
-            half_errors += static_cast<i64>(error) >> 1;
-            odd_errors += error & 1;
-            word = input.torus(start + i + 1);
-            if (i + 1 < dimension) prefetch(key + (i + 1) * ggsw_points, ggsw_points);
-            cmux(key + i * ggsw_points, power);
+        const u64 steps = paired ? dimension / 2 * 3 : dimension;
+        u32 power = 0, previous = 0;
+        for (u64 step = 0, next = start + 1; step < steps; ++step) {
+            if (paired && static_cast<u32>(step) % 3 == 2) {
+                power += previous;
+            } else {
+                previous = power;
+                power = round_torus(word, 64 - shift);
+                const u64 error = (u64{power} << shift) - word;
+                half_errors += static_cast<i64>(error) >> 1;
+                odd_errors += error & 1;
+                word = input.torus(next++);
+            }
+            if (step + 1 < steps) prefetch(key + (step + 1) * ggsw_points, ggsw_points);
+            cmux(key + step * ggsw_points, power);
         }
         const u32 body = (word + half_errors + odd_errors / 2) >> shift;
 
@@ -194,7 +203,7 @@ struct Rotation {
 #define BOOTSTRAP_PARAMETERS                                                                  \
     void *output, const void *input, const void *tables, const Job *jobs, const double2 *key, \
         const double2 *twiddles, void *accumulators, double2 *spectra, u64 dimension,         \
-        u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
+        u64 paired, u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
 
 template <class Word, u32 THREADS, u32 CHUNK>
 INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
@@ -209,22 +218,22 @@ INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
         static_cast<u32>(levels),
         static_cast<u32>(base_log)};
     rotation.bootstrap(words(output, bits), words(input, bits), words(tables, bits), jobs, key,
-                       dimension);
+                       dimension, paired);
 }
 
 // The shapes of the 2-bit and 4-bit sets are compiled in, and always fit in shared memory.
 #define NAMED_BOOTSTRAP(name, LOG_SIZE, POLYS)                                                    \
     extern "C" __global__ void __launch_bounds__(NAMED_THREADS, 2) name(BOOTSTRAP_PARAMETERS) {   \
         bootstrap<u32, NAMED_THREADS, POLYS>(output, input, tables, jobs, key, twiddles, nullptr, \
-                                             nullptr, dimension, LOG_SIZE, POLYS, 1, base_log,    \
-                                             bits);                                               \
+                                             nullptr, dimension, paired, LOG_SIZE, POLYS, 1,      \
+                                             base_log, bits);                                     \
     }
 
 #define GENERAL_BOOTSTRAP(name, Word)                                                             \
     extern "C" __global__ void __launch_bounds__(GENERAL_THREADS, 1) name(BOOTSTRAP_PARAMETERS) { \
         bootstrap<Word, GENERAL_THREADS, 2>(output, input, tables, jobs, key, twiddles,           \
-                                            accumulators, spectra, dimension, log_size, polys,    \
-                                            levels, base_log, bits);                              \
+                                            accumulators, spectra, dimension, paired, log_size,   \
+                                            polys, levels, base_log, bits);                       \
     }
 
 NAMED_BOOTSTRAP(bootstrap_512_5, 9, 5)

@@ -11,6 +11,7 @@ use tfhe::shortint::{Ciphertext, ClientKey, ServerKey};
 pub const WORKLOADS: &[Workload] = &[
     ("tfhe.lookup", || faster_set(|set| lookups(set, 1))),
     ("tfhe.lookup_batch", || faster_set(|set| lookups(set, 64))),
+    ("tfhe.lookup_paired", || faster_set(|set| lookups(set, 64))),
     ("tfhe.keygen", || faster_set(keygen)),
 ];
 

@@ -36,6 +36,9 @@ pub struct TfheSettings {
     pub bootstrap: (DecompositionBaseLog, DecompositionLevelCount),
     /// The decomposition in the keyswitch.
     pub keyswitch: (DecompositionBaseLog, DecompositionLevelCount),
+    /// Whether the bootstrap takes two bits of the LWE key at a time, so that `n` must be even.
+    /// That is faster only on the CPU, with `k = 1`, one level and `N` up to 8192.
+    pub paired: bool,
 }
 
 /// A TFHE parameter set whose lookups fail with probability at most `2^-128`.
@@ -89,6 +92,13 @@ impl TfheParameters {
     pub const BITS_2: Self = Self::named(2, [879, 4, 512], [46, 17], [23, 1], [5, 3]);
     /// Lookups on 4 bits: the fastest for most work.
     pub const BITS_4: Self = Self::named(4, [918, 1, 2048], [45, 17], [23, 1], [4, 4]);
+    /// Lookups on 4 bits, with a multi-bit bootstrap. On the CPU it is faster where each thread has
+    /// several lookups to do at once. A lone lookup is slower, as is a GPU, and the key is larger.
+    pub const BITS_4_PAIRED: Self = Self(TfheSettings {
+        paired: true,
+        keyswitch: (DecompositionBaseLog(3), DecompositionLevelCount(5)),
+        ..Self::BITS_4.0
+    });
     /// Lookups on 6 bits.
     pub const BITS_6: Self = Self::named(6, [1077, 1, 8192], [41, 3], [15, 2], [4, 5]);
 
@@ -108,6 +118,7 @@ impl TfheParameters {
             glwe_noise: Noise::TUniform(glwe_bound),
             bootstrap: (DecompositionBaseLog(bootstrap[0]), DecompositionLevelCount(bootstrap[1])),
             keyswitch: (DecompositionBaseLog(keyswitch[0]), DecompositionLevelCount(keyswitch[1])),
+            paired: false,
         })
     }
 
@@ -177,8 +188,11 @@ impl TfheParameters {
         let TfheSettings { glwe_dimension, polynomial_size, bootstrap, .. } = self.0;
         let gadget = Gadget::new(bootstrap.0, bootstrap.1);
         let key_variance = noise::fresh(self.0.glwe_noise, u64::BITS);
-        self.0.lwe_dimension.0 as f64
-            * noise::cmux(glwe_dimension.0, polynomial_size.0, gadget, key_variance, arithmetic)
+        let (k, size, n) = (glwe_dimension.0, polynomial_size.0, self.0.lwe_dimension.0 as f64);
+        match self.0.paired {
+            true => n / 2.0 * noise::cmux_pair(k, size, gadget, key_variance, arithmetic),
+            false => n * noise::cmux(k, size, gadget, key_variance, arithmetic),
+        }
     }
 
     /// The variance at a lookup's modulus switch, beside that of its input.
@@ -237,6 +251,7 @@ impl TfheSettings {
         };
         require!(message_bits: |bits| matches!(bits, 2 | 4 | 6 | 8), "2, 4, 6 or 8");
         require!(lwe_dimension: |LweDimension(n)| (1..=4096).contains(&n), "from 1 to 4096");
+        require!(lwe_dimension: |LweDimension(n)| !self.paired || n % 2 == 0, "even, to be paired");
         require!(glwe_dimension: |GlweDimension(k)| (1..=16).contains(&k), "from 1 to 16");
         require!(polynomial_size: size, "a power of two from 512 to 131072");
         require!(lwe_noise, glwe_noise: law, "a variance from 0 to 1, or at most TUniform(62)");

@@ -5,6 +5,9 @@ use crate::file::{FileError, Outcome, Reader, Writer};
 use crate::fingerprint::{self, Fingerprint};
 use specification::prelude::*;
 
+/// Added to the message bits of a paired set.
+const PAIRED: u64 = 1 << 32;
+
 fn to_words(parameters: TfheParameters) -> [u64; 12] {
     let TfheSettings { lwe_noise, glwe_noise, bootstrap, keyswitch, .. } = parameters.0;
     let [lwe_noise, glwe_noise] = [lwe_noise, glwe_noise].map(|noise| match noise {
@@ -13,7 +16,7 @@ fn to_words(parameters: TfheParameters) -> [u64; 12] {
         _ => unreachable!("the ranges were checked"),
     });
     [
-        parameters.0.message_bits.into(),
+        u64::from(parameters.0.message_bits) + if parameters.0.paired { PAIRED } else { 0 },
         parameters.0.lwe_dimension.0 as u64,
         parameters.0.glwe_dimension.0 as u64,
         parameters.0.polynomial_size.0 as u64,
@@ -42,7 +45,7 @@ pub fn write_parameters(parameters: TfheParameters, output: &mut Writer) -> Outc
 /// Reads one, and checks it as its constructors do.
 pub fn read_parameters(input: &mut Reader) -> Outcome<TfheParameters> {
     let narrow = |word: u64| word.try_into().unwrap_or(u32::MAX);
-    let ([bits], [n, k, size]) = (input.array()?, input.sizes()?);
+    let ([bits], [n, k, size]) = (input.array::<u64, 1>()?, input.sizes()?);
     let mut noise = || match input.array()? {
         [1, bits] => Ok(Noise::Gaussian(Variance(f64::from_bits(bits)))),
         [2, bound_log] => Ok(Noise::TUniform(narrow(bound_log))),
@@ -53,7 +56,7 @@ pub fn read_parameters(input: &mut Reader) -> Outcome<TfheParameters> {
         (DecompositionBaseLog(base_log), DecompositionLevelCount(levels))
     };
     let settings = TfheSettings {
-        message_bits: narrow(bits),
+        message_bits: narrow(bits & !PAIRED),
         lwe_dimension: LweDimension(n),
         glwe_dimension: GlweDimension(k),
         polynomial_size: PolynomialSize(size),
@@ -61,6 +64,7 @@ pub fn read_parameters(input: &mut Reader) -> Outcome<TfheParameters> {
         glwe_noise,
         bootstrap: gadget(input.sizes()?),
         keyswitch: gadget(input.sizes()?),
+        paired: bits & PAIRED != 0,
     };
     let checked = match input.expects_parameters() {
         true => TfheParameters::new_insecure(settings),

@@ -24,6 +24,15 @@ fn named_sets_pass_the_checks_that_custom_sets_must() {
 }
 
 #[test]
+fn the_paired_set_pays_for_its_noise_with_a_finer_keyswitch() {
+    let paired = TfheParameters::BITS_4_PAIRED;
+    assert_eq!(TfheParameters::new(paired.settings()), Ok(paired));
+    assert_abs_diff_eq!(paired.log2_failure_probability(), -133.1, epsilon = 0.05);
+    let coarse = TfheSettings { paired: true, ..TfheParameters::BITS_4.settings() };
+    assert!(matches!(TfheParameters::new(coarse), Err(ParameterError::Unreliable { .. })));
+}
+
+#[test]
 fn a_precision_out_of_reach_is_refused_with_what_is_feasible() {
     for bits in [0, 7, 64] {
         let message = TfheParameters::for_bits(bits).unwrap_err().to_string();
@@ -46,6 +55,7 @@ fn weak_unreliable_and_malformed_settings_are_refused() {
     for malformed in [
         TfheSettings { message_bits: 3, ..base },
         TfheSettings { lwe_dimension: LweDimension(0), ..base },
+        TfheSettings { lwe_dimension: LweDimension(917), paired: true, ..base },
         TfheSettings { glwe_dimension: GlweDimension(usize::MAX), ..base },
         TfheSettings { polynomial_size: PolynomialSize(2000), ..base },
         TfheSettings { glwe_noise: Variance(f64::NAN).into(), ..base },

@@ -104,6 +104,12 @@ impl Encode for EvaluationKey {
     }
 }
 
+/// How many GGSWs a bootstrap key has.
+fn ggsw_count(parameters: &TfheParameters) -> usize {
+    let settings = parameters.settings();
+    settings.lwe_dimension.0 * if settings.paired { 3 } else { 2 } / 2
+}
+
 impl Decode for EvaluationKey {
     fn decode(input: &mut Reader) -> Outcome<Self> {
         let public = PublicKey::decode(input)?;
@@ -114,7 +120,8 @@ impl Decode for EvaluationKey {
         let keyswitch =
             read_part(input, Shape::row(n + 1, 1).times(k * size).with(base_log, levels))?;
         let (base_log, levels) = settings.bootstrap;
-        let bootstrap = read_part(input, Shape::row(k + 1, size).times(n).with(base_log, levels))?;
+        let ggsws = Shape::row(k + 1, size).times(ggsw_count(&public.parameters()));
+        let bootstrap = read_part(input, ggsws.with(base_log, levels))?;
         Ok(Self { public, keyswitch, bootstrap })
     }
 }
@@ -223,8 +230,10 @@ pub(crate) fn key_bytes(parameters: &TfheParameters) -> [u64; 2] {
     let settings = parameters.settings();
     let (n, k, size) =
         (settings.lwe_dimension.0, settings.glwe_dimension.0, settings.polynomial_size.0);
-    let (keyswitch, bootstrap) =
-        (k * size * settings.keyswitch.1.0, n * (k + 1) * settings.bootstrap.1.0 * size);
+    let (keyswitch, bootstrap) = (
+        k * size * settings.keyswitch.1.0,
+        ggsw_count(parameters) * (k + 1) * settings.bootstrap.1.0 * size,
+    );
     [
         after_parameters(parameters, 3 * SEEDED_HEAD + k * size + keyswitch + bootstrap),
         8 * (keyswitch * (n + 1) + bootstrap * (k + 1)) as u64,

@@ -102,4 +102,33 @@ engines! {
             at_least(product([lookup.outputs, lookup.stride]), 1),
             at_most(product([lookup.outputs, lookup.stride]), acc.polynomial_size());
     }
+
+    /// [`LweCiphertextVectorLookupEngine`] as a multi-bit bootstrap, which takes two bits of the
+    /// key at a time. The input key of `bsk` is what [`LweSecretKeyPairingEngine`] makes of the
+    /// output key of `ksk`. The outputs have up to three times the variance.
+    trait LweCiphertextVectorPairedLookupEngine<
+        KeyswitchKey: LweKeyswitchKeyEntity,
+        BootstrapKey: LweBootstrapKeyEntity,
+        Accumulators: GlweCiphertextVectorEntity,
+        Vector: LweCiphertextVectorEntity,
+    >;
+    fn lookup_paired_lwe_ciphertext_vector(
+        input: &Vector,
+        acc: &Accumulators,
+        lookups: &[LweLookup],
+        ksk: &KeyswitchKey,
+        bsk: &BootstrapKey,
+    ) -> Vector;
+    requires {
+        InputLweDimensionMismatch: equal(input.lwe_dimension(), ksk.input_lwe_dimension());
+        KeyDimensionMismatch:
+            equal(product([ksk.output_lwe_dimension().0, 3]), product([bsk.input_lwe_dimension().0, 2]));
+        AccumulatorGlweDimensionMismatch: equal(acc.glwe_dimension(), bsk.glwe_dimension());
+        AccumulatorPolynomialSizeMismatch: equal(acc.polynomial_size(), bsk.polynomial_size());
+        IndexCountMismatch: equal(lookups.len(), input.lwe_ciphertext_count());
+        IndexTooLarge: {for lookup in lookups} below(lookup.table, acc.glwe_ciphertext_count());
+        InvalidOutputs: {for lookup in lookups}
+            at_least(product([lookup.outputs, lookup.stride]), 1),
+            at_most(product([lookup.outputs, lookup.stride]), acc.polynomial_size());
+    }
 }

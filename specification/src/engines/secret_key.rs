@@ -45,6 +45,15 @@ engines! {
         IncompatibleLweDimension: multiple_of(lwe_secret_key.lwe_dimension(), polynomial_size);
     }
 
+    /// Turns each two bits of a key into three, which say whether only the first is set, only the
+    /// second, or both. A bootstrap key for these serves [`LweCiphertextVectorPairedLookupEngine`].
+    /// They are not uniform, so encrypt nothing under them.
+    trait LweSecretKeyPairingEngine<Key: LweSecretKeyEntity>;
+    fn pair_lwe_secret_key(input: &Key) -> Key;
+    requires {
+        OddLweDimension: multiple_of(input.lwe_dimension(), 2);
+    }
+
     /// Copies an LWE key.
     trait LweSecretKeyConversionEngine<Input: LweSecretKeyEntity, Output: LweSecretKeyEntity>;
     fn convert_lwe_secret_key(input: &Input) -> Output;

@@ -115,6 +115,13 @@ pub fn the_4_bit_set_answers_a_query<E: TfheBackend>(engine: impl Fn() -> E) {
     answers_a_query(engine(), TfheParameters::BITS_4);
 }
 
+pub fn the_paired_set_answers_a_query<E: TfheBackend>(engine: impl Fn() -> E) {
+    // The stand-in driver is slow, so the key is shorter.
+    let mut settings = TfheParameters::BITS_4_PAIRED.settings();
+    settings.lwe_dimension = LweDimension(64);
+    answers_a_query(engine(), TfheParameters::new_insecure(settings).unwrap());
+}
+
 pub fn the_6_bit_set_answers_a_query<E: TfheBackend>(engine: impl Fn() -> E) {
     answers_a_query(engine(), TfheParameters::BITS_6);
 }

@@ -136,3 +136,94 @@ pub fn lookups_use_the_table_of_their_index<W: Word, E: Backend<W>>(mut rig: Rig
     });
     assert_eq!(decode(&rig.phases(&large, &words)), expected.collect::<Vec<_>>());
 }
+
+pub fn paired_lookups_read_the_same_coefficients<W: Word, E: Backend<W>>(mut rig: Rig<E>) {
+    let small = rig.lwe_key::<W>(16);
+    let paired = rig.host.pair_lwe_secret_key(&small).unwrap();
+    // The CPU's own kernel takes the first three shapes.
+    for (k, size, decomposition) in [
+        (1, 512, [13, 1]),
+        (1, 2048, [14, 1]),
+        (1, 4096, [14, 1]),
+        (2, 512, [7, 2]),
+        (1, 128, [6, 3]),
+    ] {
+        let ((glwe, large), law) = (rig.glwe_key(k, size), Variance(0.0));
+        let (base_log, levels) = gadget([6, 3]);
+        let ksk = rig.host.generate_new_lwe_keyswitch_key(&large, &small, levels, base_log, law);
+        let ksk = rig.engine.convert_lwe_keyswitch_key(&ksk.unwrap()).unwrap();
+        let (base_log, levels) = gadget(decomposition);
+        let [bsk, paired] = [&small, &paired].map(|key| {
+            let key = rig.host.generate_new_lwe_bootstrap_key(key, &glwe, base_log, levels, law);
+            rig.engine.convert_lwe_bootstrap_key(&key.unwrap()).unwrap()
+        });
+        // Random tables and inputs, so that being off by one coefficient shows.
+        let table = Vec::from_iter(random_words::<u64>(2, size).iter().map(|it| it >> 62 << 2));
+        let table = std::iter::repeat_n(0, k * size).chain(table).map(encode::<W>);
+        let tables = rig.tables(&Vec::from_iter(table), k, size);
+        for count in [1, 3, 17] {
+            let input = rig.vector(&random_words::<W>(3, count * (k * size + 1)), k * size);
+            let lookups = vec![LweLookup { table: 0, outputs: 4, stride: 5 }; count];
+            let engine = &mut rig.engine;
+            let [expected, found] = [
+                engine.lookup_lwe_ciphertext_vector(&input, &tables, &lookups, &ksk, &bsk).unwrap(),
+                engine
+                    .lookup_paired_lwe_ciphertext_vector(&input, &tables, &lookups, &ksk, &paired)
+                    .unwrap(),
+            ]
+            .map(|output| {
+                let words = rig.vector_words(&output);
+                let quarter = |phase: W| phase.to_torus().wrapping_add(1 << 61) >> 62;
+                Vec::from_iter(rig.phases(&large, &words).into_iter().map(quarter))
+            });
+            assert_eq!(found, expected, "k = {k}, N = {size}");
+        }
+    }
+}
+
+/// Three separate CMuxes have half the variance of the formula.
+pub fn paired_noise_is_within_the_formula<W: Word, E: Backend<W>>(rig: Rig<E>) {
+    paired_noise_is_at_least::<W, E>(rig, 0.5);
+}
+
+/// The noise must be near `share` of the formula or above it, and never above the formula.
+pub fn paired_noise_is_at_least<W: Word, E: Backend<W>>(mut rig: Rig<E>, share: f64) {
+    const SAMPLES: usize = 1000;
+    // A key with three of its four pairs set, as the formula assumes on average.
+    let (small, paired) = loop {
+        let key = rig.lwe_key::<W>(8);
+        let paired = rig.host.pair_lwe_secret_key(&key).unwrap();
+        if paired.expose_secret().iter().filter(|bit| bit.widen() == 1).count() == 3 {
+            break (key, paired);
+        }
+    };
+    // The key's noise dominates; the dropped bits do; the FFT does, whose constant has a margin;
+    // then the named set's mixture.
+    let cases = [
+        (512, 14, W::BITS - 26, 0.85),
+        (512, 10, 1, 0.85),
+        (2048, 26, 1, 0.55),
+        (2048, 23, 17, 0.75),
+    ];
+    for &(size, base_log, bound_log, low) in &cases[..if W::BITS == 64 { 4 } else { 2 }] {
+        let ((glwe, large), (base_log, levels)) = (rig.glwe_key(1, size), gadget([base_log, 1]));
+        let law = Noise::TUniform(bound_log);
+        let ksk = rig.host.generate_new_lwe_keyswitch_key(&large, &small, levels, base_log, law);
+        let ksk = rig.engine.convert_lwe_keyswitch_key(&ksk.unwrap()).unwrap();
+        let bsk = rig.host.generate_new_lwe_bootstrap_key(&paired, &glwe, base_log, levels, law);
+        let bsk = rig.engine.convert_lwe_bootstrap_key(&bsk.unwrap()).unwrap();
+        let zeros = rig.plaintexts(&vec![0; SAMPLES * size]);
+        let tables = rig.host.encrypt_glwe_ciphertext_vector(&glwe, &zeros, Variance(0.0)).unwrap();
+        let tables = rig.tables(tables.as_words(), 1, size);
+        let input = rig.vector(&random_words::<W>(1, SAMPLES * (size + 1)), size);
+        let lookup = |table| LweLookup { table, outputs: 4, stride: size / 4 };
+        let lookups = Vec::from_iter((0..SAMPLES).map(lookup));
+        let output =
+            rig.engine.lookup_paired_lwe_ciphertext_vector(&input, &tables, &lookups, &ksk, &bsk);
+        let (words, variance) = (rig.vector_words(&output.unwrap()), noise::fresh(law, W::BITS));
+        let pair =
+            noise::cmux_pair(1, size, Gadget::new(base_log, levels), variance, Arithmetic::OURS);
+        let phases = rig.phases(&large, &words);
+        assert_variance(&phases, 4.0 * pair, [share * low, 1.1]);
+    }
+}

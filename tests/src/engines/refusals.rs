@@ -60,6 +60,7 @@ pub fn mismatched_shapes_are_refused_and_change_nothing<W: Word, E: Backend<W>>(
         discard_bootstrap_lwe_ciphertext_vector(&mut vector, &v4, &one_table, &bsk)
             => AccumulatorCountMismatch(1, 2);
         lookup_lwe_ciphertext_vector(&v4, &tables, &[0, 0].map(LweLookup::of), &backwards, &bsk) => KeyDimensionMismatch(64, 4);
+        lookup_paired_lwe_ciphertext_vector(&v64, &tables, &[0, 0].map(LweLookup::of), &ksk, &bsk) => KeyDimensionMismatch(12, 8);
         lookup_lwe_ciphertext_vector(&v64, &tables, &[LweLookup::of(0)], &ksk, &bsk) => IndexCountMismatch(1, 2);
         lookup_lwe_ciphertext_vector(&v64, &tables, &[0, 2].map(LweLookup::of), &ksk, &bsk)
             => IndexTooLarge(2, 2);

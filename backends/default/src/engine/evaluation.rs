@@ -91,7 +91,9 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
         acc: &GlweCiphertext<A>,
         bsk: &FftFourierLweBootstrapKey<W>,
     ) -> Outcome {
-        bsk.key.bootstrap(output.words.as_mut(), (1, input.as_words()), |_| acc.as_words().into());
+        bsk.key.bootstrap(output.words.as_mut(), (1, input.as_words()), false, |_| {
+            acc.as_words().into()
+        });
         Ok(())
     }
 }
@@ -114,42 +116,51 @@ impl<W: Word, A: Storage<Word = W>, I: Storage<Word = W>, O: StorageMut<Word = W
     ) -> Outcome {
         in_batches((output.words.as_mut(), output.shape.polys), input, |first, outputs, inputs| {
             let inputs = (inputs.len() / input.shape.polys, inputs);
-            bsk.key.bootstrap(outputs, inputs, |index| acc.row(first + index).into());
+            bsk.key.bootstrap(outputs, inputs, false, |index| acc.row(first + index).into());
         })
     }
 }
 
-impl<W: Word, A: Storage<Word = W>>
-    LweCiphertextVectorLookupImpl<
-        PreparedLweKeyswitchKey<W>,
-        FftFourierLweBootstrapKey<W>,
-        GlweCiphertextVector<A>,
-        LweCiphertextVector<Vec<W>>,
-    > for DefaultEngine
-{
-    fn execute(
-        &mut self,
-        _: Checked,
-        input: &LweCiphertextVector<Vec<W>>,
-        acc: &GlweCiphertextVector<A>,
-        lookups: &[LweLookup],
-        ksk: &PreparedLweKeyswitchKey<W>,
-        bsk: &FftFourierLweBootstrapKey<W>,
-    ) -> Outcome<LweCiphertextVector<Vec<W>>> {
-        let (width, batch) = (bsk.shape.mask_words() + 1, batch_size(lookups.len()));
-        let count = |lookups: &[LweLookup]| lookups.iter().map(|lookup| lookup.outputs).sum();
-        let mut vector = Owned::zeroed(Shape::row(width, 1).times(count(lookups)))?;
-        let mut rest = vector.as_mut_words();
-        let outputs = lookups.chunks(batch).map(|batch| rest.split_off_mut(..count(batch) * width));
-        let outputs: Vec<_> = outputs.flatten().collect();
-        let inputs = input.as_words().par_chunks(batch * input.shape.polys);
-        let batches = outputs.into_par_iter().zip(inputs).zip(lookups.par_chunks(batch));
-        batches.with_max_len(1).for_each(|(words, lookups)| {
-            ksk.key.lookup(self.isa, &bsk.key, words, |index| {
-                let LweLookup { table, outputs, stride } = lookups[index];
-                Table { words: acc.row(table), outputs, stride }
-            });
-        });
-        Ok(vector)
-    }
+macro_rules! lookups {
+    ($($engine:ident: paired = $paired:literal;)*) => {$(
+        impl<W: Word, A: Storage<Word = W>>
+            $engine<
+                PreparedLweKeyswitchKey<W>,
+                FftFourierLweBootstrapKey<W>,
+                GlweCiphertextVector<A>,
+                LweCiphertextVector<Vec<W>>,
+            > for DefaultEngine
+        {
+            fn execute(
+                &mut self,
+                _: Checked,
+                input: &LweCiphertextVector<Vec<W>>,
+                acc: &GlweCiphertextVector<A>,
+                lookups: &[LweLookup],
+                ksk: &PreparedLweKeyswitchKey<W>,
+                bsk: &FftFourierLweBootstrapKey<W>,
+            ) -> Outcome<LweCiphertextVector<Vec<W>>> {
+                let (width, batch) = (bsk.shape.mask_words() + 1, batch_size(lookups.len()));
+                let count = |lookups: &[LweLookup]| lookups.iter().map(|lookup| lookup.outputs).sum();
+                let mut vector = Owned::zeroed(Shape::row(width, 1).times(count(lookups)))?;
+                let mut rest = vector.as_mut_words();
+                let outputs = lookups.chunks(batch).map(|batch| rest.split_off_mut(..count(batch) * width));
+                let outputs: Vec<_> = outputs.flatten().collect();
+                let inputs = input.as_words().par_chunks(batch * input.shape.polys);
+                let batches = outputs.into_par_iter().zip(inputs).zip(lookups.par_chunks(batch));
+                batches.with_max_len(1).for_each(|(words, lookups)| {
+                    ksk.key.lookup(self.isa, (&bsk.key, $paired), words, |index| {
+                        let LweLookup { table, outputs, stride } = lookups[index];
+                        Table { words: acc.row(table), outputs, stride }
+                    });
+                });
+                Ok(vector)
+            }
+        }
+    )*};
+}
+
+lookups! {
+    LweCiphertextVectorLookupImpl: paired = false;
+    LweCiphertextVectorPairedLookupImpl: paired = true;
 }

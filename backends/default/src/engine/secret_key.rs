@@ -48,6 +48,18 @@ impl<W: Word> LweToGlweSecretKeyTransformationImpl<LweSecretKey<W>, GlweSecretKe
     }
 }
 
+impl<W: Word> LweSecretKeyPairingImpl<LweSecretKey<W>> for DefaultEngine {
+    fn execute(&mut self, _: Checked, input: &LweSecretKey<W>) -> Outcome<LweSecretKey<W>> {
+        let pairs = input.bits.as_chunks().0;
+        let mut key = LweSecretKey::new(zeroed(&[pairs.len(), 3])?.into(), 1);
+        for (triple, &[first, second]) in key.bits.as_chunks_mut().0.iter_mut().zip(pairs) {
+            let both = first.times(second);
+            *triple = [first.minus(both), second.minus(both), both];
+        }
+        Ok(key)
+    }
+}
+
 macro_rules! copies {
     ($($key:ident),*) => { pastey::paste! {$(
         impl<W: Word> [<$key ConversionImpl>]<$key<W>, $key<W>> for DefaultEngine {

@@ -32,7 +32,7 @@ fn scaled_bits<W: Word>(
     let mut outputs = zeroed(&[count, width])?;
     in_batches((&mut outputs, width), &shifted, |first, outputs, inputs| {
         let table = |index| tables[(first + index) % weights.len() * shape.width()..][..].into();
-        bsk.key.bootstrap(outputs, (inputs.len() / input_size, inputs), table);
+        bsk.key.bootstrap(outputs, (inputs.len() / input_size, inputs), false, table);
         for (index, output) in (first..).zip(outputs.chunks_exact_mut(width)) {
             output[width - 1] = output[width - 1].plus(half(index));
         }

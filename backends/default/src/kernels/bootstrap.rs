@@ -57,6 +57,11 @@ pub(super) trait Rotation: Sync {
     /// Multiplies each accumulator by `X^(Σ power[i] * s[i])`, where GGSW `i` encrypts `s[i]`.
     /// The key and the batch must be aligned to cache lines.
     fn blind_rotate(&self, key: &[f64], batch: &mut [Self::Word], powers: Powers);
+
+    /// The same, where each three GGSWs in a row encrypt at most one 1 between them.
+    fn blind_rotate_pairs(&self, key: &[f64], batch: &mut [Self::Word], powers: Powers) {
+        self.blind_rotate(key, batch, powers);
+    }
 }
 
 /// `powers(i, buffer)` writes each accumulator's power for GGSW `i`, below `2N`. It is called for
@@ -155,16 +160,20 @@ impl FourierKey {
     }
 
     /// Bootstraps a batch of `count` on this thread. `table(i)` is the accumulator of input `i`.
+    /// If the key is `paired`, each third GGSW takes the sum of the two powers before it.
     pub(crate) fn bootstrap<'a, 'key, W: Word>(
         &self,
         outputs: &mut [W],
         (count, inputs): (usize, impl Inputs<'key, W>),
+        paired: bool,
         table: impl Fn(usize) -> Table<'a, W>,
     ) {
         match &self.kernel {
-            Kernel::Fused(fused) => self.bootstrap_with(fused, outputs, (count, inputs), table),
+            Kernel::Fused(fused) => {
+                self.bootstrap_with(fused, outputs, (count, inputs), paired, table)
+            }
             Kernel::General(general) => {
-                self.bootstrap_with(general, outputs, (count, inputs), table)
+                self.bootstrap_with(general, outputs, (count, inputs), paired, table)
             }
         }
     }
@@ -174,11 +183,12 @@ impl FourierKey {
         rotation: &R,
         outputs: &mut [W],
         (count, mut inputs): (usize, impl Inputs<'key, W>),
+        paired: bool,
         table: impl Fn(usize) -> Table<'a, W>,
     ) {
         let (size, glwe_words) = (self.shape.size, self.shape.glwe_words());
-        let (dimension, mut outputs) =
-            (self.input_dimension(), outputs.chunks_exact_mut(self.shape.mask_words() + 1));
+        let dimension = self.input_dimension() * 2 / if paired { 3 } else { 2 };
+        let mut outputs = outputs.chunks_exact_mut(self.shape.mask_words() + 1);
         // Aligned, so that no vector of the accumulators straddles two cache lines.
         let mut storage = vec![R::Word::default(); count * glwe_words + 16];
         let skip = storage.as_ptr().align_offset(64).min(16);
@@ -188,10 +198,17 @@ impl FourierKey {
                 *word = R::Word::from_torus(source.to_torus());
             }
         }
-        rotation.blind_rotate(&self.spectra, batch, &mut |index, powers| {
-            let (words, upcoming) = inputs.up_to(index);
+        let rotate = if paired { R::blind_rotate_pairs } else { R::blind_rotate };
+        rotate(rotation, &self.spectra, batch, &mut |index, powers| {
+            let [first, last] = match (paired, index / 3 * 2, index % 3) {
+                (false, ..) => [index; 2],
+                (true, pair, 2) => [pair, pair + 1],
+                (true, pair, word) => [pair + word; 2],
+            };
+            let (words, upcoming) = inputs.up_to(last);
             for (power, input) in powers.iter_mut().zip(words.chunks_exact(dimension + 1)) {
-                *power = switch_mask(input[index], size);
+                let terms = input[first..=last].iter().map(|&word| switch_mask(word, size));
+                *power = terms.sum::<usize>() & (2 * size - 1);
             }
             upcoming
         });

@@ -120,22 +120,28 @@ impl<W: Word> PreparedKey<W> {
     }
 
     /// Switches and bootstraps a batch on this thread. `table(i)` is the accumulator of input `i`.
+    /// A `paired` key has three GGSWs for each two words of a mask.
     pub(crate) fn lookup<'a>(
         &self,
         isa: Isa,
-        bsk: &FourierKey,
+        (bsk, paired): (&FourierKey, bool),
         (outputs, inputs): (&mut [W], &[W]),
         table: impl Fn(usize) -> Table<'a, W>,
     ) {
         let (shape, count) = (self.shape, inputs.len() / self.shape.input_size());
         match &self.matrix {
-            Matrix::Narrow(key) if count == 1 => {
-                bsk.bootstrap(outputs, (1, Switch::<W, 1>::new(isa, shape, key, inputs)), table);
+            Matrix::Narrow(key) if count == 1 && !paired => {
+                bsk.bootstrap(
+                    outputs,
+                    (1, Switch::<W, 1>::new(isa, shape, key, inputs)),
+                    false,
+                    table,
+                );
             }
             _ => {
                 let mut switched = vec![W::default(); count * shape.output_size()];
                 self.switch(isa, &mut switched, inputs);
-                bsk.bootstrap(outputs, (count, &switched[..]), table);
+                bsk.bootstrap(outputs, (count, &switched[..]), paired, table);
             }
         }
     }

@@ -40,7 +40,7 @@ macro_rules! evaluation {
                 bsk.words.read(stream)?;
                 let (input, tables) = (input.words.read(stream)?, acc.words.read(stream)?);
                 output.words.write(stream, |output| {
-                    let batch = Batch { output, rows, input, tables, jobs: None };
+                    let batch = Batch { output, rows, input, tables, jobs: None, paired: false };
                     self.kernels.bootstrap(stream, batch, &bsk.fourier)
                 })
             }
@@ -53,45 +53,55 @@ evaluation! {
     LweCiphertextVector: GpuLweCiphertextVector, GpuGlweCiphertextVector;
 }
 
-impl<W: Word>
-    LweCiphertextVectorLookupImpl<
-        GpuLweKeyswitchKey<W>,
-        GpuFourierLweBootstrapKey<W>,
-        GpuGlweCiphertextVector<W>,
-        GpuLweCiphertextVector<W>,
-    > for GpuEngine
-{
-    fn execute(
-        &mut self,
-        _: Checked,
-        input: &GpuLweCiphertextVector<W>,
-        acc: &GpuGlweCiphertextVector<W>,
-        lookups: &[LweLookup],
-        ksk: &GpuLweKeyswitchKey<W>,
-        bsk: &GpuFourierLweBootstrapKey<W>,
-    ) -> Outcome<GpuLweCiphertextVector<W>> {
-        bsk.words.read(&self.stream)?;
-        let (input, tables) = (input.words.read(&self.stream)?, acc.words.read(&self.stream)?);
-        let (count, width) = (lookups.len(), bsk.output_lwe_dimension().0 + 1);
-        let mut total = 0;
-        let job = |&LweLookup { table, outputs, stride }| {
-            total += outputs;
-            [table, total - outputs, outputs, stride].map(|field| field as u64)
-        };
-        let jobs = self.buffer(&lookups.iter().map(job).collect::<Vec<_>>())?;
-        let mut words = self.allocate(&[total, width])?;
-        let run = |output: &mut DeviceBuffer<W>, chunk: usize| {
-            let mut switched = DeviceBuffer::new(&self.kernels.device, chunk * ksk.width)?;
-            (0..count).step_by(chunk).try_for_each(|first| {
-                let rows = first..count.min(first + chunk);
-                self.kernels.keyswitch(&self.stream, &mut switched, (input, rows.clone()), ksk)?;
-                let batch = Batch { output, rows, input: &switched, tables, jobs: Some(&jobs) };
-                self.kernels.bootstrap(&self.stream, batch, &bsk.fourier)
-            })
-        };
-        words.write(&self.stream, |output| {
-            as_many_as_fit(count.min(LOOKUP_CHUNK), |chunk| run(output, chunk))
-        })?;
-        Ok(GpuLweCiphertextVector { width, words })
-    }
+macro_rules! lookups {
+    ($($engine:ident: paired = $paired:literal;)*) => {$(
+        impl<W: Word>
+            $engine<
+                GpuLweKeyswitchKey<W>,
+                GpuFourierLweBootstrapKey<W>,
+                GpuGlweCiphertextVector<W>,
+                GpuLweCiphertextVector<W>,
+            > for GpuEngine
+        {
+            fn execute(
+                &mut self,
+                _: Checked,
+                input: &GpuLweCiphertextVector<W>,
+                acc: &GpuGlweCiphertextVector<W>,
+                lookups: &[LweLookup],
+                ksk: &GpuLweKeyswitchKey<W>,
+                bsk: &GpuFourierLweBootstrapKey<W>,
+            ) -> Outcome<GpuLweCiphertextVector<W>> {
+                bsk.words.read(&self.stream)?;
+                let (input, tables) = (input.words.read(&self.stream)?, acc.words.read(&self.stream)?);
+                let (count, width) = (lookups.len(), bsk.output_lwe_dimension().0 + 1);
+                let mut total = 0;
+                let job = |&LweLookup { table, outputs, stride }| {
+                    total += outputs;
+                    [table, total - outputs, outputs, stride].map(|field| field as u64)
+                };
+                let jobs = self.buffer(&lookups.iter().map(job).collect::<Vec<_>>())?;
+                let mut words = self.allocate(&[total, width])?;
+                let run = |output: &mut DeviceBuffer<W>, chunk: usize| {
+                    let mut switched = DeviceBuffer::new(&self.kernels.device, chunk * ksk.width)?;
+                    (0..count).step_by(chunk).try_for_each(|first| {
+                        let rows = first..count.min(first + chunk);
+                        self.kernels.keyswitch(&self.stream, &mut switched, (input, rows.clone()), ksk)?;
+                        let (input, jobs) = (&switched, Some(&jobs));
+                        let batch = Batch { output, rows, input, tables, jobs, paired: $paired };
+                        self.kernels.bootstrap(&self.stream, batch, &bsk.fourier)
+                    })
+                };
+                words.write(&self.stream, |output| {
+                    as_many_as_fit(count.min(LOOKUP_CHUNK), |chunk| run(output, chunk))
+                })?;
+                Ok(GpuLweCiphertextVector { width, words })
+            }
+        }
+    )*};
+}
+
+lookups! {
+    LweCiphertextVectorLookupImpl: paired = false;
+    LweCiphertextVectorPairedLookupImpl: paired = true;
 }

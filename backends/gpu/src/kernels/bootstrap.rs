@@ -33,6 +33,8 @@ pub(crate) struct Batch<'a, W> {
     /// The table, first output, output count and stride of each row. With none, row `i` has table
     /// `i` and output `i`.
     pub jobs: Option<&'a DeviceBuffer<[u64; 4]>>,
+    /// Whether the key has three GGSWs for each two words of a mask.
+    pub paired: bool,
 }
 
 impl Kernels {
@@ -73,6 +75,7 @@ impl Kernels {
         key: &Fourier,
     ) -> Outcome {
         let Fourier { dimension, polys, size, gadget, .. } = *key;
+        let dimension = if batch.paired { dimension / 3 * 2 } else { dimension };
         let (narrow, levels) =
             (W::BITS == 32 || accumulator_fits_32_bits(gadget), gadget.level_count);
         let (kernel, threads, chunk) = match (narrow, size, polys, levels) {
@@ -122,6 +125,7 @@ impl Kernels {
             ];
             arguments.extend(values([
                 dimension,
+                batch.paired.into(),
                 log_size,
                 polys,
                 levels,

@@ -44,6 +44,7 @@ pub(crate) trait Backend: Send + Sync {
 pub(super) struct Prepared<E: TfheBackend> {
     keyswitch: E::KeyswitchKey,
     bootstrap: E::BootstrapKey,
+    paired: bool,
     /// Fresh encryptions of zero. Equal inputs would give two lookups the very same noise, so each
     /// adds its own sum of these, whose weights are the digits of its serial number.
     salt: E::Vector,
@@ -62,6 +63,7 @@ impl<E: TfheBackend> Prepared<E> {
         Ok(Self {
             keyswitch: engine.convert_lwe_seeded_keyswitch_key(&key.keyswitch).or_engine_error()?,
             bootstrap: engine.convert_lwe_seeded_bootstrap_key(&key.bootstrap).or_engine_error()?,
+            paired: key.public.parameters().settings().paired,
             salt: engine.convert_lwe_ciphertext_vector(&salt).or_engine_error()?,
             serial: AtomicU64::new(1),
             engines: Engines::new(engine),
@@ -152,8 +154,14 @@ impl<E: TfheBackend> Backend for Prepared<E> {
         self.engines.with(|engine| {
             let inputs = self.compute(engine, &sums)?;
             let tables = engine.convert_glwe_ciphertext_vector(&accumulators).or_engine_error()?;
-            let outputs = engine.lookup_lwe_ciphertext_vector(&inputs, &tables, &lookups, ksk, bsk);
-            let outputs = outputs.or_engine_error()?;
+            let outputs = match self.paired {
+                true => engine
+                    .lookup_paired_lwe_ciphertext_vector(&inputs, &tables, &lookups, ksk, bsk)
+                    .or_engine_error()?,
+                false => engine
+                    .lookup_lwe_ciphertext_vector(&inputs, &tables, &lookups, ksk, bsk)
+                    .or_engine_error()?,
+            };
             // Waiting costs little beside a bootstrap, and keeps the count of lookups true.
             engine.synchronize().or_engine_error()?;
             Ok(Box::new(outputs) as Handle)

@@ -53,8 +53,11 @@ impl ClientKey {
             )
             .or_engine_error()?;
         let ((base_log, levels), noise) = (settings.bootstrap, settings.glwe_noise);
+        let paired = settings.paired.then(|| engine.pair_lwe_secret_key(&self.small));
+        let paired = paired.transpose().or_engine_error()?;
+        let bits = paired.as_ref().unwrap_or(&self.small);
         let bootstrap = engine
-            .generate_new_lwe_seeded_bootstrap_key(&self.small, &self.glwe, base_log, levels, noise)
+            .generate_new_lwe_seeded_bootstrap_key(bits, &self.glwe, base_log, levels, noise)
             .or_engine_error()?;
         Ok(EvaluationKey { public: self.public.clone(), keyswitch, bootstrap })
     }

@@ -1,4 +1,4 @@
-//! The TFHE workloads, at the default 4-bit parameters.
+//! The TFHE workloads, at 4 bits.
 
 use super::{Measurement, Workload, expect, minimum_time};
 use crate::Error;
@@ -9,19 +9,25 @@ pub(super) const WORKLOADS: &[Workload] = &[
         name: "tfhe.lookup",
         about: "one keyswitch and bootstrap",
         long: false,
-        run: lookups::<1>,
+        run: |device| lookups(device, TfheParameters::BITS_4, 1),
     },
     Workload {
         name: "tfhe.lookup_batch",
         about: "64 lookups, in all",
         long: false,
-        run: lookups::<64>,
+        run: |device| lookups(device, TfheParameters::BITS_4, 64),
+    },
+    Workload {
+        name: "tfhe.lookup_paired",
+        about: "64 lookups with the multi-bit set, in all",
+        long: false,
+        run: |device| lookups(device, TfheParameters::BITS_4_PAIRED, 64),
     },
     Workload {
         name: "tfhe.lookup_large",
         about: "8,192 lookups, in all (long)",
         long: true,
-        run: lookups::<8192>,
+        run: |device| lookups(device, TfheParameters::BITS_4, 8192),
     },
     Workload {
         name: "tfhe.keygen",
@@ -37,7 +43,11 @@ fn function(value: u64) -> u64 {
 }
 
 pub(super) fn keys(device: Device) -> Result<(ClientKey, Evaluator), Error> {
-    let client = ClientKey::generate(TfheParameters::BITS_4)?;
+    keys_of(device, TfheParameters::BITS_4)
+}
+
+fn keys_of(device: Device, parameters: TfheParameters) -> Result<(ClientKey, Evaluator), Error> {
+    let client = ClientKey::generate(parameters)?;
     let evaluator = device.evaluator(&client.evaluation_key()?)?;
     Ok((client, evaluator))
 }
@@ -51,9 +61,9 @@ fn check(client: &ClientKey, output: &Fhe<Bounded>) -> Result<(), Error> {
     expect(client, output, &expected)
 }
 
-fn lookups<const COUNT: u64>(device: Device) -> Result<Measurement, Error> {
-    let (client, evaluator) = keys(device)?;
-    let input = evaluator.upload(&client.encrypt_bounded(&values(COUNT), 15)?)?;
+fn lookups(device: Device, parameters: TfheParameters, count: u64) -> Result<Measurement, Error> {
+    let (client, evaluator) = keys_of(device, parameters)?;
+    let input = evaluator.upload(&client.encrypt_bounded(&values(count), 15)?)?;
     minimum_time(|| Ok(input.lookup(function)?), |output| check(&client, &output))
 }
 

@@ -159,6 +159,8 @@ impl CostModel {
                 * polynomials
                 * size
                 * size.log2()
+                // As measured on the CPU, in batches.
+                * if settings.paired { 0.75 } else { 1.0 }
         };
         let words =
             parameters.settings().glwe_dimension.0 * parameters.settings().polynomial_size.0 + 1;

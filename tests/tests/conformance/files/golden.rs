@@ -236,12 +236,28 @@ fn circuits_keep_their_meaning() {
     assert_eq!(client.decrypt(&public.encrypt(&[5_u64]).unwrap()).unwrap(), [5]);
 }
 
+fn paired_keys_keep_their_meaning() {
+    let (path, mut settings) = (golden_folder().join("ClientKey-paired.pzl"), tiny().settings());
+    (settings.paired, settings.lwe_dimension) = (true, LweDimension(4));
+    let parameters = TfheParameters::new_insecure(settings).unwrap();
+    if is_wanted(&path) {
+        ClientKey::generate(parameters).unwrap().save_secret(&path).unwrap();
+    }
+    let client: ClientKey = golden("ClientKey-paired");
+    assert_eq!(client.public_key().parameters(), parameters);
+    let key = kept("EvaluationKey-paired", || client.evaluation_key().unwrap());
+    let server = Device::Cpu.evaluator(&key).unwrap();
+    let values = server.upload(&client.encrypt(&[7_u8, 200]).unwrap()).unwrap();
+    assert_eq!(client.decrypt(&(values * 3).download().unwrap()).unwrap(), [21, 88]);
+}
+
 #[test]
 fn golden_files_of_every_kind_keep_their_meaning() {
     entities_keep_their_meaning::<u32>(Rig::new(()));
     entities_keep_their_meaning::<u64>(Rig::new(()));
     reals_keep_their_meaning(Rig::new(()));
     circuits_keep_their_meaning();
+    paired_keys_keep_their_meaning();
     golden_parties::identities_keep_their_meaning();
     golden_rlwe::entities_keep_their_meaning();
     golden_rlwe::vectors_keep_their_meaning();

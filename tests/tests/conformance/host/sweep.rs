@@ -111,6 +111,10 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
     let fourier = pool!(convert_lwe_bootstrap_key(key) for key in &bsk);
     let ksk = pool!(generate_new_lwe_keyswitch_key(&lwe_key[from], &lwe_key[to], gadgets[g].1, gadgets[g].0, QUIET)
         for (from, to, g) in [(1, 0, 0), (0, 0, 0), (1, 1, 0), (1, 0, 1), (1, 0, 2)]);
+    let odd_and_even: Vec<LweSecretKey<W>> =
+        pool!(generate_new_lwe_secret_key(LweDimension(n)) for n in [5, 6]);
+    let paired = pool!(generate_new_lwe_bootstrap_key(&odd_and_even[1], key, b, l, QUIET) for (key, (b, l)) in rings);
+    let paired = pool!(convert_lwe_bootstrap_key(key) for key in &paired);
     let prepared = pool!(convert_lwe_keyswitch_key(key) for key in &ksk);
     let ([small, large], ring, (b, l)) = (&lwe_key, &glwe_key[0], gadgets[0]);
     let public = [host.generate_new_lwe_public_key(small, QUIET, zero_count[1]).unwrap()];
@@ -186,6 +190,7 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
         discard_bootstrap_lwe_ciphertext(mut lwe ref lwe ref glwe ref fourier);
         discard_bootstrap_lwe_ciphertext_vector(mut lwes ref lwes ref glwes ref fourier);
         lookup_lwe_ciphertext_vector(ref lwes ref glwes ref lookups ref prepared ref fourier);
+        lookup_paired_lwe_ciphertext_vector(ref lwes ref glwes ref lookups ref prepared ref paired);
 
         compute_external_product_glwe_ciphertext_ggsw_ciphertext(ref glwe ref fourier_ggsw);
         discard_compute_external_product_glwe_ciphertext_ggsw_ciphertext(
@@ -330,6 +335,7 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
         generate_new_glwe_secret_key(k size) -> GlweSecretKey<W>;
         transform_glwe_secret_key_to_lwe_secret_key(glwe_key);
         transform_lwe_secret_key_to_glwe_secret_key(lwe_key size);
+        pair_lwe_secret_key(ref odd_and_even);
         convert_lwe_secret_key(ref lwe_key);
         discard_convert_lwe_secret_key(mut lwe_key ref lwe_key);
         convert_glwe_secret_key(ref glwe_key);

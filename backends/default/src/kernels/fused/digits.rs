@@ -51,6 +51,21 @@ impl Level {
         self.run(simd, straddling, negate, &old[seam..], &mut digits[seam..]);
     }
 
+    /// Writes this level's digits of `poly`, with the same ties.
+    #[inline(always)]
+    pub(super) fn decompose_unrotated<S: Simd>(
+        self,
+        simd: S,
+        poly: &[u32],
+        digits: &mut [S::Words],
+    ) {
+        let offsets = simd.splat_words([self.offset, self.offset.wrapping_sub(1)]);
+        let (words, shifts) = (cast_slice(poly), [self.bits_above, 32 - self.base_log]);
+        for index in 0..words.len().min(digits.len()) {
+            digits[index] = simd.bit_field(simd.add_words(words[index], offsets), shifts);
+        }
+    }
+
     /// The digits of `new - old`, or of `-new - old`.
     #[inline(always)]
     fn run<S: Simd>(

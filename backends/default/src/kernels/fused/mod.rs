@@ -6,6 +6,7 @@
 mod complex;
 mod digits;
 mod outer;
+mod pairs;
 mod passes;
 mod prefetch;
 mod product;
@@ -42,6 +43,16 @@ struct Scratch<S: Simd> {
     spectra: Vec<Group<S>>,
 }
 
+impl<S: Simd> Scratch<S> {
+    fn new(shape: GgswShape) -> Self {
+        Self {
+            digits: vec![S::Words::zeroed(); shape.size / S::LANES / 2],
+            columns: vec![Block::zeroed(); shape.size / BLOCK_COEFFICIENTS * shape.rows()],
+            spectra: vec![Group::<S>::zeroed(); shape.rows()],
+        }
+    }
+}
+
 impl Fused {
     /// `None` if the kernel does not cover the shape.
     pub(super) fn new(isa: Isa, shape: GgswShape) -> Option<Self> {
@@ -71,19 +82,23 @@ impl Fused {
     ) {
         let mut next = Prefetcher::new(upcoming, powers.len() * self.ticks());
         for (acc, &power) in batch.chunks_exact_mut(self.shape.glwe_words()).zip(powers) {
-            self.split(simd, acc, power, scratch);
+            self.split(simd, acc, Some(power), scratch);
             next = self.multiply(simd, cast_slice(ggsw), scratch, next);
             self.join(simd, acc, scratch);
         }
     }
 
-    /// From the accumulator to the blocks of every digit polynomial.
-    fn split<S: Simd>(&self, simd: S, acc: &[u32], power: usize, scratch: &mut Scratch<S>) {
+    /// From the accumulator to the blocks of every digit polynomial: those of `X^power * acc - acc`,
+    /// or with no power those of `acc` itself.
+    fn split<S: Simd>(&self, simd: S, acc: &[u32], power: Option<usize>, scratch: &mut Scratch<S>) {
         let (digits, stride) = (&mut scratch.digits[..], self.shape.rows());
         for (input, poly) in acc.chunks_exact(self.shape.size).enumerate() {
             for (index, level) in self.levels.iter().enumerate() {
                 let blocks = &mut scratch.columns[index * self.shape.polys + input..];
-                enter!(simd, level.decompose(simd, poly, power, digits));
+                match power {
+                    Some(power) => enter!(simd, level.decompose(simd, poly, power, digits)),
+                    None => enter!(simd, level.decompose_unrotated(simd, poly, digits)),
+                }
                 let (digits, output) = (cast_slice::<_, i32>(digits), Strided { blocks, stride });
                 enter!(simd, outer::forward(simd, &self.twiddles, digits, output));
             }
@@ -103,13 +118,7 @@ impl Fused {
             .chunks_exact_mut(rows)
             .zip(ggsw.chunks_exact(POINTS / S::LANES / 4 * rows * polys));
         for ((column, key), twiddles) in parts.zip(&self.twiddles.blocks) {
-            next = enter!(simd, {
-                let mut next = next;
-                for block in &mut *column {
-                    passes::inner::<_, false, STREAMS>(simd, block, twiddles, &mut next);
-                }
-                next
-            });
+            next = passes::on_each::<_, false, STREAMS>(simd, column, twiddles, next);
             next = enter!(simd, {
                 let mut next = next;
                 // Constant counts let the default set's product unroll.
@@ -121,13 +130,7 @@ impl Fused {
                 }
                 next
             });
-            next = enter!(simd, {
-                let mut next = next;
-                for block in &mut column[..polys] {
-                    passes::inner::<_, true, STREAMS>(simd, block, twiddles, &mut next);
-                }
-                next
-            });
+            next = passes::on_each::<_, true, STREAMS>(simd, &mut column[..polys], twiddles, next);
         }
         next
     }
@@ -170,11 +173,7 @@ impl Fused {
     fn rotate_on<S: Simd>(&self, simd: S, key: &[f64], batch: &mut [u32], source: Powers) {
         let (shape, words) = (self.shape, self.shape.ggsw_words());
         let mut powers = vec![0; batch.len() / shape.glwe_words()];
-        let scratch = &mut Scratch {
-            digits: vec![S::Words::zeroed(); shape.size / S::LANES / 2],
-            columns: vec![Block::zeroed(); self.twiddles.blocks.len() * shape.rows()],
-            spectra: vec![Group::<S>::zeroed(); shape.rows()],
-        };
+        let scratch = &mut Scratch::new(shape);
         // Key-major order: the whole batch uses one GGSW while the next arrives from memory.
         for (index, ggsw) in key.chunks_exact(words).enumerate() {
             let other = source(index, &mut powers);
@@ -211,5 +210,12 @@ impl Rotation for Fused {
 
     fn blind_rotate(&self, key: &[f64], batch: &mut [u32], source: Powers) {
         with_simd!(self.isa, |simd| self.rotate_on(simd, key, batch, source));
+    }
+
+    fn blind_rotate_pairs(&self, key: &[f64], batch: &mut [u32], source: Powers) {
+        match (self.shape.rows(), self.shape.polys) {
+            (2, 2) => with_simd!(self.isa, |simd| self.rotate_pairs_on(simd, key, batch, source)),
+            _ => self.blind_rotate(key, batch, source),
+        }
     }
 }

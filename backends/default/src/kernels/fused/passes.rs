@@ -80,6 +80,23 @@ pub(super) fn middle<S: Simd, const INVERSE: bool>(
     }
 }
 
+/// Enters a kernel that does the inner passes of each block.
+#[inline(always)]
+pub(super) fn on_each<S: Simd, const INVERSE: bool, const STREAMS: usize>(
+    simd: S,
+    blocks: &mut [Block],
+    twiddles: &BlockTwiddles,
+    next: Prefetcher<STREAMS>,
+) -> Prefetcher<STREAMS> {
+    commons::enter!(simd, {
+        let mut next = next;
+        for block in blocks {
+            inner::<_, INVERSE, STREAMS>(simd, block, twiddles, &mut next);
+        }
+        next
+    })
+}
+
 /// The three inner passes over one block, with one prefetch tick at each butterfly.
 #[inline(always)]
 pub(super) fn inner<S: Simd, const INVERSE: bool, const STREAMS: usize>(

@@ -45,6 +45,37 @@ pub(super) struct BlockTwiddles {
     pub last: ByLanes,
 }
 
+/// The roots at which a spectrum has its values. Each is a power of `ψ`, the first root of order
+/// `2N`, whose exponent is that of its group plus that of its place in the group.
+#[derive(Clone)]
+pub(super) struct Points {
+    /// Every power of `ψ`.
+    roots: Vec<[f64; 2]>,
+    pub groups: Vec<usize>,
+    /// `[cell][lane]`
+    pub places: Vec<usize>,
+}
+
+impl Points {
+    /// From the angles of the blocks' moduli.
+    fn new(blocks: &[f64], size: usize, lanes: usize) -> Self {
+        let angles = (0..4).fold(blocks.to_vec(), |angles, _| split(&angles, 4));
+        let exponent = |angle: f64| (angle.rem_euclid(2.0) * size as f64) as usize;
+        let place = |at: usize| exponent(angles[at % lanes * 4 + at / lanes] - angles[0]);
+        Self {
+            roots: (0..2 * size).map(|power| root_of_unity(power as f64 / size as f64)).collect(),
+            groups: angles.iter().step_by(4 * lanes).copied().map(exponent).collect(),
+            places: (0..4 * lanes).map(place).collect(),
+        }
+    }
+
+    /// `ψ^exponent`
+    #[inline(always)]
+    pub(super) fn root(&self, exponent: usize) -> [f64; 2] {
+        self.roots[exponent & (self.roots.len() - 1)]
+    }
+}
+
 /// The twiddles of a whole transform.
 #[derive(Clone)]
 pub(super) struct Twiddles {
@@ -54,6 +85,7 @@ pub(super) struct Twiddles {
     /// One for each four blocks, if the outer pass leaves more than a block in each part.
     pub middle: Vec<Twiddle>,
     pub blocks: Vec<BlockTwiddles>,
+    pub points: Points,
 }
 
 impl Twiddles {
@@ -66,8 +98,9 @@ impl Twiddles {
             middle = angles.iter().map(|angle| powers(angle / 4.0)).collect();
             angles = split(&angles, 4);
         }
+        let points = Points::new(&angles, polynomial_size, lanes);
         let blocks = angles.into_iter().map(|angle| block(angle, lanes)).collect();
-        Self { radix, outer: powers(0.5 / radix as f64), middle, blocks }
+        Self { radix, outer: powers(0.5 / radix as f64), middle, blocks, points }
     }
 }
 
