@@ -14,6 +14,6 @@ pub mod random;
 pub mod rlwe;
 pub mod rns;
 pub mod secret_product;
-pub mod security;
+mod security;
 pub mod simd;
 pub mod word;

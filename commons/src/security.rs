@@ -6,10 +6,10 @@ use crate::noise;
 use specification::prelude::{Noise, Variance};
 
 /// The fits do not hold below this dimension.
-pub const MIN_DIMENSION: usize = 450;
+pub(crate) const MIN_DIMENSION: usize = 450;
 
 /// Whether ciphertexts of this dimension, modulo `2^word_bits`, are on or above the curve.
-pub fn is_secure(dimension: usize, noise: Noise, word_bits: u32) -> bool {
+pub(crate) fn is_secure(dimension: usize, noise: Noise, word_bits: u32) -> bool {
     let (n, bits) = (dimension as f64, f64::from(word_bits));
     let above_the_line = match noise {
         Noise::Gaussian(Variance(variance)) => {

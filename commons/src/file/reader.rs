@@ -152,7 +152,7 @@ impl Reader<'_> {
     }
 
     /// Whether the caller named the parameters, and so vouches for them.
-    pub fn expects_parameters(&self) -> bool {
+    pub(crate) fn expects_parameters(&self) -> bool {
         self.loader.parameters.is_some()
     }
 

@@ -138,7 +138,7 @@ impl State {
     }
 
     /// The bound on a CKKS message times its scale.
-    pub fn signal(&self) -> Size {
+    pub(crate) fn signal(&self) -> Size {
         Size::of(magnitude(self.range)) * Size::of(real(self.scale))
     }
 

@@ -1,7 +1,7 @@
 //! What programs use of TFHE: columns of integers whose width is chosen at run time.
 
 use super::*;
-use crate::encoding::{Encoding, Table};
+use crate::encoding::Table;
 use crate::encrypted::{Column, Encrypted};
 use crate::evaluator::backend::{Backend, Handle, Sums};
 use crate::keys::ClientKey;
@@ -95,11 +95,7 @@ impl Integers {
 
     /// A clear value, which takes fewer lookups.
     pub fn constant(evaluator: &Evaluator, value: i128) -> Self {
-        let (parameters, type_) = (evaluator.parameters(), Width::holding(value, value).type_());
-        let layout = type_.layout(&parameters);
-        let digit =
-            |at| Digit::constant(Encoding::of(&parameters), layout.digit(value as _, at) as _);
-        Self(Value::new(evaluator, 1, type_, Ok((0..layout.count).map(digit).collect())))
+        Self(Value::constant(evaluator, Width::holding(value, value).type_(), value as u128))
     }
 
     /// A single value in each of some rows.

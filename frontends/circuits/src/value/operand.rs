@@ -41,11 +41,7 @@ impl<T: Primitive> IntoValue<T> for &Fhe<T> {
 
 impl<T: Primitive> IntoValue<T> for T {
     fn into_value(self, evaluator: &Evaluator) -> Value {
-        let (layout, encoding) =
-            (T::TYPE.layout(&evaluator.parameters()), Encoding::of(&evaluator.parameters()));
-        let digit =
-            |position| Digit::constant(encoding, layout.digit(self.to_bits(), position) as i64);
-        Value::new(evaluator, 1, T::TYPE, Ok((0..layout.count).map(digit).collect()))
+        Value::constant(evaluator, T::TYPE, self.to_bits())
     }
 }
 
@@ -56,6 +52,14 @@ impl<T: Primitive> IntoValue<T> for &[T] {
 }
 
 impl Value {
+    /// One clear value, whose digits the graph can fold.
+    pub(super) fn constant(evaluator: &Evaluator, type_: Type, bits: u128) -> Self {
+        let parameters = evaluator.parameters();
+        let (layout, encoding) = (type_.layout(&parameters), Encoding::of(&parameters));
+        let digit = |position| Digit::constant(encoding, layout.digit(bits, position) as i64);
+        Self::new(evaluator, 1, type_, Ok((0..layout.count).map(digit).collect()))
+    }
+
     /// A clear column.
     pub(super) fn clear(evaluator: &Evaluator, type_: Type, values: &[impl Bits]) -> Self {
         let upload = || {

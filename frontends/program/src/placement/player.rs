@@ -13,7 +13,7 @@ use backend_default::prelude::{CleartextVector64, DefaultEngine, Load, Loader, S
 use circuits::internals::Workbench;
 use circuits::prelude::VectorPublicKey;
 use commons::rlwe::Context;
-use specification::prelude::{CleartextVectorCreationEngine, RlweCiphertextEntity, RlweValue};
+use specification::prelude::CleartextVectorCreationEngine;
 
 /// What carries a party's messages. Either call may block until the other party makes its own.
 pub trait Post {
@@ -236,19 +236,11 @@ impl Player {
         require(batches.len() == self.evaluators().len(), MISSHAPEN)?;
         let count = common.geometry.place(port.frame(common.geometry.rows)).count();
         let import = |(set, (vectors, batch)): (usize, (&Vectors, &RlweCiphertext))| {
-            // It must be as the audit took it to be.
             let dry =
                 Workbench::dry(&vectors.bench.context().parameters(), Some(KeyLevels::new()))?;
             let blank = vectors::blank(&dry, (&port.declared.form, set), (port.range(), count))?;
-            let is_like = (count, 2, blank.level(), blank.scale(), blank.range())
-                == (
-                    batch.count(),
-                    batch.component_count(),
-                    batch.level(),
-                    batch.scale(),
-                    batch.range(),
-                );
-            require(is_like && batch.noise_log2() <= blank.noise_log2(), MISSHAPEN)?;
+            let shape = (count, blank.level(), blank.scale(), blank.range());
+            require(vectors::is_as_audited(batch, shape, blank.noise_log2()), MISSHAPEN)?;
             Ok(Packed::from(vectors.bench.import(batch)?))
         };
         let parts = zip(self.evaluators(), batches).enumerate().map(import);

@@ -11,7 +11,6 @@ use circuits::internals::{Integers, Workbench};
 use circuits::prelude::{Evaluator, VectorEvaluator};
 use commons::rlwe::{Context, State};
 use rayon::prelude::*;
-use specification::prelude::{RlweCiphertextEntity, RlweValue};
 use std::time::Instant;
 
 /// Runs a [`Plan`] on one backend. It holds no secret.
@@ -150,15 +149,12 @@ fn is_fresh(plan: &Plan, port: &Port, sealed: &Sealed) -> bool {
                     context.ring.size(),
                 );
                 fresh.is_ok_and(|it| {
-                    (it.count, 2, it.level, it.scale, it.range)
-                        == (
-                            batch.count(),
-                            batch.component_count(),
-                            batch.level(),
-                            batch.scale(),
-                            batch.range(),
-                        )
-                        && batch.noise_log2() <= it.plus_noise(context.noise.fresh()).noise.0
+                    let shape = (it.count, it.level, it.scale, it.range);
+                    vectors::is_as_audited(
+                        batch,
+                        shape,
+                        it.plus_noise(context.noise.fresh()).noise.0,
+                    )
                 })
             };
             batches.len() == parts.len() && zip(batches, parameters.sets()).all(is_fresh)

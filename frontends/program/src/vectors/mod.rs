@@ -18,7 +18,7 @@ use crate::*;
 use circuits::internals::{Backend, Factor, Handle, Right, Slots, Workbench, fold_steps};
 use commons::rlwe::{Context, Operation, Scalar};
 use diagonals::Factors;
-use specification::prelude::RlweEncoding;
+use specification::prelude::{RlweCiphertextEntity, RlweEncoding, RlweScale, RlweValue};
 use std::sync::{Mutex, PoisonError};
 
 type Evaluated<T = Handle> = Result<T, CircuitError>;
@@ -138,6 +138,18 @@ pub(crate) fn blank(
         }
         _ => bench.fresh(encoding, count),
     }
+}
+
+/// Whether a ciphertext from outside is what an audit took it to be: relinearized, of this count,
+/// level, scale and range, and no noisier.
+pub(crate) fn is_as_audited(
+    batch: &RlweCiphertext,
+    shape: (usize, usize, RlweScale, RlweRange),
+    noise_log2: f64,
+) -> bool {
+    batch.component_count() == 2
+        && (batch.count(), batch.level(), batch.scale(), batch.range()) == shape
+        && batch.noise_log2() <= noise_log2
 }
 
 impl Vectors {
