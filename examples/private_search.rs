@@ -55,7 +55,7 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     let (outputs, profile) = server.profile(&inputs, RunOptions::new())?;
     eprintln!("{profile}");
     if let Some(path) = &options.profile {
-        std::fs::write(path, profile.chrome_trace())
+        std::fs::write(path, profile.to_chrome_trace())
             .map_err(|error| format!("{}: {error}", path.display()))?;
     }
 

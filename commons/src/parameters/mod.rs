@@ -50,7 +50,7 @@ pub struct TfheParameters(TfheSettings);
 /// Why a parameter set was refused.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
-pub enum ParameterError {
+pub enum TfheParameterError {
     /// No named set has lookups that wide.
     #[error("no parameter set has lookups of {requested} bits: ask for 1 to 6")]
     Precision {
@@ -123,33 +123,33 @@ impl TfheParameters {
     }
 
     /// The cheapest named set whose lookups take at least `bits` bits.
-    pub fn for_bits(bits: u32) -> Result<Self, ParameterError> {
+    pub fn for_bits(bits: u32) -> Result<Self, TfheParameterError> {
         match bits {
             1..=2 => Ok(Self::BITS_2),
             3..=4 => Ok(Self::BITS_4),
             5..=6 => Ok(Self::BITS_6),
-            requested => Err(ParameterError::Precision { requested }),
+            requested => Err(TfheParameterError::Precision { requested }),
         }
     }
 
     /// Accepts settings that are on the 132-bit curve and fail at most once in `2^128` lookups.
-    pub fn new(settings: TfheSettings) -> Result<Self, ParameterError> {
+    pub fn new(settings: TfheSettings) -> Result<Self, TfheParameterError> {
         let parameters = Self::new_insecure(settings)?;
         let lwe = (settings.lwe_dimension.0, settings.lwe_noise);
         for (dimension, noise) in [lwe, (parameters.flat_dimension(), settings.glwe_noise)] {
             if !security::is_secure(dimension, noise, u64::BITS) {
-                return Err(ParameterError::Insecure { dimension, noise });
+                return Err(TfheParameterError::Insecure { dimension, noise });
             }
         }
         Ok(parameters)
     }
 
     /// Like [`Self::new`], with no check of security. For tests, which small keys make fast.
-    pub fn new_insecure(settings: TfheSettings) -> Result<Self, ParameterError> {
+    pub fn new_insecure(settings: TfheSettings) -> Result<Self, TfheParameterError> {
         settings.check_ranges()?;
         let log2_probability = Self(settings).log2_failure_probability();
         if log2_probability > LOG2_FAILURE_TARGET {
-            return Err(ParameterError::Unreliable { log2_probability });
+            return Err(TfheParameterError::Unreliable { log2_probability });
         }
         Ok(Self(settings))
     }
@@ -231,12 +231,12 @@ impl Default for TfheParameters {
 }
 
 impl TfheSettings {
-    fn check_ranges(&self) -> Result<(), ParameterError> {
+    fn check_ranges(&self) -> Result<(), TfheParameterError> {
         macro_rules! require {
             ($($field:ident),+: $holds:expr, $allowed:literal) => {$(
                 if !$holds(self.$field) {
                     let (field, found) = (stringify!($field), format!("{:?}", self.$field));
-                    return Err(ParameterError::Invalid { field, found, allowed: $allowed });
+                    return Err(TfheParameterError::Invalid { field, found, allowed: $allowed });
                 }
             )+};
         }

@@ -1,6 +1,6 @@
 //! A parameter set in a file, and its fingerprint.
 
-use super::{ParameterError, TfheParameters, TfheSettings};
+use super::{TfheParameterError, TfheParameters, TfheSettings};
 use crate::file::{FileError, Outcome, Reader, Writer};
 use crate::fingerprint::{self, Fingerprint};
 use specification::prelude::*;
@@ -71,7 +71,7 @@ pub fn read_parameters(input: &mut Reader) -> Outcome<TfheParameters> {
         false => TfheParameters::new(settings),
     };
     checked.map_err(|error| match error {
-        ParameterError::Insecure { .. } => FileError::Insecure,
+        TfheParameterError::Insecure { .. } => FileError::Insecure,
         other => FileError::Invalid(other.to_string()),
     })
 }

@@ -46,12 +46,12 @@ fn weak_unreliable_and_malformed_settings_are_refused() {
     let quiet_lwe = TfheSettings { lwe_noise: Noise::TUniform(44), ..base };
     let quiet_glwe = TfheSettings { glwe_noise: Noise::TUniform(16), ..base };
     for weak in [quiet_lwe, quiet_glwe, TfheSettings { lwe_dimension: LweDimension(16), ..base }] {
-        assert!(matches!(TfheParameters::new(weak), Err(ParameterError::Insecure { .. })));
+        assert!(matches!(TfheParameters::new(weak), Err(TfheParameterError::Insecure { .. })));
         assert!(TfheParameters::new_insecure(weak).is_ok());
     }
     let refusal = |settings| TfheParameters::new_insecure(settings).unwrap_err();
     let wide = refusal(TfheSettings { message_bits: 6, ..base });
-    assert!(matches!(wide, ParameterError::Unreliable { .. }));
+    assert!(matches!(wide, TfheParameterError::Unreliable { .. }));
     for malformed in [
         TfheSettings { message_bits: 3, ..base },
         TfheSettings { lwe_dimension: LweDimension(0), ..base },
@@ -61,7 +61,7 @@ fn weak_unreliable_and_malformed_settings_are_refused() {
         TfheSettings { glwe_noise: Variance(f64::NAN).into(), ..base },
         TfheSettings { keyswitch: (DecompositionBaseLog(usize::MAX), base.keyswitch.1), ..base },
     ] {
-        assert!(matches!(refusal(malformed), ParameterError::Invalid { .. }));
+        assert!(matches!(refusal(malformed), TfheParameterError::Invalid { .. }));
     }
 }
 

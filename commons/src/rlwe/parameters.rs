@@ -41,22 +41,28 @@ impl Security {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum RlweParameterError {
+    /// The settings break the rule that this names.
     #[error("the settings are invalid: {0}")]
     Invalid(&'static str),
+    /// Too few primes of this width have an NTT of this size.
     #[error("there are too few primes of {bits} bits for {size} coefficients: use larger ones")]
     TooFewPrimes { bits: u32, size: usize },
+    /// The modulus is too large for the polynomial size.
     #[error(
         "the primes take {bits} bits, and {size} coefficients allow {limit} at {}-bit security: \
          use fewer bits or a larger polynomial size", *.security as u32
     )]
     Insecure { bits: u32, limit: u32, size: usize, security: Security },
+    /// The settings are outside those for which bootstrapping's sparse key is secure.
     #[error(
         "bootstrapping's sparse key is secure only at 128 bits, with at least 2^16 coefficients, and \
          with at most 120 bits in level 0 and the first special prime"
     )]
     InsecureSparseKey,
+    /// No secure parameters meet the request.
     #[error("no secure parameters reach that: {0}")]
     Unreachable(String),
+    /// The name is not one of [`RlweParameters::PRESETS`].
     #[error("there is no preset {:?}: the presets are {}", .0, RlweParameters::PRESETS.join(", "))]
     UnknownPreset(String),
 }

@@ -52,5 +52,5 @@ pub mod prelude {
     pub use crate::vector::{
         VectorClientKey, VectorEvaluationKey, VectorEvaluator, VectorKeyPlan, VectorPublicKey,
     };
-    pub use commons::parameters::{ParameterError, TfheParameters, TfheSettings};
+    pub use commons::parameters::{TfheParameterError, TfheParameters, TfheSettings};
 }

@@ -50,8 +50,8 @@ impl ModelCompiler {
 
     /// A name for each input, which the client's plan passes on.
     #[must_use]
-    pub fn input_names(self, names: &[String]) -> Self {
-        Self { names: names.into(), ..self }
+    pub fn input_names(self, names: &[impl AsRef<str>]) -> Self {
+        Self { names: names.iter().map(|name| name.as_ref().into()).collect(), ..self }
     }
 
     /// A range for each input, in place of the sample's.

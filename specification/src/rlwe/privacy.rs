@@ -51,6 +51,7 @@ macro_rules! values {
             }
 
             /// Keeps only the first `len`.
+            #[doc(hidden)]
             pub fn truncate(&mut self, len: usize) {
                 self.values.truncate(len);
             }
@@ -108,6 +109,7 @@ impl SharingBudget {
     }
 
     /// The base-2 logarithm of the added noise's deviation, over the bound on the noise it hides.
+    #[doc(hidden)]
     pub fn flooding_log2(&self) -> f64 {
         flooding_log2(self.queries, self.statistical_bits)
     }
@@ -151,6 +153,7 @@ impl Sanitizing {
 
     /// The base-2 logarithm of the least deviation of the added noise, over the bound on the noise
     /// that it hides in a batch of `count`.
+    #[doc(hidden)]
     pub fn flooding_log2(&self, count: usize) -> f64 {
         flooding_log2(count as u64, self.statistical_bits.max(DEFAULT_STATISTICAL_BITS))
     }

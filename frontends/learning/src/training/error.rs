@@ -40,6 +40,7 @@ pub enum TrainingError {
     Link(#[from] LinkError),
 }
 
+#[doc(hidden)]
 impl From<Failure<DefaultError>> for TrainingError {
     fn from(failure: Failure<DefaultError>) -> Self {
         Self::Encryption(failure.to_string())

@@ -65,7 +65,7 @@ impl Profile {
     }
 
     /// JSON in Chrome's trace format, which Perfetto opens: a slice for each node, and a counter of memory.
-    pub fn chrome_trace(&self) -> String {
+    pub fn to_chrome_trace(&self) -> String {
         let microseconds = |time: Duration| time.as_nanos() as f64 / 1e3;
         let slice = |name: String, thread: usize, [start, time]: [Duration; 2], args| json!({"name": name, "ph": "X", "pid": 1, "tid": thread + 1, "ts": microseconds(start), "dur": microseconds(time), "args": args});
         let nodes = self.nodes.iter().enumerate().flat_map(|(id, node)| {
@@ -83,14 +83,14 @@ impl Profile {
 
     /// Writes that to a file, which appears whole or not at all.
     pub fn save_chrome_trace(&self, path: impl AsRef<std::path::Path>) -> Result<(), FileError> {
-        let trace = self.chrome_trace();
+        let trace = self.to_chrome_trace();
         commons::file::replace(path.as_ref(), false, |mut file| {
             Ok(file.write_all(trace.as_bytes())?)
         })
     }
 
     /// The graph in Graphviz's DOT language. The longer a node took, the redder it is.
-    pub fn dot(&self) -> String {
+    pub fn to_dot(&self) -> String {
         let longest =
             self.nodes.iter().map(|node| node.time).fold(Duration::from_nanos(1), Duration::max);
         let nodes = self.nodes.iter().enumerate().map(|(id, node)| {

@@ -135,10 +135,10 @@ fn a_profile_has_every_node_and_shows_values_freed_at_their_last_use() {
             && table.contains("running.rs:"),
         "{table}"
     );
-    let trace: serde_json::Value = serde_json::from_str(&profile.chrome_trace()).unwrap();
+    let trace: serde_json::Value = serde_json::from_str(&profile.to_chrome_trace()).unwrap();
     let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
     assert_eq!(slices.filter(|event| event["ts"].is_f64() && event["dur"].is_f64()).count(), 24);
-    let dot = profile.dot();
+    let dot = profile.to_dot();
     assert!(
         dot.starts_with("digraph")
             && dot.matches("->").count() == 42
