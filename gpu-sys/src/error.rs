@@ -9,6 +9,7 @@ pub enum Error {
     DeviceNotFound,
     /// There are GPUs, but not that one.
     #[error("there is no gpu:{index}; the GPUs are {}", list(.available))]
+    #[non_exhaustive]
     NoSuchDevice {
         /// The index asked for.
         index: usize,
@@ -17,6 +18,7 @@ pub enum Error {
     },
     /// Memory ran out. Drop something and try again.
     #[error("out of memory: the GPU's driver refused {bytes} bytes")]
+    #[non_exhaustive]
     OutOfMemory {
         /// The size asked for.
         bytes: usize,
@@ -40,6 +42,7 @@ pub enum Error {
     },
     /// An operand is on another GPU.
     #[error("a value is on gpu:{found}, but the engine is on gpu:{expected}: convert it first")]
+    #[non_exhaustive]
     WrongDevice {
         /// Where the work runs.
         expected: usize,
@@ -51,6 +54,7 @@ pub enum Error {
     InvalidValue,
     /// A copy would pass the end of a buffer.
     #[error("a copy of {count} items at {offset} does not fit in a buffer of {len}")]
+    #[non_exhaustive]
     OutOfBounds {
         /// Where it starts.
         offset: usize,
@@ -61,6 +65,7 @@ pub enum Error {
     },
     /// A call failed, and the GPU can still be used.
     #[error("{call} failed with CUDA error {code}{}", hint(*.code))]
+    #[non_exhaustive]
     Driver {
         /// The driver's function.
         call: &'static str,
@@ -69,6 +74,7 @@ pub enum Error {
     },
     /// A fault has destroyed the GPU's context, and every value in it.
     #[error("{call} failed with CUDA error {code}; this process can no longer use that GPU")]
+    #[non_exhaustive]
     DeviceLost {
         /// The driver's function.
         call: &'static str,

@@ -17,6 +17,7 @@ pub enum FileError {
     Foreign,
     /// It ends too early.
     #[error("the file is truncated: it ends after {length} bytes")]
+    #[non_exhaustive]
     Truncated {
         /// How many bytes there were.
         length: u64,
@@ -29,6 +30,7 @@ pub enum FileError {
     Trailing,
     /// A later release wrote it.
     #[error("the file has format version {found}, and this release reads version {supported}")]
+    #[non_exhaustive]
     Version {
         /// The file's.
         found: u32,
@@ -45,12 +47,14 @@ pub enum FileError {
     },
     /// It holds a secret key, where something public belongs.
     #[error("the file holds a secret key, which must stay private, but {expected} is needed")]
+    #[non_exhaustive]
     Secret {
         /// What was asked for.
         expected: String,
     },
     /// It is for other parameters than the [`Loader`](super::Loader) expects.
     #[error("the file has parameters {found}, but parameters {expected} are expected")]
+    #[non_exhaustive]
     Parameters {
         /// The loader's.
         expected: Fingerprint,
@@ -65,6 +69,7 @@ pub enum FileError {
         "the file would take {bytes} bytes once expanded, and the limit is {limit}: \
          raise the size limit if you trust it"
     )]
+    #[non_exhaustive]
     TooLarge {
         /// Its size with every seed expanded. It saturates.
         bytes: u64,
@@ -85,6 +90,7 @@ pub enum FileError {
     Memory(#[from] MemoryError),
     /// The system failed to read or write.
     #[error("{message}")]
+    #[non_exhaustive]
     Io {
         /// The system's class of error.
         kind: io::ErrorKind,

@@ -53,12 +53,14 @@ pub struct TfheParameters(TfheSettings);
 pub enum TfheParameterError {
     /// No named set has lookups that wide.
     #[error("no parameter set has lookups of {requested} bits: ask for 1 to 6")]
+    #[non_exhaustive]
     Precision {
         /// The bits asked for.
         requested: u32,
     },
     /// A field is out of its range.
     #[error("`{field}` is {found}, but must be {allowed}")]
+    #[non_exhaustive]
     Invalid {
         /// The field of [`TfheSettings`].
         field: &'static str,
@@ -73,6 +75,7 @@ pub enum TfheParameterError {
          raise the dimension (to {} at least) or the noise",
         security::MIN_DIMENSION
     )]
+    #[non_exhaustive]
     Insecure {
         /// The number of bits in the key.
         dimension: usize,
@@ -81,6 +84,7 @@ pub enum TfheParameterError {
     },
     /// Lookups would fail too often.
     #[error("a lookup would fail with probability 2^{log2_probability:.1}, above 2^-128")]
+    #[non_exhaustive]
     Unreliable {
         /// The base-2 logarithm of that probability.
         log2_probability: f64,

@@ -46,12 +46,14 @@ pub enum RlweParameterError {
     Invalid(&'static str),
     /// Too few primes of this width have an NTT of this size.
     #[error("there are too few primes of {bits} bits for {size} coefficients: use larger ones")]
+    #[non_exhaustive]
     TooFewPrimes { bits: u32, size: usize },
     /// The modulus is too large for the polynomial size.
     #[error(
         "the primes take {bits} bits, and {size} coefficients allow {limit} at {}-bit security: \
          use fewer bits or a larger polynomial size", *.security as u32
     )]
+    #[non_exhaustive]
     Insecure { bits: u32, limit: u32, size: usize, security: Security },
     /// The settings are outside those for which bootstrapping's sparse key is secure.
     #[error(

@@ -15,6 +15,7 @@ pub enum CircuitError {
     Empty,
     /// A value is above the maximum declared for it.
     #[error("value {index} is {value}, above the declared maximum of {max}")]
+    #[non_exhaustive]
     AboveMaximum {
         /// Its position.
         index: usize,
@@ -25,6 +26,7 @@ pub enum CircuitError {
     },
     /// The declared ranges allow a value that the operation cannot hold.
     #[error("{operation} could reach {reach}, but holds at most {limit}: {remedy}")]
+    #[non_exhaustive]
     Range {
         /// What would overflow.
         operation: &'static str,
@@ -37,6 +39,7 @@ pub enum CircuitError {
     },
     /// A value has no room left for more noise.
     #[error("the noise would be {noise} times a lookup's, and the limit is {limit}")]
+    #[non_exhaustive]
     Noise {
         /// In standard deviations of a lookup's output.
         noise: f64,
@@ -45,6 +48,7 @@ pub enum CircuitError {
     },
     /// Two columns or vectors cannot be paired row by row.
     #[error("the operands have {left} and {right} values: they need the same number, or just 1")]
+    #[non_exhaustive]
     LengthMismatch {
         /// The length of the first.
         left: usize,
@@ -53,6 +57,7 @@ pub enum CircuitError {
     },
     /// A row is past the end of a column.
     #[error("there is no row {index} in a column of {len}")]
+    #[non_exhaustive]
     NoSuchRow {
         /// The row, from 0.
         index: usize,
@@ -61,6 +66,7 @@ pub enum CircuitError {
     },
     /// A circuit or an integer was given the wrong number of bits.
     #[error("{found} bits were given, but {expected} are needed")]
+    #[non_exhaustive]
     BitCount {
         /// How many it takes.
         expected: usize,
@@ -74,6 +80,7 @@ pub enum CircuitError {
     Shrunk,
     /// A value is under another key.
     #[error("the value is under key {found}, but key {expected} is in use")]
+    #[non_exhaustive]
     KeyMismatch {
         /// The key in use.
         expected: Fingerprint,
@@ -82,6 +89,7 @@ pub enum CircuitError {
     },
     /// A value has a key's fingerprint and other parameters, so it has been tampered with.
     #[error("the value has parameters {found}, but its key has parameters {expected}")]
+    #[non_exhaustive]
     ParameterMismatch {
         /// The key's.
         expected: Fingerprint,
@@ -96,6 +104,7 @@ pub enum CircuitError {
     Rlwe(#[from] RlweError),
     /// A matrix was given the wrong number of values.
     #[error("a matrix of {rows} rows and {columns} columns cannot have {found} values")]
+    #[non_exhaustive]
     MatrixShape {
         /// The rows.
         rows: usize,
@@ -106,6 +115,7 @@ pub enum CircuitError {
     },
     /// A matrix has a value that cannot be encoded.
     #[error("the value at row {row} and column {column} is not finite, or is past `i64::MAX`")]
+    #[non_exhaustive]
     MatrixEntry {
         /// Its row, from 0.
         row: usize,
@@ -114,6 +124,7 @@ pub enum CircuitError {
     },
     /// A matrix does not fit a vector.
     #[error("the matrix has {columns} columns, but the vector has {len} values")]
+    #[non_exhaustive]
     MatrixColumns {
         /// The matrix's columns.
         columns: usize,
@@ -122,6 +133,7 @@ pub enum CircuitError {
     },
     /// An error or a gap is not a positive number.
     #[error("the {what} is {value}: it must be finite, and above 0")]
+    #[non_exhaustive]
     NotPositive {
         /// Which of them.
         what: &'static str,
@@ -132,6 +144,7 @@ pub enum CircuitError {
     #[error(
         "a polynomial has from 1 to 1024 coefficients, all finite, and these {count} are not so"
     )]
+    #[non_exhaustive]
     Coefficients {
         /// How many were given.
         count: usize,
@@ -140,6 +153,7 @@ pub enum CircuitError {
     #[error(
         "the function has no finite value at {at:?}, and the values could be anywhere in {range}: declare a narrower range"
     )]
+    #[non_exhaustive]
     Domain {
         /// Such a point.
         at: f64,
@@ -151,6 +165,7 @@ pub enum CircuitError {
         "an error of {requested:.2e} is out of reach, and one of about {reachable:.2e} is not: allow that, \
          declare a narrower range, or ask for more precision"
     )]
+    #[non_exhaustive]
     ErrorOutOfReach {
         /// What was asked for.
         requested: f64,
@@ -162,6 +177,7 @@ pub enum CircuitError {
         "an error of {requested:.2e} needs {needed} levels, has {available}, which reach about {reachable:.2e}: \
          allow that, or ask for a greater depth"
     )]
+    #[non_exhaustive]
     TooShallow {
         /// The error that was asked for.
         requested: f64,
@@ -176,6 +192,7 @@ pub enum CircuitError {
     #[error(
         "noise could close a gap of {gap:.2e}: allow one of about {least:.2e}, or ask for more precision"
     )]
+    #[non_exhaustive]
     GapOutOfReach {
         /// What was asked for.
         gap: f64,
@@ -186,6 +203,7 @@ pub enum CircuitError {
     #[error(
         "the evaluation key cannot refresh {len} values: generate it with `VectorUse::Bootstrap({len})`"
     )]
+    #[non_exhaustive]
     NoBootstrapKey {
         /// The vector's length.
         len: usize,
@@ -194,6 +212,7 @@ pub enum CircuitError {
     #[error(
         "the vector is at level {level}, and a refresh starts at level {floor}: use `download` in place of `shrink`"
     )]
+    #[non_exhaustive]
     TooLowToRefresh {
         /// Its level.
         level: usize,
@@ -204,6 +223,7 @@ pub enum CircuitError {
     #[error(
         "the values could be anywhere in {range}, and a refresh holds {limit} on each side of the middle: scale them down first"
     )]
+    #[non_exhaustive]
     BootstrapRange {
         /// The range.
         range: RlweRange,

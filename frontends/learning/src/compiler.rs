@@ -131,12 +131,12 @@ impl ModelCompiler {
                     self.error * reached / requested
                 )
             }
-            ProgramError::Domain { origin, at, range } => {
+            ProgramError::Domain { origin, at, range, .. } => {
                 format!(
                     "{origin} has no result at {at}, and its operand could be anywhere in {range}"
                 )
             }
-            ProgramError::Overflow { origin, range } => format!("{origin} could reach {range}"),
+            ProgramError::Overflow { origin, range, .. } => format!("{origin} could reach {range}"),
             other => other.to_string(),
         };
         ModelError::NoPlan { error: self.error, reason }

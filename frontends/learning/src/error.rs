@@ -9,9 +9,11 @@ use crate::*;
 pub enum ModelError {
     /// Its file cannot be read.
     #[error("{}: {source}", path.display())]
+    #[non_exhaustive]
     Io { path: std::path::PathBuf, source: std::io::Error },
     /// Its file is past the limit.
     #[error("the model's files have more than {limit} bytes, which is the limit")]
+    #[non_exhaustive]
     TooLarge { limit: u64 },
     /// The bytes are not a whole ONNX file.
     #[error("it is not a whole ONNX file: {0}")]
@@ -24,12 +26,15 @@ pub enum ModelError {
     Invalid(String),
     /// One of its nodes does.
     #[error("the {operator} that gives {output:?}: {reason}")]
+    #[non_exhaustive]
     Node { operator: String, output: String, reason: String },
     /// No plan keeps the error that was asked for.
     #[error("no plan keeps the model within {error} over these ranges: {reason}")]
+    #[non_exhaustive]
     NoPlan { error: f64, reason: String },
     /// A value is outside its input's range. Rows and inputs count from 0.
     #[error("input {input} of row {row} is {value}, outside the plan's range of {min} to {max}")]
+    #[non_exhaustive]
     OutsideRange { row: usize, input: usize, value: f64, min: f64, max: f64 },
     /// A key or a batch was refused.
     #[error(transparent)]

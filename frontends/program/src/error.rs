@@ -39,26 +39,33 @@ impl fmt::Display for Origin {
 pub enum ProgramError {
     /// An operation's shapes or arguments do not fit together.
     #[error("{origin} is invalid: {reason}")]
+    #[non_exhaustive]
     Operands { origin: Origin, reason: String },
     /// A stated limit is passed.
     #[error("there would be {size} {what}, and the limit is {limit}: split the computation")]
+    #[non_exhaustive]
     TooLarge { what: &'static str, size: u128, limit: usize },
     /// An exact integer could pass 64 bits, or a real could be infinite.
     #[error("{origin} could reach {range}, past what its type holds: declare narrower ranges")]
+    #[non_exhaustive]
     Overflow { origin: Origin, range: String },
     /// An operand could be where its operation has no result.
     #[error(
         "{origin} has no result at {at}, and its operand could be anywhere in {range}: declare a narrower range"
     )]
+    #[non_exhaustive]
     Domain { origin: Origin, at: String, range: String },
     /// A value is not in the range that was declared for it.
     #[error("{name} at {position:?} is {value}, outside its declared range {range}")]
+    #[non_exhaustive]
     OutsideRange { name: String, position: Vec<usize>, value: String, range: String },
     /// Nothing has this name.
     #[error("there are no values named {name:?}: the names are {known:?}")]
+    #[non_exhaustive]
     Missing { name: String, known: Vec<String> },
     /// Values have another type or length than they should.
     #[error("{name:?} has {found}, but {expected} are needed")]
+    #[non_exhaustive]
     Mismatch { name: String, expected: String, found: String },
     /// A program or a setting makes no sense.
     #[error("{0}")]
@@ -68,21 +75,25 @@ pub enum ProgramError {
         "no single scheme can do both {first}, which needs {first_needs}, and {second}, which needs \
          {second_needs}: split the program, or give both the same type"
     )]
+    #[non_exhaustive]
     Conflict { first: Origin, first_needs: Scheme, second: Origin, second_needs: Scheme },
     /// The scheme that was asked for, or the backend, lacks an operation.
     #[error("{origin} cannot run on {scheme}")]
+    #[non_exhaustive]
     Unsupported { origin: Origin, scheme: Scheme },
     /// The error bound of an output is past the one that was asked for.
     #[error(
         "the error of {name:?} could reach {reached:.2e}, and {requested:.2e} was asked for: allow \
          more, or declare narrower ranges"
     )]
+    #[non_exhaustive]
     ErrorOutOfReach { name: String, requested: f64, reached: f64 },
     /// There are no such parameters.
     #[error(transparent)]
     Parameters(#[from] backend_default::prelude::RlweParameterError),
     /// One operation was refused, or failed.
     #[error("{origin}: {cause}")]
+    #[non_exhaustive]
     At { origin: Origin, cause: Box<CircuitError> },
     /// A key or some values were made for another plan.
     #[error("it was made for plan {found}, but plan {expected} is in use")]
@@ -92,6 +103,7 @@ pub enum ProgramError {
         "{name:?} has slots that no run within its ranges gives, so none of it is right: a value left a \
          range that was assumed for it"
     )]
+    #[non_exhaustive]
     BlownUp { name: String },
     /// A program is not fully placed, or would show a party what is not its own.
     #[error(transparent)]

@@ -22,6 +22,7 @@ pub enum RuntimeError {
         size(*needed),
         size(*budget)
     )]
+    #[non_exhaustive]
     KeysDoNotFit { needed: u64, budget: u64 },
     /// A plan cannot be captured as a graph.
     #[error("it cannot be captured as a graph: {0}")]

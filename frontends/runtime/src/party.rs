@@ -19,6 +19,7 @@ pub struct Party {
 pub enum PartyError {
     /// A party was given another's plan.
     #[error("this party is {name:?}, and its plan is that of {expected:?}")]
+    #[non_exhaustive]
     NotOwnPlan { name: String, expected: String },
     /// A meeting lacks a party that the plan sends to or receives from.
     #[error("the plan needs a link to {0:?}, and the meeting has none")]

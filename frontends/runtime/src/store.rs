@@ -47,6 +47,7 @@ pub enum StoreError {
     Missing(String),
     /// An entry is no longer its name's live one.
     #[error("generation {generation} of {name:?} is stale: it has been replaced or deleted")]
+    #[non_exhaustive]
     Stale { name: String, generation: u64 },
     /// A secret key was offered.
     #[error("a store holds no secret key, since whoever runs the job can read it")]

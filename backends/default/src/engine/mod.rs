@@ -66,6 +66,7 @@ pub enum DefaultError {
     File(#[from] FileError),
     /// A real is outside its encoder's interval, or is not a number.
     #[error("cleartext {index} is outside its encoder's interval")]
+    #[non_exhaustive]
     FloatEncoderMessageOutsideInterval {
         /// Its position in the vector, or 0.
         index: usize,
@@ -81,6 +82,7 @@ pub enum DefaultError {
     FloatEncoderNullRadius,
     /// An encoder does not fit in the word.
     #[error("the encoder has {bits} bits of precision and padding, and a word has {limit}")]
+    #[non_exhaustive]
     FloatEncoderTooManyBits {
         /// The precision plus the padding.
         bits: usize,

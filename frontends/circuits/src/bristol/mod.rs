@@ -45,6 +45,7 @@ impl Gate {
 pub enum BristolError {
     /// The text is not a circuit.
     #[error("line {line}: {reason}")]
+    #[non_exhaustive]
     Malformed {
         /// From 1.
         line: usize,
@@ -56,6 +57,7 @@ pub enum BristolError {
         "line {line}: the circuit claims {claimed} {what}, and the limit is {}",
         BooleanCircuit::LIMIT
     )]
+    #[non_exhaustive]
     TooLarge {
         /// From 1.
         line: usize,

@@ -26,7 +26,7 @@ pub(crate) fn refusal(cause: impl ToString, remedy: &str) -> Error {
 fn about(path: &Path, error: FileError) -> Error {
     let remedy = match error {
         FileError::Io { .. } | FileError::WouldReplaceSecret(_) => return error.into(),
-        FileError::Parameters { expected, found } => return mismatch(path, expected, found),
+        FileError::Parameters { expected, found, .. } => return mismatch(path, expected, found),
         FileError::Kind { .. } | FileError::Foreign => "check the order of the arguments",
         FileError::Version { .. } => "install a later release",
         FileError::Secret { .. } => "if it has left its owner, make new keys",

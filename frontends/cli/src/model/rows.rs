@@ -58,7 +58,7 @@ impl Rows {
 
     /// Names the cell that an error is about, if it is about one.
     pub(super) fn blame(&self, error: ModelError) -> Error {
-        let ModelError::OutsideRange { row, input, value, min, max } = error else {
+        let ModelError::OutsideRange { row, input, value, min, max, .. } = error else {
             return error.into();
         };
         let place = self.table.place(self.numbers[row], input);

@@ -137,7 +137,7 @@ fn features(options: &Features) -> Result<(), Error> {
         trainer = trainer.learning_rate(rate);
     }
     let model = match trainer.train(&cells.values, contact.meeting(false)?, reporter()) {
-        Err(TrainingError::Feature { row, column, value, needed }) => {
+        Err(TrainingError::Feature { row, column, value, needed, .. }) => {
             let cause = format!("{}: {value} must be {needed}", cells.place(row, column));
             return Err(refusal(cause, "correct it, or --ignore the column"));
         }

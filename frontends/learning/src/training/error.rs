@@ -14,17 +14,21 @@ pub enum TrainingError {
     Invalid(String),
     /// A feature is unusable.
     #[error("feature {column} of row {row} is {value}, and must be {needed}")]
+    #[non_exhaustive]
     Feature { row: usize, column: usize, value: f64, needed: String },
     /// A label is of no class.
     #[error("the label of row {row} is {label}, and the classes are 0 to {}", classes - 1)]
+    #[non_exhaustive]
     Label { row: usize, label: usize, classes: usize },
     /// The parties do not have the same number of examples.
     #[error(
         "there are {features} rows of features and {labels} labels: both need the same examples, in one order"
     )]
+    #[non_exhaustive]
     Rows { features: u64, labels: u64 },
     /// The labels may be used no more.
     #[error("the privacy budget of epsilon {epsilon} is spent")]
+    #[non_exhaustive]
     BudgetSpent { epsilon: f64 },
     /// The weights have grown past what can be computed with.
     #[error("the model has diverged: lower the learning rate")]

@@ -203,8 +203,8 @@ impl<'a> Search<'a> {
             CircuitError::Rlwe(RlweError::Precision { error, magnitude }) => {
                 self.sharpened(ask, 3 + bits(error / magnitude.max(1.0), 64))
             }
-            CircuitError::ErrorOutOfReach { requested: have, reachable: need }
-            | CircuitError::GapOutOfReach { gap: have, least: need } => {
+            CircuitError::ErrorOutOfReach { requested: have, reachable: need, .. }
+            | CircuitError::GapOutOfReach { gap: have, least: need, .. } => {
                 self.sharpened(ask, bits(need / have, 8))
             }
             _ => return None,

@@ -38,12 +38,15 @@ pub struct Cluster {
 pub enum ClusterError {
     /// The lowest rank that failed, and why.
     #[error("rank {rank}: {cause}")]
+    #[non_exhaustive]
     Failed { rank: usize, cause: String },
     /// A rank is in another operation than the root.
     #[error("rank {rank} is in another operation than rank 0")]
+    #[non_exhaustive]
     OutOfStep { rank: usize },
     /// A rank has dropped its cluster.
     #[error("rank {rank} has left the job")]
+    #[non_exhaustive]
     Left { rank: usize },
     /// MPI cannot be started.
     #[error("MPI has been started already, or cannot share a process with other threads")]

@@ -12,23 +12,28 @@ pub enum JointKeyError {
     Parties,
     /// The meeting is of other parties than the plan.
     #[error("the plan is for {}, and the meeting is of {}", planned.join(", "), met.join(", "))]
+    #[non_exhaustive]
     Absent { planned: Vec<String>, met: Vec<String> },
     /// A share is not the one that its party committed to, now or in an earlier attempt.
     #[error("{peer} has changed its share of the key: start again with a plan of another name")]
+    #[non_exhaustive]
     ChangedShare { peer: String },
     /// A peer asks to decrypt something else.
     #[error(
         "{peer} would decrypt another ciphertext: all must compute the same, on the same inputs"
     )]
+    #[non_exhaustive]
     OtherCiphertext { peer: String },
     /// The plan allows no more decryptions.
     #[error("that would make {needed} decrypted ciphertexts, and the plan allows {allowed}")]
+    #[non_exhaustive]
     Spent { needed: u64, allowed: u64 },
     /// Another process holds the same share.
     #[error("{} is in use by another process", .0.display())]
     InUse(PathBuf),
     /// A record cannot be read, and making it again could give the secret away.
     #[error("{}: {cause}; restore it, or start again with a plan of another name", path.display())]
+    #[non_exhaustive]
     Record { path: PathBuf, cause: FileError },
     /// A record could not be written, so nothing was sent.
     #[error(transparent)]

@@ -17,30 +17,39 @@ pub enum LinkError {
     Meeting(String),
     /// An address cannot be used.
     #[error("{address}: {reason}")]
+    #[non_exhaustive]
     Address { address: String, reason: String },
     /// Someone showed a certificate that was not given for the meeting, or did not speak its protocol.
     #[error("the peer at {address} is unknown: {reason}")]
+    #[non_exhaustive]
     UnknownPeer { address: SocketAddr, reason: String },
     /// A peer was not given this party's certificate.
     #[error("{peer} does not know this party's certificate: give it a copy")]
+    #[non_exhaustive]
     NotKnown { peer: String },
     /// A peer has another plan.
     #[error("{peer} has plan {theirs}, and this party has plan {ours}: both need the same one")]
+    #[non_exhaustive]
     Plan { peer: String, ours: Fingerprint, theirs: Fingerprint },
     /// A peer did not come, or a message did not pass, in time.
     #[error("gave up on {peer} after waiting {wait:?}: start it sooner, or wait longer")]
+    #[non_exhaustive]
     Timeout { peer: String, wait: Duration },
     /// The connection ended early.
     #[error("the connection to {peer} was cut: {reason}")]
+    #[non_exhaustive]
     Cut { peer: String, reason: String },
     /// A peer gave up, and said why.
     #[error("{peer} stopped: {reason}")]
+    #[non_exhaustive]
     Aborted { peer: String, reason: String },
     /// A message is larger than this party's plan allows.
     #[error("{peer} sends a message of {bytes} bytes, and the limit for it is {limit}")]
+    #[non_exhaustive]
     TooLarge { peer: String, bytes: u64, limit: u64 },
     /// A message is not what the protocol has at this point.
     #[error("{peer} sent something unexpected: {cause}")]
+    #[non_exhaustive]
     Unexpected { peer: String, cause: FileError },
     /// A secret key was offered for sending.
     #[error("a secret key is never sent")]

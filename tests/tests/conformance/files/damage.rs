@@ -35,10 +35,10 @@ fn every_truncation_is_called_one() {
     golden_files().par_iter().for_each(|(name, bytes)| {
         assert_eq!(error(&[]), FileError::Empty);
         for length in (1..bytes.len()).filter(|&length| is_tried(length, bytes.len())) {
-            assert_eq!(
-                error(&bytes[..length]),
-                FileError::Truncated { length: length as u64 },
-                "{name}"
+            let found = error(&bytes[..length]);
+            assert!(
+                matches!(found, FileError::Truncated { length: at, .. } if at == length as u64),
+                "{name}: {found}"
             );
         }
         assert_eq!(error(&[bytes, &b"\n"[..]].concat()), FileError::Trailing);

@@ -46,7 +46,9 @@ fn weak_or_unexpected_parameters_are_refused() {
     assert_eq!(EvaluationKey::load(&path), Err(FileError::Insecure));
     let (expected, found) = (TfheParameters::BITS_4.into(), tiny().into());
     let result = Loader::default().parameters(TfheParameters::BITS_4).load::<EvaluationKey>(&path);
-    assert_eq!(result, Err(FileError::Parameters { expected, found }));
+    assert!(
+        matches!(result, Err(FileError::Parameters { expected: ours, found: theirs, .. }) if (ours, theirs) == (expected, found))
+    );
 }
 
 #[test]

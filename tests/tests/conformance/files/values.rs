@@ -127,11 +127,10 @@ fn the_engines_limit_is_on_the_expanded_size() {
         engine.fork().unwrap().deserialize(&bytes[..])
     };
     assert!(load(800_864).is_ok());
-    let too_large = FileError::TooLarge { bytes: 800_864, limit: 800_863 };
-    assert_eq!(
-        load(800_863),
-        Err(EntityDeserializationError::Engine(DefaultError::File(too_large)))
-    );
+    let Err(EntityDeserializationError::Engine(DefaultError::File(error))) = load(800_863) else {
+        panic!("it is past the limit")
+    };
+    assert!(matches!(error, FileError::TooLarge { bytes: 800_864, limit: 800_863, .. }));
 }
 
 #[test]

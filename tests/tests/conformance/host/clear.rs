@@ -103,10 +103,13 @@ fn encoders_refuse_what_they_cannot_hold<W: Word>(Rig { mut host, .. }: Rig<()>)
         (interval(f64::NAN, 1.0, [4, 0]), FloatEncoderMinMaxOrder),
         (interval(-1e308, 1e308, [4, 0]), FloatEncoderMinMaxOrder),
         (interval(0.0, 1.0, [0, 0]), FloatEncoderNullPrecision),
-        (interval(0.0, 1.0, [60, 5]), FloatEncoderTooManyBits { bits: 65, limit: 64 }),
     ] {
         assert_eq!(host.create_encoder_from(&config), Err(EncoderCreationError::Engine(error)));
     }
+    assert!(matches!(
+        host.create_encoder_from(&interval(0.0, 1.0, [60, 5])),
+        Err(EncoderCreationError::Engine(FloatEncoderTooManyBits { bits: 65, limit: 64, .. }))
+    ));
     let point = FloatEncoderCenterRadiusConfig {
         center: 0.0,
         radius: 0.0,

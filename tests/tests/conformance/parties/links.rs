@@ -75,8 +75,9 @@ fn another_plan_is_refused_by_both() {
         .iter()
         .enumerate()
     {
-        let (ours, theirs) = (plan(index as u8), plan(1 - index as u8));
-        assert_eq!(*error, LinkError::Plan { peer: ["bob", "ann"][index].into(), ours, theirs });
+        let LinkError::Plan { peer, ours, theirs, .. } = error else { panic!("{error}") };
+        assert_eq!(peer, ["bob", "ann"][index]);
+        assert_eq!((*ours, *theirs), (plan(index as u8), plan(1 - index as u8)));
     }
 }
 

@@ -234,11 +234,10 @@ fn nothing_is_placed_by_default() {
     let (square, line) = (&x * &x, line!());
     let (y, none) = (square.at("b"), Placement::new());
     assert_eq!(refusal(&y, &none.clone().input("x", "a").output("y", &["a"])), NoKeyOwner);
-    assert_eq!(
-        refusal(&y, &none.clone().key("a").output("y", &["a"])),
-        UnownedInput { name: "x".into() }
-    );
-    assert_eq!(refusal(&y, &none.key("a").input("x", "a")), UnclaimedOutput { name: "y".into() });
+    let found = refusal(&y, &none.clone().key("a").output("y", &["a"]));
+    assert!(matches!(found, UnownedInput { name, .. } if name == "x"));
+    let found = refusal(&y, &none.key("a").input("x", "a"));
+    assert!(matches!(found, UnclaimedOutput { name, .. } if name == "y"));
     assert!(matches!(refusal(&square, &usual()), Unplaced { origin, .. } if origin.line == line));
     let both = ((&square + 1).at("b") * &square).at("c");
     assert!(matches!(refusal(&both, &usual()), Ambiguous { origin, .. } if origin.line == line));
@@ -290,7 +289,7 @@ fn what_would_reach_the_wrong_party_is_refused_by_name() {
         matches!(refusal(&real, &usual().output("y", &["b"])), RealShared { party, .. } if party == "b")
     );
     let found = refusal(&x.gt(3).at("b"), &usual());
-    assert!(matches!(found, NeedsTfhe { origin } if origin.operator == Operator::Compare));
+    assert!(matches!(found, NeedsTfhe { origin, .. } if origin.operator == Operator::Compare));
 }
 
 #[test]
