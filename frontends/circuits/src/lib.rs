@@ -29,10 +29,11 @@ mod vector;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::value::dynamic::{Integers, StoredIntegers, Width};
-    pub use crate::vector::backend::{Backend, Factor, Handle, Right, Slots, Tier, tier};
+    pub use crate::vector::backend::{Backend, Factor, Handle, Right, Slots};
     pub use crate::vector::dry::{EFFORTS, Effort, Ledger};
     pub use crate::vector::function::{Approximation, gelu, unseen_by_gelu};
     pub use crate::vector::joint;
+    pub use crate::vector::prepared::{Tier, tier};
     pub use crate::vector::reduce::fold_steps;
     pub use crate::vector::workbench::Workbench;
 }

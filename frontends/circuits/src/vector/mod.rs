@@ -16,6 +16,7 @@ mod keys;
 mod layout;
 mod matrix;
 mod operators;
+pub(crate) mod prepared;
 pub(crate) mod reduce;
 mod refresh;
 mod value;

@@ -21,7 +21,7 @@ pub(super) struct Shared {
 impl VectorEvaluator {
     /// Prepares a key for the backend of `engine`.
     pub fn new(engine: impl RlweBackend, key: &VectorEvaluationKey) -> Result<Self, CircuitError> {
-        let mut uploads = backend::Uploads::new(engine);
+        let mut uploads = prepared::Uploads::new(engine);
         uploads.push(&key.keys)?;
         Self::assemble(uploads, key.slots, key.public.clone())
     }
@@ -33,7 +33,7 @@ impl VectorEvaluator {
         loader: &Loader,
         mut reader: impl std::io::Read,
     ) -> Result<Self, CircuitError> {
-        let (mut uploads, mut failure) = (backend::Uploads::new(engine), None);
+        let (mut uploads, mut failure) = (prepared::Uploads::new(engine), None);
         let head = commons::file::read_as::<VectorEvaluationKey, _>(loader, &mut reader, |input| {
             let head = files::read_head(input)?;
             backend_default::rlwe::read_evaluation_keys(input, |part| {
@@ -47,7 +47,7 @@ impl VectorEvaluator {
     }
 
     fn assemble(
-        uploads: backend::Uploads<impl RlweBackend>,
+        uploads: prepared::Uploads<impl RlweBackend>,
         slots: usize,
         public: VectorPublicKey,
     ) -> Outcome<Self> {

@@ -3,11 +3,13 @@
 mod executor;
 mod profile;
 mod schedule;
+mod session;
 mod stepwise;
 
-pub use executor::{Cipher, Executor, Session};
+pub use executor::Executor;
 pub use profile::{NodeProfile, Profile};
 pub use schedule::execute;
+pub use session::{Cipher, Session};
 
 use crate::*;
 use std::sync::atomic::AtomicBool;
