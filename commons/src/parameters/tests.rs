@@ -29,7 +29,7 @@ fn the_paired_set_pays_for_its_noise_with_a_finer_keyswitch() {
     assert_eq!(TfheParameters::new(paired.settings()), Ok(paired));
     assert_abs_diff_eq!(paired.log2_failure_probability(), -133.1, epsilon = 0.05);
     let coarse = TfheSettings { paired: true, ..TfheParameters::BITS_4.settings() };
-    assert!(matches!(TfheParameters::new(coarse), Err(ParameterError::Unreliable { .. })));
+    assert!(matches!(TfheParameters::new(coarse), Err(TfheParameterError::Unreliable { .. })));
 }
 
 #[test]
