@@ -1,6 +1,6 @@
 //! Lesson 2: a sealed-bid auction. The seller decrypts only who won and the second price.
 //!
-//! The server cannot branch on what it cannot see, so it computes both sides and selects.
+//! The server cannot branch on what it cannot see, so it computes both sides and selects. Of equal bids, the first wins.
 
 use pozzolan::prelude::*;
 
@@ -11,7 +11,10 @@ fn main() -> Result<(), CircuitError> {
     // Bidders need only the public key. The server must not show their bids to the seller.
     let mut bids = Vec::new();
     for bid in [120_u8, 210, 75, 180] {
-        bids.push(server.upload(&seller.public_key().encrypt(&[bid])?)?);
+        let sealed = seller.public_key().encrypt(&[bid])?;
+        // The server trusts no bidder: a longer column would be broadcast, and a crafted mask could leak.
+        assert_eq!(sealed.len(), 1);
+        bids.push(server.upload(&seller.public_key().rerandomize(&sealed)?)?);
     }
 
     let (mut best, mut second) = (bids[0].clone(), server.constant(0_u8));

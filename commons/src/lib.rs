@@ -17,3 +17,15 @@ pub mod secret_product;
 mod security;
 pub mod simd;
 pub mod word;
+
+/// Makes an error's `Debug` its message, which is what `unwrap` and a `main` that fails then print.
+#[macro_export]
+macro_rules! debug_as_message {
+    ($error:ty) => {
+        impl ::std::fmt::Debug for $error {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                ::std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}

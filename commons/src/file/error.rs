@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Why a value could not be saved or loaded. No file that existed has been changed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FileError {
     /// There is not one byte.
@@ -98,6 +98,8 @@ pub enum FileError {
         message: String,
     },
 }
+
+crate::debug_as_message!(FileError);
 
 impl FileError {
     /// For a value that starts so many bytes into its file.

@@ -130,6 +130,8 @@ pub enum WordType {
 pub(super) fn describe(kind: u16, word: u16) -> String {
     let words = ["u32", "u64", "f64"].get(usize::from(word).wrapping_sub(1));
     match (Kind::from_number(kind), words) {
+        // Only the raw entities, which are below 256, have a choice of words.
+        (Some(known), _) if kind >= 256 && word == WordType::U64 as u16 => known.name().into(),
         (Some(kind), Some(words)) => format!("{} ({words})", kind.name()),
         _ => format!("something that this release does not know (kind {kind}, word type {word})"),
     }

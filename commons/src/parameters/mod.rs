@@ -48,7 +48,7 @@ pub struct TfheSettings {
 pub struct TfheParameters(TfheSettings);
 
 /// Why a parameter set was refused.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TfheParameterError {
     /// No named set has lookups that wide.
@@ -90,6 +90,8 @@ pub enum TfheParameterError {
         log2_probability: f64,
     },
 }
+
+crate::debug_as_message!(TfheParameterError);
 
 impl TfheParameters {
     /// Lookups on 2 bits.

@@ -37,7 +37,7 @@ impl Security {
 }
 
 /// Why there is no such parameter set.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum RlweParameterError {
@@ -68,6 +68,8 @@ pub enum RlweParameterError {
     #[error("there is no preset {:?}: the presets are {}", .0, RlweParameters::PRESETS.join(", "))]
     UnknownPreset(String),
 }
+
+crate::debug_as_message!(RlweParameterError);
 
 /// Every number of a parameter set. [`RlweRequest`] chooses them for you.
 #[derive(Clone, Debug, PartialEq)]

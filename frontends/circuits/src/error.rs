@@ -7,7 +7,7 @@ use specification::prelude::{RlweError, RlweRange};
 use std::sync::Arc;
 
 /// Why an operation on encrypted values was refused or failed. Its operands are unchanged.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum CircuitError {
     /// There is nothing to encrypt.
@@ -237,6 +237,8 @@ pub enum CircuitError {
     #[error(transparent)]
     Engine(Arc<dyn std::error::Error + Send + Sync>),
 }
+
+commons::debug_as_message!(CircuitError);
 
 pub(crate) type Outcome<T> = Result<T, CircuitError>;
 

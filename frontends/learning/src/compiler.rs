@@ -3,7 +3,7 @@
 use crate::parties::{LOGITS, Terms};
 use crate::ranges::{Seen, Span};
 use crate::*;
-use program::prelude::{Planner, Program};
+use program::prelude::{Plan, Planner, Program};
 use std::ops::RangeInclusive;
 
 /// Plans a [`Model`] for a server that has its weights and a client that has the rows.
@@ -42,7 +42,7 @@ impl ModelCompiler {
     }
 
     /// The rows in a batch, which takes as long whether it is full or not. The default is the sample's
-    /// number, up to [`Model::usual_rows`].
+    /// number, or more if they cost no more, up to [`Model::usual_rows`].
     #[must_use]
     pub fn rows(self, rows: usize) -> Self {
         Self { rows: Some(rows), ..self }
@@ -79,7 +79,7 @@ impl ModelCompiler {
         let (model, seen, width) = (&self.model, &self.seen, self.model.input_len());
         require(
             seen.rows > 0 || self.ranges.is_some(),
-            "it needs a sample, or the inputs' ranges",
+            "the compiler needs a sample or the inputs' ranges: call `calibrate` or `ranges`",
         )?;
         require(seen.has_inner() || !self.is_trusting, "there is no sample to trust")?;
         let terms = Terms {
@@ -101,10 +101,39 @@ impl ModelCompiler {
                 index + 1
             )));
         }
-        let usual = model.usual_rows().min(if seen.rows > 0 { seen.rows } else { usize::MAX });
+        let sampled = model.usual_rows().min(if seen.rows > 0 { seen.rows } else { usize::MAX });
+        let plan = self.plan(&terms, self.rows.unwrap_or(sampled))?;
+        let plan = if self.rows.is_none() { self.filled(&terms, plan, sampled) } else { plan };
+        ModelServerPlan::new(plan, terms.into())
+    }
+
+    /// A plan for the most rows that it finds to cost no more than `plan`, which is for `rows`.
+    fn filled(&self, terms: &Terms, mut plan: Plan, rows: usize) -> Plan {
+        let costs = |plan: &Plan| {
+            let it = plan.explain();
+            let bytes =
+                [it.evaluation_key_bytes, it.input_bytes + it.output_bytes].map(|it| it as f64);
+            [it.time.as_secs_f64(), bytes[0], bytes[1]]
+        };
+        let (limits, mut exponents) =
+            (costs(&plan), rows.ilog2() + 1..self.model.usual_rows().ilog2() + 1);
+        while !exponents.is_empty() {
+            let middle = exponents.start.midpoint(exponents.end - 1);
+            let is_cheap =
+                |it: &Plan| zip(costs(it), limits).all(|(cost, limit)| cost <= 1.05 * limit);
+            match self.plan(terms, 1 << middle).ok().filter(is_cheap) {
+                Some(larger) => (plan, exponents.start) = (larger, middle + 1),
+                None => exponents.end = middle,
+            }
+        }
+        plan
+    }
+
+    fn plan(&self, terms: &Terms, rows: usize) -> Outcome<Plan> {
+        let (model, seen, width) = (&self.model, &self.seen, self.model.input_len());
         // The client moves each input to `-1..=1`, so that none is lost in another's noise.
         let (centres, halves): (Vec<_>, Vec<_>) = terms.ranges.iter().map(|it| it.frame()).unzip();
-        let shape = [self.rows.unwrap_or(usual), width];
+        let shape = [rows, width];
         let mut places = Vec::from_iter(0..width);
         places.sort_by_key(|&place| terms.order[place]);
         let rows = Tensor::encrypted(&terms.input_name(), &shape, -1.0..=1.0).take(1, &places)
@@ -118,8 +147,7 @@ impl ModelCompiler {
         };
         logits.label("the logits", &[]);
         let planner = self.planner.clone().error(terms.logit_error()).discreet();
-        let plan = planner.plan(&Program::new().output(LOGITS, &logits));
-        ModelServerPlan::new(plan.map_err(|cause| self.refusal(cause))?, terms.into())
+        planner.plan(&Program::new().output(LOGITS, &logits)).map_err(|cause| self.refusal(cause))
     }
 
     fn refusal(&self, cause: ProgramError) -> ModelError {
@@ -137,6 +165,9 @@ impl ModelCompiler {
                 )
             }
             ProgramError::Overflow { origin, range, .. } => format!("{origin} could reach {range}"),
+            ProgramError::PrecisionOutOfReach { origin, .. } => {
+                format!("{origin} needs a precision that is out of reach")
+            }
             other => other.to_string(),
         };
         ModelError::NoPlan { error: self.error, reason }

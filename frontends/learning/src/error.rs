@@ -3,7 +3,7 @@
 use crate::*;
 
 /// Why a model could not be read, compiled or run.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum ModelError {
@@ -33,13 +33,17 @@ pub enum ModelError {
     #[non_exhaustive]
     NoPlan { error: f64, reason: String },
     /// A value is outside its input's range. Rows and inputs count from 0.
-    #[error("input {input} of row {row} is {value}, outside the plan's range of {min} to {max}")]
+    #[error(
+        "input {input} of row {row} is {value}, outside the plan's range of {min} to {max} (both count from 0)"
+    )]
     #[non_exhaustive]
     OutsideRange { row: usize, input: usize, value: f64, min: f64, max: f64 },
     /// A key or a batch was refused.
     #[error(transparent)]
     Program(ProgramError),
 }
+
+commons::debug_as_message!(ModelError);
 
 impl From<ProgramError> for ModelError {
     fn from(error: ProgramError) -> Self {

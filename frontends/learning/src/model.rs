@@ -37,6 +37,16 @@ pub enum Prediction {
     Text(String),
 }
 
+impl std::fmt::Display for Prediction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Real(real) => std::fmt::Display::fmt(real, f),
+            Self::Integer(integer) => std::fmt::Display::fmt(integer, f),
+            Self::Text(text) => f.write_str(text),
+        }
+    }
+}
+
 impl Model {
     /// Reads an ONNX file and any weights in files beside it, of up to 256 MiB in all.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ModelError> {
@@ -58,9 +68,7 @@ impl Model {
         }
         let (network, mut shape) = onnx::read(bytes, folder)?;
         // The first of several axes is the model's own batch.
-        if let [batch, _, ..] = &mut shape[..] {
-            *batch = Some(1);
-        }
+        let batch = if let [batch, _, ..] = &mut shape[..] { batch.replace(1) } else { None };
         let open = "its input must have a fixed size along every axis but the first";
         let shape: Vec<_> =
             shape.into_iter().collect::<Option<_>>().ok_or_else(|| error::invalid(open))?;
@@ -70,7 +78,13 @@ impl Model {
         let traced =
             Value::rows(Tensor::encrypted("row", &[&[1], &shape[..]].concat(), 0.0..=0.0))?;
         let zeros = |it: Value| it.with(Tensor::new(it.tensor.shape(), &vec![0.0; it.len()]));
-        let values = body.values(vec![traced], &mut |_, _, operand| operand.clone())?;
+        let values = body.values(vec![traced], &mut |_, _, operand| operand.clone());
+        let values = values.map_err(|error| match batch {
+            Some(rows @ 2..) => error::invalid(format!(
+                "{error}. The model fixes its batch at {rows} rows: export it with one, or with an open first axis"
+            )),
+            _ => error,
+        })?;
         let widest = values.values().filter(|it| !it.is_fixed).map(Value::len).fold(1, usize::max);
         let logits = body.named(&values)?.into_iter().map(zeros).collect::<Outcome<Vec<_>>>()?;
         require(

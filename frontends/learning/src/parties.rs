@@ -168,7 +168,10 @@ impl ModelClientPlan {
     fn check_count(&self, rows: usize) -> Outcome {
         require(
             rows <= self.rows,
-            format_args!("a batch has {rows} rows, and the plan takes {}", self.rows),
+            format_args!(
+                "a batch has {rows} rows, and the plan takes {}: split it, or compile for more rows",
+                self.rows
+            ),
         )
     }
 

@@ -33,7 +33,7 @@ impl fmt::Display for Origin {
 }
 
 /// Why a program was refused, or failed.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum ProgramError {
@@ -64,7 +64,7 @@ pub enum ProgramError {
     #[non_exhaustive]
     Missing { name: String, known: Vec<String> },
     /// Values have another type or length than they should.
-    #[error("{name:?} has {found}, but {expected} are needed")]
+    #[error("{name:?} has {found}, but must have {expected}")]
     #[non_exhaustive]
     Mismatch { name: String, expected: String, found: String },
     /// A program or a setting makes no sense.
@@ -88,6 +88,13 @@ pub enum ProgramError {
     )]
     #[non_exhaustive]
     ErrorOutOfReach { name: String, requested: f64, reached: f64 },
+    /// The outputs need more precision of one operation than it can have.
+    #[error(
+        "{origin} needs a precision that is out of reach: allow the outputs a larger error, or declare \
+         narrower ranges"
+    )]
+    #[non_exhaustive]
+    PrecisionOutOfReach { origin: Origin },
     /// There are no such parameters.
     #[error(transparent)]
     Parameters(#[from] backend_default::prelude::RlweParameterError),
@@ -115,6 +122,8 @@ pub enum ProgramError {
     #[error(transparent)]
     Circuit(#[from] CircuitError),
 }
+
+commons::debug_as_message!(ProgramError);
 
 impl From<RlweError> for ProgramError {
     fn from(error: RlweError) -> Self {

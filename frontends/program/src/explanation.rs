@@ -190,11 +190,11 @@ impl fmt::Display for Explanation {
         write_promise(f, self.security, self.log2_failure_probability, self.error_bound)?;
         line(f, "rows per ciphertext", self.rows_per_ciphertext.to_string())?;
         line(f, "bootstraps", self.bootstraps.to_string())?;
-        line(
-            f,
-            "time",
-            format!("{:.1?}, and {:.1?} more the first time", self.time, self.preparation_time),
-        )?;
+        let time = match self.preparation_time {
+            Duration::ZERO => format!("{:.1?}", self.time),
+            more => format!("{:.1?}, and {more:.1?} more the first time", self.time),
+        };
+        line(f, "time", time)?;
         let sizes =
             [self.peak_memory, self.evaluation_key_bytes, self.input_bytes, self.output_bytes];
         zip(["peak memory", "evaluation key", "inputs", "outputs"], sizes)

@@ -23,6 +23,11 @@ impl Plan {
         self.interface.fingerprint
     }
 
+    /// The part that goes to the key's owner, which has no constants.
+    pub fn client(&self) -> ClientPlan {
+        self.into()
+    }
+
     /// The same plan, whose times are estimated by another model.
     #[must_use]
     pub fn with_cost_model(self, model: CostModel) -> Self {

@@ -43,8 +43,8 @@ impl Values {
         if found == expected {
             return Ok(words);
         }
-        let [found, expected] =
-            [found, expected].map(|(kind, len)| format!("{len} values of {kind}"));
+        let [found, expected] = [found, expected]
+            .map(|(kind, len)| format!("{len} value{} of {kind}", if len == 1 { "" } else { "s" }));
         Err(ProgramError::Mismatch { name: name.to_owned(), expected, found })
     }
 

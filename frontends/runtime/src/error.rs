@@ -4,7 +4,7 @@ use crate::*;
 use program::internals::size;
 
 /// Why a [`Worker`] could not be made, or could not finish.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum RuntimeError {
@@ -40,6 +40,8 @@ pub enum RuntimeError {
     #[error(transparent)]
     Program(ProgramError),
 }
+
+commons::debug_as_message!(RuntimeError);
 
 pub(crate) type Outcome<T = ()> = Result<T, RuntimeError>;
 

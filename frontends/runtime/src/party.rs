@@ -13,7 +13,7 @@ pub struct Party {
 }
 
 /// Why a [`Party`] stopped.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum PartyError {
@@ -31,6 +31,8 @@ pub enum PartyError {
     #[error(transparent)]
     Program(#[from] ProgramError),
 }
+
+commons::debug_as_message!(PartyError);
 
 impl From<CircuitError> for PartyError {
     fn from(error: CircuitError) -> Self {

@@ -35,7 +35,7 @@ pub struct StoreEntry {
 }
 
 /// Why a [`Store`] refused or failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum StoreError {
@@ -56,6 +56,8 @@ pub enum StoreError {
     #[error(transparent)]
     File(#[from] FileError),
 }
+
+commons::debug_as_message!(StoreError);
 
 type Stored<T = ()> = Result<T, StoreError>;
 

@@ -32,6 +32,13 @@ pub fn tiny() -> TfheParameters {
     TfheParameters::new_insecure(settings).unwrap()
 }
 
+/// Those of the golden keys for the multi-bit bootstrap.
+pub fn tiny_paired() -> TfheParameters {
+    let mut settings = tiny().settings();
+    (settings.paired, settings.lwe_dimension) = (true, LweDimension(4));
+    TfheParameters::new_insecure(settings).unwrap()
+}
+
 /// Where the files of format version 1 are kept.
 pub fn golden_folder() -> PathBuf {
     PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/golden/v1"))

@@ -1,6 +1,6 @@
 //! Loading bytes as every type, and computing on whatever loads.
 
-use super::{golden, tiny, trusting};
+use super::{golden, tiny, tiny_paired, trusting};
 use backend_default::*;
 use commons::word::Word;
 use pozzolan::prelude::*;
@@ -18,7 +18,7 @@ pub fn load_and_compute(bytes: &[u8], size_limit: u64) -> Result<(), FileError> 
     trial.words::<u32>();
     trial.words::<u64>();
     // Weak parameters load only if they are named.
-    for loader in [loader, loader.parameters(tiny())] {
+    for loader in [loader, loader.parameters(tiny()), loader.parameters(tiny_paired())] {
         trial.loader = loader;
         trial.circuits();
     }

@@ -40,7 +40,7 @@ impl Gate {
 }
 
 /// Why a circuit could not be read.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum BristolError {
     /// The text is not a circuit.
@@ -70,6 +70,8 @@ pub enum BristolError {
     #[error(transparent)]
     Io(#[from] io::Error),
 }
+
+commons::debug_as_message!(BristolError);
 
 impl BooleanCircuit {
     /// The most gates, and the most wires, that a circuit may have.

@@ -27,7 +27,7 @@ pub(super) struct Settings {
     pub ranges: Option<PathBuf>,
     #[command(flatten)]
     pub ignored: Ignored,
-    /// The rows in a batch [default: the table's, up to 4096, and fewer for a wide model]
+    /// The rows in a batch [default: the table's, or more if they cost no more; at most 4096]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
     rows: Option<u32>,
     /// The most that any output may be off by

@@ -15,8 +15,11 @@ pub(crate) struct Options {
 
 /// The first few of some names.
 pub(super) fn listed(names: &[String]) -> String {
-    let first = Vec::from_iter(names.iter().take(4).map(|name| format!("{name:?}")));
-    first.join(", ") + if names.len() > 4 { ", ..." } else { "" }
+    // A label that was not left out is most often the last.
+    match names {
+        [a, b, c, _, _, .., last] => format!("{a:?}, {b:?}, {c:?}, ..., {last:?}"),
+        _ => Vec::from_iter(names.iter().map(|name| format!("{name:?}"))).join(", "),
+    }
 }
 
 fn disclosure(plan: &ModelClientPlan) -> String {
@@ -48,7 +51,7 @@ pub(super) fn text(explanation: &Explanation, model: Option<&ModelClientPlan>) -
             format!("{} at most, printed to the nearest 1e{}", plan.error(), -plan.decimals()),
         ),
         ("inner ranges", ranges.into()),
-        ("rows in a batch", format!("{}; the rest is for one batch's logits", plan.rows())),
+        ("rows in a batch", format!("{}; the figures below are for one batch", plan.rows())),
     ];
     let lines: String = lines.iter().map(|(name, value)| format!("{name:<21}{value}\n")).collect();
     format!("{lines}{explanation}{}\n", disclosure(plan))

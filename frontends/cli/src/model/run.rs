@@ -133,9 +133,25 @@ fn planned(
     Ok((plan, rows))
 }
 
+/// Says what a job that is not quick will take, and how to lessen that, before it starts.
+fn forecast(plan: &ModelServerPlan, rows: usize) {
+    let it = plan.plan().explain();
+    let batches = rows.div_ceil(plan.client().rows()) as f64;
+    let seconds = it.preparation_time.as_secs_f64() + batches * it.time.as_secs_f64();
+    if seconds >= 10.0 || it.peak_memory >= 1 << 30 {
+        let [memory, key] = [it.peak_memory, it.evaluation_key_bytes].map(size);
+        let other = if plan.client().is_statistical() { "" } else { ", or --trust-calibration," };
+        eprintln!(
+            "expect about {seconds:.0} s of one core and {memory} of memory, with keys of {key}; a larger \
+             --error{other} takes less"
+        );
+    }
+}
+
 fn both_parts(options: &Options, device: Device) -> Result<(), Error> {
     let (start, mut totals, model) = (Instant::now(), Totals::default(), options.settings.model()?);
     let (plan, rows) = totals.timed(0, || planned(options, &model))?;
+    forecast(&plan, rows);
     let (key, server) = totals.timed(1, || {
         let (key, _shown) =
             (ProgramClientKey::generate(plan.plan())?, Progress::new("making keys", None));

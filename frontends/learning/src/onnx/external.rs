@@ -20,7 +20,10 @@ pub(super) fn take_in(tensor: &mut TensorProto, folder: &Path, room: &mut u64) -
         file.seek(SeekFrom::Start(offset))?;
         file.take(length.min(*room + 1)).read_to_end(&mut bytes)
     });
-    read.map_err(|source| ModelError::Io { path, source })?;
+    read.map_err(|cause| {
+        let message = format!("{cause}; the model keeps its weights in this file");
+        ModelError::Io { path, source: std::io::Error::new(cause.kind(), message) }
+    })?;
     *room = room
         .checked_sub(bytes.len() as u64)
         .ok_or(ModelError::TooLarge { limit: model::MAX_BYTES })?;

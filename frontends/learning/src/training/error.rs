@@ -5,7 +5,7 @@ use runtime::prelude::LinkError;
 use specification::backend::Failure;
 
 /// Why training was refused, or stopped. Rows and columns count from 0.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum TrainingError {
@@ -43,6 +43,8 @@ pub enum TrainingError {
     #[error(transparent)]
     Link(#[from] LinkError),
 }
+
+commons::debug_as_message!(TrainingError);
 
 #[doc(hidden)]
 impl From<Failure<DefaultError>> for TrainingError {

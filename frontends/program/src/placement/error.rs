@@ -3,7 +3,7 @@
 use crate::*;
 
 /// What is missing from a [`Placement`], or what would reach the wrong party.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum PlacementError {
@@ -69,3 +69,5 @@ pub enum PlacementError {
     #[non_exhaustive]
     NeedsTfhe { origin: Origin },
 }
+
+commons::debug_as_message!(PlacementError);

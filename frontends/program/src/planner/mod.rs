@@ -230,7 +230,15 @@ impl Planner {
                 break;
             }
         }
-        best.result()
+        best.result().map_err(|error| match error {
+            // Its figures are one node's share of the error, which the user cannot set.
+            ProgramError::At { origin, cause }
+                if matches!(*cause, CircuitError::ErrorOutOfReach { .. }) =>
+            {
+                ProgramError::PrecisionOutOfReach { origin }
+            }
+            other => other,
+        })
     }
 
     fn on(&self, scheme: Scheme, graph: &Graph) -> Outcome<Plan> {

@@ -53,13 +53,13 @@ impl<T: Number> Tensor<T> {
         })
     }
 
-    /// The greater of each two elements.
+    /// The greater of each two elements. For the greatest along an axis, see [`Self::maximum`].
     #[track_caller]
     pub fn max(&self, other: impl Into<Self>) -> Self {
         self.binary(Op::Max, &other.into())
     }
 
-    /// The lesser of each two elements.
+    /// The lesser of each two elements. For the least along an axis, see [`Self::minimum`].
     #[track_caller]
     pub fn min(&self, other: impl Into<Self>) -> Self {
         self.binary(Op::Min, &other.into())
@@ -111,6 +111,18 @@ impl<T: Whole> Tensor<T> {
     #[track_caller]
     pub fn lt(&self, other: impl Into<Self>) -> Self {
         other.into().gt(self)
+    }
+
+    /// 1 where it is greater or equal, and otherwise 0.
+    #[track_caller]
+    pub fn ge(&self, other: impl Into<Self>) -> Self {
+        other.into().le(self)
+    }
+
+    /// 1 where it is less or equal, and otherwise 0.
+    #[track_caller]
+    pub fn le(&self, other: impl Into<Self>) -> Self {
+        Self::from(T::from_word(1)) - self.gt(other)
     }
 
     /// 1 where they are equal, and otherwise 0.

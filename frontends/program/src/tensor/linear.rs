@@ -1,4 +1,4 @@
-//! Sums, and matrix products.
+//! Reductions along an axis, and matrix products.
 
 use super::*;
 
@@ -11,6 +11,18 @@ impl View {
             (0, _) => Self::new(origin, Op::SumRows, vec![self.clone()], self.kind(), &shape),
             _ => Ok(self.along(origin, (axis, 1), |_| 0..size)?.reshaped(&shape)),
         }
+    }
+
+    /// Halves an axis with `op` until it is gone. The halves of an odd length share the middle.
+    fn halved(&self, origin: &Origin, axis: usize, op: &Op) -> Outcome<Self> {
+        let (mut size, mut view) = (self.axis(origin, axis)?.0, self.clone());
+        while size > 1 {
+            let half = size.div_ceil(2);
+            let part = |start: usize| view.along(origin, (axis, half), move |at| [start + at]);
+            (view, size) =
+                (Self::zip(origin, op.clone(), &[&part(0)?, &part(size - half)?])?, half);
+        }
+        view.summed(origin, axis)
     }
 
     pub(super) fn matmul(&self, origin: &Origin, other: &Self) -> Outcome<Self> {
@@ -97,6 +109,18 @@ impl<T: Number> Tensor<T> {
     pub fn sum(&self, axis: usize) -> Self {
         let operator = if axis == 0 { Operator::SumRows } else { Operator::Linear };
         self.then(operator, |origin, view| view.summed(origin, axis))
+    }
+
+    /// The greatest elements along an axis, which the result lacks.
+    #[track_caller]
+    pub fn maximum(&self, axis: usize) -> Self {
+        self.then(Operator::Max, |origin, view| view.halved(origin, axis, &Op::Max))
+    }
+
+    /// The least elements along an axis, which the result lacks.
+    #[track_caller]
+    pub fn minimum(&self, axis: usize) -> Self {
+        self.then(Operator::Min, |origin, view| view.halved(origin, axis, &Op::Min))
     }
 
     /// The sums of `count` segments of an axis. `segments` has the number of the one that each position is in.

@@ -32,7 +32,7 @@ pub struct Cluster {
 }
 
 /// Why an operation of a [`Cluster`] failed. All its ranks get the same one.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum ClusterError {
@@ -52,6 +52,8 @@ pub enum ClusterError {
     #[error("MPI has been started already, or cannot share a process with other threads")]
     Start,
 }
+
+commons::debug_as_message!(ClusterError);
 
 type Agreed<T = ()> = Result<T, ClusterError>;
 

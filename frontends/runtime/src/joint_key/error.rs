@@ -3,7 +3,7 @@
 use crate::*;
 
 /// Why a joint key could not be made, or could not decrypt.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum JointKeyError {
@@ -48,5 +48,7 @@ pub enum JointKeyError {
     #[error(transparent)]
     Link(#[from] LinkError),
 }
+
+commons::debug_as_message!(JointKeyError);
 
 pub(super) type Shared<T = ()> = Result<T, JointKeyError>;

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 /// Why parties could not meet or talk. A link that has failed stays closed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum LinkError {
@@ -61,6 +61,8 @@ pub enum LinkError {
     #[error("{0}")]
     Own(String),
 }
+
+commons::debug_as_message!(LinkError);
 
 pub(crate) type Linked<T = ()> = Result<T, LinkError>;
 

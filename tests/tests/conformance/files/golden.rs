@@ -237,9 +237,8 @@ fn circuits_keep_their_meaning() {
 }
 
 fn paired_keys_keep_their_meaning() {
-    let (path, mut settings) = (golden_folder().join("ClientKey-paired.pzl"), tiny().settings());
-    (settings.paired, settings.lwe_dimension) = (true, LweDimension(4));
-    let parameters = TfheParameters::new_insecure(settings).unwrap();
+    let (path, parameters) =
+        (golden_folder().join("ClientKey-paired.pzl"), pozzolan_tests::files::tiny_paired());
     if is_wanted(&path) {
         ClientKey::generate(parameters).unwrap().save_secret(&path).unwrap();
     }

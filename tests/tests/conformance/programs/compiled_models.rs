@@ -166,3 +166,15 @@ fn a_compiler_refuses_what_it_cannot_promise() {
         &["no sample to trust"],
     );
 }
+
+#[test]
+fn a_batch_takes_the_rows_that_cost_no_more_than_its_samples() {
+    let model = Layers::new(&[1, 3]).then("Gemm", &[&[3, 2], &[2]], &[]).model();
+    let mut compiler = ModelCompiler::new(&model).error(0.01);
+    compiler.calibrate(&sample(3 * 20, 1.0)).unwrap();
+    let (filled, exact) = (compiler.compile().unwrap(), compiler.rows(20).compile().unwrap());
+    assert!(filled.client().rows() >= 128 && exact.client().rows() == 20);
+    let [more, less] = [&filled, &exact].map(|it| it.plan().explain().input_bytes);
+    assert!(more <= less + less / 10, "{more} and {less}");
+    assert!(difference(&model, &filled, &[0.5; 3 * 128]).unwrap() < 0.01);
+}

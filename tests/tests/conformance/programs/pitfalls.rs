@@ -64,3 +64,29 @@ fn too_few_levels_and_endless_doubling_are_refused_in_plain_words() {
         assert_refused(client.encrypt(&Values::new().with("x", &[1.0, bad])), &["x at [1]"]);
     }
 }
+
+#[test]
+fn extremes_along_an_axis_are_not_the_elementwise_ones() {
+    let data = [5_i64, 90, 7, 60, 2, 60];
+    let x = Tensor::encrypted("x", &[2, 3], 0..=100_i64);
+    let parts = [x.maximum(1), x.minimum(0), x.ge(60).sum(1), x.le(7).sum(0)];
+    let planner = Planner::new().tfhe_parameters(pozzolan_tests::circuits::toy(4));
+    let plan = planner.plan(&program(&Tensor::concatenate(&parts, 0))).unwrap();
+    assert_eq!(
+        run::<i64>(&plan, &Values::new().with("x", &data)),
+        [90, 60, 5, 2, 7, 1, 2, 1, 1, 1]
+    );
+
+    let (x, data) = (Tensor::encrypted("x", &[3], -1.0..=1.0), [0.25, -0.5, 0.75]);
+    let plan = small(64).error(0.05).plan(&program(&x.maximum(0))).unwrap();
+    assert!((run::<f64>(&plan, &Values::new().with("x", &data))[0] - 0.75).abs() <= 0.05);
+    assert_refused(x.minimum(1).check(), &["no axis 1"]);
+}
+
+#[test]
+fn an_error_that_is_unwrapped_shows_its_message() {
+    let x = Tensor::encrypted("x", &[4], -2.0..=2.0);
+    let error = program(&(&x * 1e6).sigmoid()).plan().unwrap_err();
+    assert!(matches!(error, ProgramError::PrecisionOutOfReach { .. }), "{error}");
+    assert_eq!(format!("{error:?}"), error.to_string());
+}
