@@ -73,7 +73,10 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
         2 | 4 | 6 => vec![72],
         7 | 8 => vec![72, 80],
         16..256 => shape(72).to_vec(),
-        256 => [&parameters[..], &identity, &[next, next + 8, next + 32, next + 40]].concat(),
+        256 => {
+            let glwe = next + 16 + 8 * word(bytes, 80) as usize;
+            [&parameters[..], &identity, &[next, next + 8, glwe, glwe + 8]].concat()
+        }
         257 => [&parameters[..], &identity, &shape(next), &shape(next + 64 + 1024 * 8)].concat(),
         258 if word(bytes, 200) == 4 => [&parameters[..], &[184]].concat(),
         258 => [&parameters[..], &[184], &shape(208)].concat(),
