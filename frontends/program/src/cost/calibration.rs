@@ -17,13 +17,14 @@ const TERMS: usize = 8;
 /// Each thing is timed once in each round, so that no slow moment of the machine decides its rate.
 const ROUNDS: usize = 12;
 
-/// Some work whose counts are known, and the least time that it has taken, in nanoseconds.
+/// Some work whose counts are known.
 struct Probe {
     anchor: usize,
     effort: Effort,
     counts: [f64; EFFORTS],
     exercise: Arc<Exercise>,
-    time: f64,
+    /// The least nanoseconds of a round's first run, which finds its rows in main memory, and of any run.
+    times: [f64; 2],
 }
 
 fn nanoseconds(work: impl FnOnce() -> Result<(), CircuitError>) -> Outcome<f64> {
@@ -119,7 +120,7 @@ fn probes(
         effort,
         counts,
         exercise: real.clone(),
-        time: f64::INFINITY,
+        times: [f64::INFINITY; 2],
     };
     Ok(zip(efforts, counts).map(probe).collect())
 }
@@ -156,16 +157,19 @@ impl CostModel {
         let (left, right, mut model) =
             (column()?, column()?, Self { lanes, lookup: f64::INFINITY, ..Self::default() });
         for _ in 0..ROUNDS {
-            for Probe { anchor, effort, exercise, time, .. } in &mut probes {
-                // On the small ring, later runs find their rows in the cache, as a program's do.
-                for _ in 0..[4, 1][*anchor] {
-                    *time = time.min(nanoseconds(|| exercise.run(*effort, false))?);
+            for Probe { anchor, effort, exercise, times, .. } in &mut probes {
+                // On the small ring, later runs find their rows in the cache.
+                for run in 0..[4, 1][*anchor] {
+                    let time = nanoseconds(|| exercise.run(*effort, false))?;
+                    times[run.min(1)..].iter_mut().for_each(|least| *least = least.min(time));
                 }
             }
             let (before, time) = (server.lookup_count(), nanoseconds(|| (&left | &right).check())?);
             model.lookup = model.lookup.min(time / (server.lookup_count() - before) as f64);
         }
-        for Probe { anchor, effort, mut counts, time, .. } in probes {
+        for Probe { anchor, effort, mut counts, times: [cold, warm], .. } in probes {
+            // A program finds some of its rows in the cache, and not others.
+            let time = (cold + warm) / 2.0;
             let own = std::mem::take(&mut counts[effort as usize]);
             let others: f64 =
                 zip(counts, model.rates[anchor]).map(|(count, rate)| count * rate).sum();
