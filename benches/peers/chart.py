@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-LEFT, ROW, UNIT, WIDTH = 250, 24, 30, 800
+LEFT, ROW, UNIT, WIDTH = 200, 24, 28, 800
 
 
 class Bar(NamedTuple):
@@ -20,8 +20,8 @@ BARS = [
     Bar("`tfhe.keygen`", "TFHE: key generation", "tfhe-rs"),
     Bar("`integer.u32_gt`", "TFHE: u32 comparison", "tfhe-rs"),
     Bar("`integer.u32_mul`", "TFHE: u32 product", "tfhe-rs"),
-    Bar("`ckks14.multiply`", "CKKS: product", "SEAL"),
-    Bar("`ckks14.rotate`", "CKKS: rotation", "SEAL"),
+    Bar("`ckks14.multiply`", "CKKS: product", "OpenFHE"),
+    Bar("`ckks14.rotate`", "CKKS: rotation", "OpenFHE"),
     Bar("OpenFHE 1.6, with an ephemeral", "CKKS: bootstrap", "OpenFHE"),
     Bar("`bgv14.multiply`", "BGV: product", "OpenFHE"),
     Bar("`bfv14.multiply`", "BFV: product", "OpenFHE"),
