@@ -76,6 +76,9 @@
 mod device;
 #[cfg(feature = "backend_default")]
 mod device_choice;
+#[cfg(feature = "backend_default")]
+#[doc(hidden)]
+pub mod need;
 
 /// Every entity, engine, circuit and program of the enabled backends.
 pub mod prelude {

@@ -12,7 +12,8 @@ pub const LATEST_VERSION: u32 = 2;
 
 /// The magic, the version and their checksum, which every version will start with.
 const PREAMBLE_BYTES: usize = 16;
-pub(super) const HEADER_BYTES: usize = 72;
+/// The bytes of a header.
+pub const HEADER_BYTES: usize = 72;
 
 /// Whose value a file holds. Raw entities leave both at zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

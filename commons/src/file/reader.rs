@@ -13,6 +13,8 @@ use zeroize::Zeroizing;
 
 /// Memory is taken for at most this many times the bytes that have arrived.
 const TRUST: usize = 16;
+/// A payload that is passed over is read in pieces of this many bytes.
+const SKIPPED_BYTES: usize = 16 << 10;
 
 /// Loads values, within a size limit and optionally for one parameter set.
 #[derive(Clone, Copy, Debug)]
@@ -275,11 +277,21 @@ impl Reader<'_> {
         Reader { source, checksum, position, left, loader, reserved: 0 }.finish()
     }
 
+    /// Passes over what is left of the payload, which still counts towards the checksum.
+    pub fn skip_rest(&mut self) -> Outcome {
+        let mut skipped = Zeroizing::new([0; SKIPPED_BYTES]);
+        while self.left.payload_bytes > 0 {
+            let count = self.left.payload_bytes.min(SKIPPED_BYTES as u64);
+            self.payload(&mut skipped[..count as usize])?;
+        }
+        self.left.mask_bytes = 0;
+        Ok(())
+    }
+
     /// Skips what is left of the payload, and checks the last checksum.
     fn finish(&mut self) -> Outcome {
-        let mut skipped = Zeroizing::new([0; 4096]);
-        while self.left.payload_bytes > 0 {
-            self.payload(&mut skipped[..self.left.payload_bytes.min(4096) as usize])?;
+        if self.left.payload_bytes > 0 {
+            self.skip_rest()?;
         }
         let mut stored = [0; 4];
         self.read_exactly(&mut stored)?;

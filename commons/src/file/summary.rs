@@ -5,6 +5,7 @@ use super::kind::describe;
 use super::{ENVELOPE_BYTES, FileError, Kind, Outcome, Reader};
 use crate::fingerprint::Fingerprint;
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 /// What a file holds, from its envelope alone. It has no part of a secret.
@@ -38,8 +39,13 @@ impl FileSummary {
     /// Describes a file's first envelope from its header alone, which is quick at any size. The
     /// payload is not checked, and later envelopes are not counted.
     pub fn of_header(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let read = |path: &Path| Ok(Self::new(Header::read(&mut File::open(path)?)?.0));
+        let read = |path: &Path| Self::read_header(File::open(path)?);
         read(path.as_ref()).map_err(|error: FileError| error.at(path.as_ref()))
+    }
+
+    /// Describes the next envelope of a stream as [`Self::of_header`] does, and reads nothing after its header.
+    pub fn read_header(mut reader: impl Read) -> Result<Self, FileError> {
+        Ok(Self::new(Header::read(&mut reader)?.0))
     }
 
     fn new(header: Header) -> Self {

@@ -2,6 +2,7 @@
 
 use pozzolan::prelude::*;
 use runtime::batches::TeamError;
+use server::ServeError;
 use std::path::{Path, PathBuf};
 use tables::TableError;
 
@@ -17,6 +18,8 @@ pub(crate) enum Error {
     Runtime(#[from] RuntimeError),
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error(transparent)]
+    Serve(#[from] ServeError),
     #[error(transparent)]
     Link(#[from] LinkError),
     #[error(transparent)]

@@ -12,6 +12,12 @@ pub(crate) fn load<T: Load>(loader: Loader, path: &Path) -> Result<T, Error> {
     loader.load(path).map_err(|error| about(path, error))
 }
 
+/// Returns the bytes of a small file that is not of our format, such as a certificate.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path)
+        .map_err(|error| refusal(format!("{}: {error}", path.display()), "check the path"))
+}
+
 /// Returns the loader of a server's own plan, which may take all the memory that is free. A deep network's weights pass the
 /// usual limit.
 pub(crate) fn server_plan_loader() -> Loader {

@@ -13,15 +13,20 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
+    /// Returns the number of threads, unless it is one for each core.
+    pub(crate) fn count(&self) -> Option<usize> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let affordable = affordable_threads().filter(|&threads| threads < cores);
+        self.threads.map(usize::from).or(affordable)
+    }
+
     /// Does some work on a pool of these threads.
     pub(crate) fn install(
         &self,
         work: impl FnOnce() -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let affordable = affordable_threads().filter(|&threads| threads < cores);
         // With 0, rayon takes one for each core.
-        let threads = self.threads.map(usize::from).or(affordable).unwrap_or(0);
+        let threads = self.count().unwrap_or(0);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         // Each thread takes its address space as it starts, and the work may ask how much is left.
         pool.broadcast(|_| ());
@@ -43,14 +48,20 @@ impl Machine {
         &self.device
     }
 
+    /// Returns the device, or refuses several.
+    pub(crate) fn one_device(&self) -> Result<Device, Error> {
+        match self.device[..] {
+            [device] => Ok(device),
+            _ => Err(refusal("only `evaluate` uses several devices", "name one")),
+        }
+    }
+
     /// Does some work on the threads and on one device, which it names on standard error.
     pub(crate) fn run(
         &self,
         work: impl FnOnce(Device) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let [device] = self.device[..] else {
-            return Err(refusal("only `evaluate` uses several devices", "name one"));
-        };
+        let device = self.one_device()?;
         eprintln!("device: {}", device.describe()?);
         self.threads.install(|| work(device))
     }

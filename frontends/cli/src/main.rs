@@ -2,9 +2,9 @@
 //!
 //! | Files | Job |
 //! |---|---|
-//! | `model/` | private inference: `run`, `compile`, `explain`, `keygen`, `encrypt`, `evaluate`, `decrypt`, `inspect` |
+//! | `model/` | private inference: `run`, `compile`, `explain`, `keygen`, `encrypt`, `evaluate`, `decrypt`, `inspect`, `serve`, `ask`, `forget` |
 //! | `train/`, `party` | `train` and `certificate` |
-//! | `bench/`, `circuit`, `devices`, `store` | the subcommands of those names |
+//! | `bench/`, `circuit`, `devices`, `store`, `token` | the subcommands of those names |
 //! | `machine`, `memory/` | the threads and devices to use, and whether a job fits the memory |
 //! | `files`, `overwrite/` | reading inputs, and the one rule for what an output may replace |
 //! | `error`, `report` | refusals with their remedies, and progress |
@@ -23,6 +23,7 @@ mod overwrite;
 mod party;
 mod report;
 mod store;
+mod token;
 mod train;
 
 use clap::{Parser, Subcommand};
@@ -51,9 +52,17 @@ enum Command {
     /// Client: turn a table into a query
     Encrypt(model::client::Encrypt),
     /// Server: turn a query into a reply
-    Evaluate(model::server::Options),
+    Evaluate(model::evaluate::Options),
     /// Client: print or save the results in a reply
     Decrypt(model::client::Decrypt),
+    /// Server: answer queries over HTTP
+    Serve(model::serve::Options),
+    /// Server: make a token for a client of `serve`
+    Token(token::Options),
+    /// Client: get a served model's results for a table, which leaves this machine only encrypted
+    Ask(model::ask::Options),
+    /// Client: delete the evaluation key that `ask` has uploaded
+    Forget(model::ask::Forget),
     /// Train a model with another party, whose labels stay private
     #[command(subcommand)]
     Train(train::Command),
@@ -79,8 +88,12 @@ fn main() -> ExitCode {
         Command::Explain(options) => model::explain::run(&options),
         Command::Keygen(options) => model::client::keygen(&options),
         Command::Encrypt(options) => model::client::encrypt(&options),
-        Command::Evaluate(options) => model::server::run(&options),
+        Command::Evaluate(options) => model::evaluate::run(&options),
         Command::Decrypt(options) => model::client::decrypt(&options),
+        Command::Serve(options) => model::serve::run(&options),
+        Command::Token(options) => token::run(&options),
+        Command::Ask(options) => model::ask::run(&options),
+        Command::Forget(options) => model::ask::forget(&options),
         Command::Train(command) => train::run(&command),
         Command::Certificate(options) => party::certify(&options),
         Command::Inspect(options) => model::inspect::run(&options),

@@ -46,6 +46,16 @@ impl Progress {
         self.0.suspend(|| eprintln!("{line}"));
     }
 
+    /// Changes the name of the stage.
+    pub(crate) fn rename(&self, stage: String) {
+        self.0.set_message(stage);
+    }
+
+    /// Returns whether the bar is drawn, which it is only on a terminal.
+    pub(crate) fn is_shown(&self) -> bool {
+        !self.0.is_hidden()
+    }
+
     /// Returns the function that a run of one batch reports its share of the work to.
     pub(crate) fn of_batch(&self, index: usize) -> impl Fn(f64) + Sync {
         move |share| self.0.set_position(((index as f64 + share) * STEPS as f64) as u64)

@@ -38,6 +38,19 @@ impl ModelClientPlan {
         whole(self.decrypt_accepted(key, reply)?)
     }
 
+    /// Decrypts the replies to several batches as [`Self::decrypt`] does, with their rows counted through them all.
+    pub fn decrypt_all(
+        &self,
+        key: &ProgramClientKey,
+        replies: &[EncryptedRows],
+    ) -> Result<Predictions, ModelError> {
+        let mut all = Predictions::new(Vec::new(), Vec::new());
+        for reply in replies {
+            all.append(self.decrypt_accepted(key, reply)?);
+        }
+        whole(all)
+    }
+
     /// Decrypts a reply as [`Self::decrypt`] does, but leaves the rows that the range check [refuses](Predictions::refused) empty,
     /// and those that are [ill-conditioned](Predictions::ill_conditioned).
     pub fn decrypt_accepted(

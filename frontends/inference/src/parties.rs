@@ -150,7 +150,8 @@ impl ModelClientPlan {
         Ok(())
     }
 
-    pub(crate) fn check_key(&self, key: &ProgramClientKey) -> Outcome {
+    /// Refuses a key that was made for another plan.
+    pub fn check_key(&self, key: &ProgramClientKey) -> Result<(), ModelError> {
         let expected = self.plan.fingerprint();
         let found = key.fingerprints().parameters;
         if expected != found {

@@ -42,6 +42,17 @@ impl Predictions {
         Self { rows, near_ties, verdict: Verdict::default(), ill_conditioned: Vec::new() }
     }
 
+    /// Adds the rows of a later batch.
+    pub(crate) fn append(&mut self, later: Self) {
+        let offset = self.rows.len();
+        let shifted = |rows: Vec<usize>| rows.into_iter().map(move |row| offset + row);
+        self.near_ties.extend(shifted(later.near_ties));
+        self.verdict.outside.extend(shifted(later.verdict.outside));
+        self.verdict.refused.extend(shifted(later.verdict.refused));
+        self.ill_conditioned.extend(shifted(later.ill_conditioned));
+        self.rows.extend(later.rows);
+    }
+
     /// Returns the rows, from 0, that are empty because no class led by enough, in a reply that has
     /// [only labels](crate::prelude::ModelCompiler::label_only).
     pub fn undecided(&self) -> Vec<usize> {

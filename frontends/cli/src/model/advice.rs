@@ -1,7 +1,8 @@
 //! What to change when a job does not fit the memory. An option with a value is named only once it is known to fit.
 
-use crate::memory::{Room, need};
+use crate::memory::Room;
 use crate::report::size;
+use pozzolan::need;
 use pozzolan::prelude::{
     Device, Explanation, ModelClientPlan, ModelCompiler, ModelServerPlan, Runtime,
 };

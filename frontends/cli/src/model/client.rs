@@ -1,25 +1,22 @@
 //! `pozzolan keygen`, `encrypt` and `decrypt`, which the key's owner runs.
 
 use super::advice;
-use super::answers::{Answer, ILL_CONDITIONED, WIDER_SAMPLE};
 use super::contract;
-use super::explain::error_bound;
+use super::opening::Opening;
 use super::results::{Destination, Results};
 use super::roster::file::RosterFile;
 use super::roster::{self, Draft, Keeping};
-use super::rows::{Data, KEEP_GOING, Rows};
-use super::runs::Runs;
-use crate::error::{Error, about, refusal, refused};
+use super::rows::{Data, Rows};
+use super::secret::{header_of, load_secret, over_budget, unanswerable};
+use crate::error::{Error, about, refusal};
 use crate::files::{check_batches, load};
 use crate::machine::Threads;
-use crate::memory::{Room, need};
+use crate::memory::Room;
 use crate::overwrite::{Content, Force, Outputs};
 use crate::report::{Progress, ROWS, count, size};
-use pozzolan::prelude::{
-    Contract, EncryptedRows, FileKind, FileSummary, Loader, ModelClientPlan, ModelError,
-    ProgramClientKey, ProgramError, ReplyBudget, Save,
-};
-use std::path::{Path, PathBuf};
+use pozzolan::need;
+use pozzolan::prelude::{EncryptedRows, FileKind, Loader, ModelClientPlan, ProgramClientKey, Save};
+use std::path::PathBuf;
 use tables::TableOptions;
 
 #[derive(clap::Args)]
@@ -78,16 +75,6 @@ pub(crate) struct Decrypt {
     keeping: Keeping,
     #[command(flatten)]
     threads: Threads,
-}
-
-fn load_secret(plan: &ModelClientPlan, path: &Path) -> Result<ProgramClientKey, Error> {
-    load(Loader::default().parameters(plan.plan()), path)
-}
-
-/// Returns the header of the file at `path`, if that is a regular file of this kind.
-fn header_of(path: &Path, kind: FileKind) -> Option<FileSummary> {
-    let header = path.is_file().then(|| FileSummary::of_header(path))?.ok()?;
-    (header.kind == Some(kind)).then_some(header)
 }
 
 impl Keygen {
@@ -212,9 +199,7 @@ fn make_query(options: &Encrypt) -> Result<(), Error> {
     drop(progress);
     table.report_notes();
     table.refused.report();
-    if !table.is_by_name() {
-        eprintln!("With no names to match, the columns were taken in the table's order.");
-    }
+    table.report_order();
     eprintln!(
         "Encrypted {}. Send {} to the server.",
         count(table.accepted, ROWS),
@@ -227,55 +212,6 @@ fn make_query(options: &Encrypt) -> Result<(), Error> {
         );
     }
     Ok(())
-}
-
-/// Returns the refusal of a key that has only `left` rows of its budget.
-fn over_budget(key: &Path, plan: &ModelClientPlan, left: u64) -> Error {
-    let replies = plan.plan().explain().reply_budget.replies().unwrap_or(u64::MAX);
-    let budget = replies.saturating_mul(plan.rows() as u64);
-    let cause = format!(
-        "{} has too little of its budget left: it may decrypt {left} more of its {budget} rows, and \
-         then its results would tell of it",
-        key.display()
-    );
-    refusal(
-        cause,
-        "make new keys with `keygen`, and encrypt with those; split a table that has more rows than one key may decrypt",
-    )
-}
-
-/// Returns the refusal of a key whose budget is spent, or cannot be recorded.
-fn unanswerable(key: &Path, plan: &ModelClientPlan, error: ModelError) -> Error {
-    match error {
-        ModelError::Program(ProgramError::BudgetSpent { left, .. }) => {
-            over_budget(key, plan, left / (plan.logit_count() + plan.flag_count()) as u64)
-        }
-        ModelError::Program(error @ ProgramError::Ledger { .. }) => refusal(
-            error,
-            "if the folder cannot be written, set XDG_STATE_HOME to one that can; if the record is \
-             damaged, make new keys",
-        ),
-        other => other.into(),
-    }
-}
-
-/// Names the file that a failed decryption is about, which is the key's or the reply's, and the remedy.
-pub(super) fn undecryptable(
-    plan: &ModelClientPlan,
-    key_path: &Path,
-    path: &Path,
-    error: ModelError,
-) -> Error {
-    match error {
-        ModelError::Program(ProgramError::BudgetSpent { .. } | ProgramError::Ledger { .. }) => {
-            unanswerable(key_path, plan, error)
-        }
-        ModelError::Program(error) => refused(path, error),
-        ModelError::Invalid(reason) => {
-            refusal(format!("{}: {reason}", path.display()), "get a new copy, or make it again")
-        }
-        other => other.into(),
-    }
 }
 
 pub(crate) fn decrypt(options: &Decrypt) -> Result<(), Error> {
@@ -295,52 +231,14 @@ fn open_reply(options: &Decrypt) -> Result<(), Error> {
     keeping.check_against(head)?;
     let outputs = Outputs::new([&options.plan, result, secret_key]);
     destination.check(outputs, head.map_or(&[], |head| &head.names), plan.columns())?;
-    let progress = Progress::new("decrypting", None);
     check_batches(result)?;
-    let mut results = Results::new(&plan, destination, roster)?;
-    let mut outside = Runs::default();
-    let mut sent = 0;
-    for reply in first.map(Ok).into_iter().chain(replies) {
-        let predictions = plan.decrypt_accepted(&key, &reply?);
-        let predictions =
-            predictions.map_err(|error| undecryptable(&plan, secret_key, result, error))?;
-        predictions.outside().iter().for_each(|row| outside.add((sent + row + 1) as u64));
-        if let Some(row) = predictions.ill_conditioned().first().filter(|_| !keeping.keep_going) {
-            let place = format!("{}, row {} of those sent", result.display(), sent + row + 1);
-            return Err(refusal(format!("{place}: {ILL_CONDITIONED}"), KEEP_GOING));
-        }
-        sent += predictions.len();
-        results.add(&Answer::all(&predictions))?;
-    }
-    drop(progress);
-    if outside.total() > 0 && !keeping.keep_going {
-        let cause = format!(
-            "{}: {} the ranges inside the model, and no row that shares a ciphertext with such a one has results: {outside} \
-             (counting the rows that were sent, from 1)",
-            result.display(),
-            count(outside.total(), ["row leaves", "rows leave"])
-        );
-        let remedy = format!(
-            "send the table again without those rows, or {WIDER_SAMPLE}; --keep-going prints the results that are left"
-        );
-        return Err(refusal(cause, &remedy));
-    }
-    let rows = results.finish()?;
-    let bound = match plan.contract() {
-        Contract::Measured(_) | Contract::Trusted => ", if its row was like the sample",
-        _ => "",
+    let opening = Opening {
+        plan: &plan,
+        key: &key,
+        key_path: secret_key,
+        source: result,
+        keep_going: keeping.keep_going,
     };
-    let error = error_bound(&plan);
-    match plan.is_label_only() {
-        true => {
-            eprintln!("Decrypted {}. Each label is the clear model's{bound}.", count(rows, ROWS))
-        }
-        false => eprintln!("Decrypted {}. Each real is within {error}{bound}.", count(rows, ROWS)),
-    }
-    if plan.plan().explain().reply_budget == ReplyBudget::Unplanned {
-        eprintln!(
-            "This plan has no budget for its key. Ask the server to compile the model again."
-        );
-    }
-    Ok(())
+    opening
+        .print(first.map(Ok).into_iter().chain(replies), Results::new(&plan, destination, roster)?)
 }

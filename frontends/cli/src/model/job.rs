@@ -6,7 +6,8 @@ use super::rows::{Data, Rows};
 use super::sample::{Calibrated, Sources};
 use super::{advice, contract, explain, settings};
 use crate::error::Error;
-use crate::memory::{Room, Shortage, need};
+use crate::memory::{Room, Shortage};
+use pozzolan::need;
 use pozzolan::prelude::{Device, ModelServerPlan};
 use std::time::Instant;
 

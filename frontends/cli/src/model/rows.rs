@@ -237,6 +237,13 @@ impl Rows {
         }
     }
 
+    /// Tells the user if the columns could not be matched by their names.
+    pub(super) fn report_order(&self) {
+        if !self.is_by_name {
+            eprintln!("With no names to match, the columns were taken in the table's order.");
+        }
+    }
+
     /// Refuses the table for the library's error about the latest batch, by its cell if the error has one.
     pub(super) fn blame(&self, error: ModelError) -> Error {
         match self.fault(error, None) {

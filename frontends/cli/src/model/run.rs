@@ -1,20 +1,20 @@
 //! `pozzolan run`: both parties' steps in one process, checked against the model in the clear.
 
 use super::answers::{Answer, ILL_CONDITIONED, WIDER_SAMPLE};
-use super::client::undecryptable;
 use super::contract;
 use super::job::Job;
 use super::results::{Destination, Results};
 use super::roster::{Draft, Keeping};
 use super::rows::{Data, KEEP_GOING, Rows};
 use super::sample::Sources;
+use super::secret::undecryptable;
 use super::settings::Settings;
 use super::totals::{Totals, timed};
 use crate::error::{Error, refusal};
 use crate::machine::Machine;
-use crate::memory::need;
 use crate::overwrite::Outputs;
 use crate::report::{Progress, size};
+use pozzolan::need;
 use pozzolan::prelude::*;
 use std::iter::zip;
 use std::path::{Path, PathBuf};

@@ -4,6 +4,8 @@ mod batches;
 mod bench;
 mod circuit;
 mod contracts;
+#[cfg(target_os = "linux")]
+mod deployment;
 mod desk;
 mod devices;
 mod inference;
@@ -15,6 +17,7 @@ mod pinned;
 mod pipelines;
 mod placement;
 mod privacy;
+mod serving;
 mod tables;
 mod training;
 mod training_ids;

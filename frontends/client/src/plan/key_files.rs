@@ -18,6 +18,7 @@ use commons::file::{
 use specification::prelude::Fingerprint;
 use std::io::{self, Read};
 use std::path::Path;
+use zeroize::Zeroizing;
 
 commons::serde_as_file!([] ProgramEvaluationKey, [] EncryptedValues);
 
@@ -112,6 +113,17 @@ impl ProgramClientKey {
         // Whoever loads the file must find what this key has spent.
         self.ledger.move_to_disk(None).map_err(io::Error::other)?;
         Exposed(self).save(path)
+    }
+
+    /// Returns the name under which servers keep this key's evaluation key. It is a hash of the secret, so nobody else can
+    /// find it, even from the evaluation key or a query.
+    #[doc(hidden)]
+    pub fn remote_name(&self) -> Result<Fingerprint, FileError> {
+        let mut hasher = Zeroizing::new(blake3::Hasher::new_derive_key("pozzolan remote key name"));
+        Exposed(self).write_to(&mut *hasher)?;
+        let mut name = [0; 16];
+        hasher.finalize_xof().fill(&mut name);
+        Ok(Fingerprint::from_bytes(name))
     }
 }
 

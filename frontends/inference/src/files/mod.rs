@@ -1,6 +1,8 @@
 //! The payloads of a compiled model's plans and batches, as `docs/files.md` specifies them.
 
-mod rows;
+mod queries;
+pub(crate) mod rows;
+pub(crate) mod sequence;
 
 use crate::parties::{ModelClientPlan, ModelServerPlan};
 use crate::terms::Terms;

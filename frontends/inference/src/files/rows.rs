@@ -1,16 +1,12 @@
-//! Batches of rows. A file has any number, each in its own envelope, so that they stream.
+//! The envelope of one batch of rows. A query or a reply is a [sequence](super::sequence) of them.
 
 use crate::batch::{EncryptedRows, Names, Place};
 use client::plan::limits::MAX_ELEMENTS;
 use client::prelude::EncryptedValues;
 use commons::file::{
-    self, Decode, Encode, FileError, Fingerprints, Kind, Load, Loader, Outcome, Reader, Save,
-    Stored, WordType, Writer,
+    Decode, Encode, Fingerprints, Kind, Outcome, Reader, Stored, WordType, Writer,
 };
 use commons::fingerprint::Fingerprint;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 
 /// The flag of the last batch of a query or a reply.
 const LAST: usize = 1;
@@ -19,27 +15,23 @@ const NAMED: usize = 2;
 /// The flag of one of several batches that was written by itself, as it is for another rank.
 const DETACHED: usize = 4;
 
+/// The most bytes of a batch's envelope before its ciphertexts: three counts and two names.
+pub const BATCH_HEAD_BYTES: u64 = 3 * 8 + 2 * 16;
+
 /// The place that is written for a batch that has none.
 const NOWHERE: Place = Place { index: 0, is_last: true, names: None };
 
 /// The fields before a batch's ciphertexts.
-struct Head {
-    place: Place,
-    is_detached: bool,
-    rows: usize,
+pub(super) struct Head {
+    pub place: Place,
+    pub is_detached: bool,
+    pub rows: usize,
 }
 
 /// A batch as its envelope holds it.
-struct Envelope {
-    head: Head,
-    values: EncryptedValues,
-}
-
-/// What the batches of one file must agree on, and how many of them have passed.
-#[derive(Default)]
-struct Sequence {
-    first: Option<(Fingerprints, Option<Names>)>,
-    count: usize,
+pub(super) struct Envelope {
+    pub head: Head,
+    pub values: EncryptedValues,
 }
 
 impl Head {
@@ -56,7 +48,7 @@ impl Head {
         Ok(())
     }
 
-    fn read(input: &mut Reader) -> Outcome<Self> {
+    pub(super) fn read(input: &mut Reader) -> Outcome<Self> {
         let [index, flags, rows] = input.sizes()?;
         Reader::require(
             flags <= (LAST | NAMED | DETACHED) && (1..=MAX_ELEMENTS).contains(&rows),
@@ -70,6 +62,11 @@ impl Head {
     }
 }
 
+/// Reads the first field of the ciphertexts that follow a [`Head`], and returns whether they are a reply's.
+pub(super) fn read_is_reply(input: &mut Reader) -> Outcome<bool> {
+    Ok(input.sizes()? == [1])
+}
+
 fn write_name(output: &mut Writer, name: Fingerprint) -> Outcome {
     let number = u128::from_le_bytes(name.to_bytes());
     output.items(&[number as u64, (number >> 64) as u64])
@@ -78,177 +75,6 @@ fn write_name(output: &mut Writer, name: Fingerprint) -> Outcome {
 fn read_name(input: &mut Reader) -> Outcome<Fingerprint> {
     let [low, high] = input.array::<u64, 2>()?.map(u128::from);
     Ok(Fingerprint::from_bytes((high << 64 | low).to_le_bytes()))
-}
-
-fn random_name() -> Outcome<Fingerprint> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(Fingerprint::from_bytes(bytes))
-}
-
-impl Sequence {
-    /// Refuses a batch that is not the next one of the query or the reply that the first began.
-    fn admit(&mut self, fingerprints: Fingerprints, place: Place) -> Outcome {
-        self.count += 1;
-        let position = self.count;
-        let (first_fingerprints, first_names) =
-            *self.first.get_or_insert((fingerprints, place.names));
-        let query = |names: Option<Names>| names.map(|names| names.query);
-        Reader::require(
-            fingerprints == first_fingerprints && query(place.names) == query(first_names),
-            format_args!("batch {position} belongs to another query than batch 1"),
-        )?;
-        Reader::require(
-            place.names == first_names,
-            format_args!("batch {position} belongs to another reply than batch 1"),
-        )?;
-        Reader::require(
-            place.index == position - 1,
-            format_args!(
-                "batch {} is where batch {position} belongs: one is missing, repeated or out of place",
-                place.index.saturating_add(1)
-            ),
-        )
-    }
-
-    /// Returns the envelope for the next batch of a file, which gets the name `file` if it has none yet.
-    fn enclose(
-        &mut self,
-        batch: EncryptedRows,
-        is_last: bool,
-        file: Fingerprint,
-    ) -> Outcome<Envelope> {
-        let names = Some(Names { query: file, file });
-        let mut place = batch.place.unwrap_or(Place { index: self.count, is_last, names });
-        self.admit(batch.fingerprints(), place)?;
-        let cause = if is_last { "are missing" } else { "follow, though it is the last" };
-        Reader::require(
-            place.is_last == is_last,
-            format_args!("after batch {}, other batches {cause}", self.count),
-        )?;
-        if let Some(names) = &mut place.names
-            && names.file == Fingerprint::default()
-        {
-            names.file = file;
-        }
-        let head = Head { place, is_detached: false, rows: batch.rows };
-        Ok(Envelope { head, values: batch.values })
-    }
-}
-
-/// Reads the batches of a file in order.
-struct Batches {
-    file: File,
-    /// The bytes that have been read.
-    offset: u64,
-    sequence: Sequence,
-}
-
-impl Batches {
-    fn open(path: &Path) -> Outcome<Self> {
-        Ok(Self { file: File::open(path)?, offset: 0, sequence: Sequence::default() })
-    }
-
-    fn read(&mut self) -> Outcome<EncryptedRows> {
-        let mut counted = (&self.file).take(u64::MAX);
-        let Envelope { head, values } =
-            Envelope::read_from(&mut counted).map_err(|error| error.after(self.offset))?;
-        self.offset += u64::MAX - counted.limit();
-        self.sequence.admit(values.fingerprints(), head.place)?;
-        if head.place.is_last && counted.read(&mut [0])? > 0 {
-            return Err(FileError::Trailing);
-        }
-        Ok(EncryptedRows { values, rows: head.rows, place: Some(head.place) })
-    }
-}
-
-impl EncryptedRows {
-    /// Writes one or more batches to a file, as they come. It appears whole, or at the first error not at all.
-    ///
-    /// Fresh batches become a query, with a random [name](Self::query) and a place for each. Batches that
-    /// were loaded, and the replies to them, keep their places.
-    ///
-    /// # Errors
-    ///
-    /// If batches with places are not all those of one query or of one reply, in their order.
-    pub fn save_all<E: From<FileError>>(
-        path: impl AsRef<Path>,
-        batches: impl IntoIterator<Item = Result<Self, E>>,
-    ) -> Result<(), E> {
-        Self::save_named(path, random_name()?, batches)
-    }
-
-    /// Writes batches as [`Self::save_all`] does, under a name that the caller has drawn at random. A client can
-    /// then file what it knows of a query under that name, before the query appears.
-    pub fn save_named<E: From<FileError>>(
-        path: impl AsRef<Path>,
-        name: Fingerprint,
-        batches: impl IntoIterator<Item = Result<Self, E>>,
-    ) -> Result<(), E> {
-        let mut batches = batches.into_iter();
-        // `replace` passes on only a `FileError`, so the caller's own error waits here.
-        let mut failure = None;
-        let mut next = || {
-            batches.next().transpose().map_err(|error| {
-                failure = Some(error);
-                FileError::Empty
-            })
-        };
-        let saved = file::replace(path.as_ref(), false, |file| {
-            let mut sequence = Sequence::default();
-            let mut pending = next()?;
-            Reader::require(pending.is_some(), "it would have no batch")?;
-            while let Some(batch) = pending {
-                pending = next()?;
-                sequence.enclose(batch, pending.is_none(), name)?.write_to(file)?;
-            }
-            Ok(())
-        });
-        match failure {
-            Some(error) => Err(error),
-            None => Ok(saved?),
-        }
-    }
-
-    /// Reads such a file, a batch at a time. It ends with an error at a batch that is missing, repeated or
-    /// out of place, or that belongs to another query or reply.
-    pub fn load_all(path: impl AsRef<Path>) -> impl Iterator<Item = Result<Self, FileError>> {
-        let path = path.as_ref().to_owned();
-        let mut rest = Some(Batches::open(&path));
-        std::iter::from_fn(move || {
-            let next = rest.take()?.and_then(|mut batches| {
-                let batch = batches.read()?;
-                if batch.place.is_some_and(|place| !place.is_last) {
-                    rest = Some(Ok(batches));
-                }
-                Ok(batch)
-            });
-            Some(next.map_err(|error| error.at(&path)))
-        })
-    }
-
-    /// Returns whether a file of batches is a reply, or else a query. Only its first fields are read, so this is
-    /// quick at any size, and does not show that the file is whole.
-    pub fn is_reply(path: impl AsRef<Path>) -> Result<bool, FileError> {
-        /// More than the bytes of a header, a [`Head`] and one field.
-        const START: u64 = 256;
-        let path = path.as_ref();
-        let file = File::open(path).map_err(|error| FileError::from(error).at(path))?;
-        let mut is_reply = false;
-        let mut is_known = false;
-        let loader = Loader::default().size_limit(u64::MAX);
-        let cut_short = file::read_as::<Self, _>(&loader, &mut file.take(START), |input| {
-            Head::read(input)?;
-            // The first field of `EncryptedValues` is 1 for outputs.
-            is_reply = input.sizes()? == [1];
-            is_known = true;
-            Ok(())
-        });
-        match cut_short {
-            Err(error) if !is_known => Err(error.at(path)),
-            _ => Ok(is_reply),
-        }
-    }
 }
 
 impl Stored for Envelope {

@@ -1,6 +1,9 @@
 //! The bytes of the host's memory that each step of private inference takes, from what its plan says.
 
-use pozzolan::prelude::{Device, Explanation, ModelServerPlan, RlweParameters};
+use crate::device::Device;
+use backend_default::prelude::RlweParameters;
+use client::prelude::Explanation;
+use inference::prelude::ModelServerPlan;
 
 /// A ring's tables, a key pair and the temporaries of one operation, in polynomials over all the primes.
 const WORKING_POLYNOMIALS: u64 = 10;
@@ -11,7 +14,7 @@ fn prime_bits(parameters: &RlweParameters) -> impl Iterator<Item = u64> {
 }
 
 /// Returns what any step takes beside its keys and values.
-fn working(plan: &Explanation) -> u64 {
+pub fn working(plan: &Explanation) -> u64 {
     let mut residues = 0;
     for parameters in &plan.rlwe_parameters {
         residues += prime_bits(parameters).count() * parameters.settings().polynomial_size.0;
@@ -21,7 +24,7 @@ fn working(plan: &Explanation) -> u64 {
 
 /// Returns what a key or a query takes once it is loaded. Its file has seeds in place of half its polynomials, and only
 /// as many bits for a residue as its prime has.
-fn expanded(plan: &Explanation, file_bytes: u64) -> u64 {
+pub fn expanded(plan: &Explanation, file_bytes: u64) -> u64 {
     let primes = Vec::from_iter(plan.rlwe_parameters.iter().flat_map(prime_bits));
     let packed_bits: u64 = primes.iter().sum();
     let growth = (64 * primes.len()) as f64 / packed_bits.max(1) as f64;
@@ -29,7 +32,7 @@ fn expanded(plan: &Explanation, file_bytes: u64) -> u64 {
 }
 
 /// Returns what a plan says of itself, for a table of so many rows. A lone batch keeps no constants.
-pub(crate) fn for_table(plan: &ModelServerPlan, rows: usize) -> Explanation {
+pub fn for_table(plan: &ModelServerPlan, rows: usize) -> Explanation {
     let mut explanation = plan.plan().explain();
     if rows <= plan.client().rows() {
         explanation.peak_memory -= explanation.kept_memory;
@@ -38,17 +41,17 @@ pub(crate) fn for_table(plan: &ModelServerPlan, rows: usize) -> Explanation {
 }
 
 /// Returns what making the keys takes.
-pub(crate) fn keygen(plan: &Explanation) -> u64 {
+pub fn keygen(plan: &Explanation) -> u64 {
     working(plan).saturating_add(expanded(plan, plan.evaluation_key_bytes))
 }
 
 /// Returns what encrypting a table takes. One batch waits to be written while the next is made, beside its plaintexts.
-pub(crate) fn encrypt(plan: &Explanation) -> u64 {
+pub fn encrypt(plan: &Explanation) -> u64 {
     working(plan).saturating_add(expanded(plan, plan.held_input_bytes).saturating_mul(3))
 }
 
 /// Returns what evaluating takes on one device with no budget.
-pub(crate) fn evaluate(plan: &Explanation, device: Device) -> u64 {
+pub fn evaluate(plan: &Explanation, device: Device) -> u64 {
     if device != Device::Cpu {
         // The keys and the batches only pass through the host.
         return keygen(plan).saturating_add(expanded(plan, plan.held_input_bytes));
@@ -59,7 +62,7 @@ pub(crate) fn evaluate(plan: &Explanation, device: Device) -> u64 {
 }
 
 /// Returns what playing both parties takes, which holds the keys while it encrypts.
-pub(crate) fn run(plan: &Explanation, device: Device) -> u64 {
+pub fn run(plan: &Explanation, device: Device) -> u64 {
     let encrypting =
         keygen(plan).saturating_add(expanded(plan, plan.held_input_bytes).saturating_mul(2));
     evaluate(plan, device).max(encrypting)

@@ -1,8 +1,6 @@
 //! Refusing a job before it takes more memory than the process may have.
 //!
-//! [`need`] forecasts what each step takes, and [`Room`] is what the system's limits leave for it.
-
-pub(crate) mod need;
+//! [`pozzolan::need`] forecasts what each step takes, and [`Room`] is what the system's limits leave for it.
 
 use crate::error::{Error, refusal};
 use crate::report::size;

@@ -1,0 +1,93 @@
+//! Saving and loading the file of a query or a reply.
+
+use super::rows::{Head, read_is_reply};
+use super::sequence::{BatchReader, BatchWriter};
+use crate::batch::EncryptedRows;
+use commons::file::{self, FileError, Loader, Reader};
+use commons::fingerprint::Fingerprint;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+impl EncryptedRows {
+    /// Writes one or more batches to a file, as they come. It appears whole, or at the first error not at all.
+    ///
+    /// Fresh batches become a query, with a random [name](Self::query) and a place for each. Batches that
+    /// were loaded, and the replies to them, keep their places.
+    ///
+    /// # Errors
+    ///
+    /// If batches with places are not all those of one query or of one reply, in their order.
+    pub fn save_all<E: From<FileError>>(
+        path: impl AsRef<Path>,
+        batches: impl IntoIterator<Item = Result<Self, E>>,
+    ) -> Result<(), E> {
+        Self::save_named(path, BatchWriter::new()?.name(), batches)
+    }
+
+    /// Writes batches as [`Self::save_all`] does, under a name that the caller has drawn at random. A client can
+    /// then file what it knows of a query under that name, before the query appears.
+    pub fn save_named<E: From<FileError>>(
+        path: impl AsRef<Path>,
+        name: Fingerprint,
+        batches: impl IntoIterator<Item = Result<Self, E>>,
+    ) -> Result<(), E> {
+        let mut batches = batches.into_iter();
+        // `replace` passes on only a `FileError`, so the caller's own error waits here.
+        let mut failure = None;
+        let mut next = || {
+            batches.next().transpose().map_err(|error| {
+                failure = Some(error);
+                FileError::Empty
+            })
+        };
+        let saved = file::replace(path.as_ref(), false, |file| {
+            let mut writer = BatchWriter::named(name);
+            let mut pending = next()?;
+            Reader::require(pending.is_some(), "it would have no batch")?;
+            while let Some(batch) = pending {
+                pending = next()?;
+                writer.write(batch, pending.is_none(), file)?;
+            }
+            Ok(())
+        });
+        match failure {
+            Some(error) => Err(error),
+            None => Ok(saved?),
+        }
+    }
+
+    /// Reads such a file, a batch at a time. It ends with an error at a batch that is missing, repeated or
+    /// out of place, or that belongs to another query or reply.
+    pub fn load_all(path: impl AsRef<Path>) -> impl Iterator<Item = Result<Self, FileError>> {
+        let path = path.as_ref().to_owned();
+        let (batches, failure) = match File::open(&path) {
+            Ok(file) => (Some(BatchReader::new(file, Loader::default())), None),
+            Err(error) => (None, Some(Err(error.into()))),
+        };
+        let batches = batches.into_iter().flatten().chain(failure);
+        batches.map(move |batch| batch.map_err(|error| error.at(&path)))
+    }
+
+    /// Returns whether a file of batches is a reply, or else a query. Only its first fields are read, so this is
+    /// quick at any size, and does not show that the file is whole.
+    pub fn is_reply(path: impl AsRef<Path>) -> Result<bool, FileError> {
+        /// More than the bytes of a header, a [`Head`] and one field.
+        const START: u64 = 256;
+        let path = path.as_ref();
+        let file = File::open(path).map_err(|error| FileError::from(error).at(path))?;
+        let mut is_reply = false;
+        let mut is_known = false;
+        let loader = Loader::default().size_limit(u64::MAX);
+        let cut_short = file::read_as::<Self, _>(&loader, &mut file.take(START), |input| {
+            Head::read(input)?;
+            is_reply = read_is_reply(input)?;
+            is_known = true;
+            Ok(())
+        });
+        match cut_short {
+            Err(error) if !is_known => Err(error.at(path)),
+            _ => Ok(is_reply),
+        }
+    }
+}
