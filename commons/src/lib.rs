@@ -5,6 +5,7 @@ pub mod fft;
 pub mod file;
 pub mod fingerprint;
 pub mod gadget;
+pub mod interrupt;
 pub mod interval;
 pub mod memory;
 pub mod modulus_switch;

@@ -9,7 +9,8 @@ use crate::file::{
 };
 use crate::rns::Modulus;
 use specification::prelude::{PolynomialSize, RlweRange, RlweScale, RlweScheme};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// What is stored of a parameter set, and hashed for its fingerprint.
 pub(super) fn words(settings: &RlweSettings, primes: &[Modulus]) -> Vec<u64> {
@@ -143,7 +144,21 @@ pub fn read_context(input: &mut Reader) -> Outcome<Arc<Context>> {
     if context.check_security().is_err() && !input.expects_parameters() {
         return Err(FileError::Insecure);
     }
-    Ok(Arc::new(context))
+    Ok(share(context))
+}
+
+/// Returns an equal context that an earlier value was loaded with, if that is still alive. Its tables are then built and held
+/// once, however many keys and ciphertexts are loaded.
+fn share(context: Context) -> Arc<Context> {
+    static LOADED: Mutex<BTreeMap<[u8; 16], Weak<Context>>> = Mutex::new(BTreeMap::new());
+    let name = context.fingerprint.to_bytes();
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    loaded.get(&name).and_then(Weak::upgrade).unwrap_or_else(|| {
+        let context = Arc::new(context);
+        loaded.retain(|_, known| known.strong_count() > 0);
+        loaded.insert(name, Arc::downgrade(&context));
+        context
+    })
 }
 
 /// The words of a state, after its parameters.

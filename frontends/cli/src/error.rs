@@ -6,8 +6,10 @@ use server::ServeError;
 use std::path::{Path, PathBuf};
 use tables::TableError;
 
+/// Why a command fails.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+#[allow(missing_docs, reason = "each message says what its variant is")]
+pub enum Error {
     #[error("{cause}\nhelp: {remedy}")]
     Refused { cause: String, remedy: String },
     #[error(transparent)]
@@ -54,7 +56,7 @@ pub(crate) enum Error {
 
 /// What is wrong with the values that `pozzolan circuit` is given.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ValueError {
+pub enum ValueError {
     #[error("the circuit takes {} values, of {widths:?} bits, but {found} were given", widths.len())]
     Count { widths: Vec<usize>, found: usize },
     #[error("value {number} ({text}) is not hexadecimal")]

@@ -23,6 +23,7 @@ impl<E: AbstractEngine> Engines<E> {
     ///
     /// The lock is not held during `work`, which rayon may suspend to run another caller's.
     pub fn with<T>(&self, work: impl FnOnce(&mut E) -> Outcome<T>) -> Outcome<T> {
+        commons::interrupt::check();
         let mut pool = self.lock();
         let mut engine = match pool.idle.pop() {
             Some(engine) => engine,

@@ -1,7 +1,13 @@
 //! The kinds of operation in a program, and the places in a user's code that they come from.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
+
+thread_local! {
+    /// The line that stands in for the caller's during [`Origin::within`], as `#[track_caller]` cannot see past Rust.
+    static FOREIGN_LINE: RefCell<Option<(Arc<str>, u32)>> = const { RefCell::new(None) };
+}
 
 macro_rules! operators {
     ($($(#[$doc:meta])* $name:ident $text:literal,)*) => {
@@ -99,7 +105,17 @@ impl Origin {
     #[track_caller]
     pub fn here(operator: Operator) -> Self {
         let location = std::panic::Location::caller();
-        Self { operator, file: location.file().into(), line: location.line() }
+        let foreign = FOREIGN_LINE.with_borrow(Clone::clone);
+        let (file, line) = foreign.unwrap_or_else(|| (location.file().into(), location.line()));
+        Self { operator, file, line }
+    }
+
+    /// Traces some operations as if they were written at a line of a program in another language.
+    pub fn within<T>(file: &str, line: u32, trace: impl FnOnce() -> T) -> T {
+        let outer = FOREIGN_LINE.replace(Some((file.into(), line)));
+        let result = trace();
+        FOREIGN_LINE.set(outer);
+        result
     }
 
     /// Returns the file and the line, or the name of a model's node.

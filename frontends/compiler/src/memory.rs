@@ -20,6 +20,7 @@ static UNCHECKED: AtomicU64 = AtomicU64::new(0);
 ///
 /// It asks for twice that much, since a growing vector or a copy holds its items twice for a moment.
 pub fn require_memory(count: usize, item_bytes: usize) -> Outcome {
+    commons::interrupt::check();
     let bytes = (count as u64).saturating_mul(2 * item_bytes as u64);
     if bytes < STRIDE && UNCHECKED.fetch_add(bytes, Ordering::Relaxed) + bytes < STRIDE {
         return Ok(());

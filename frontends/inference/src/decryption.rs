@@ -85,6 +85,12 @@ impl ModelClientPlan {
         }
     }
 
+    /// Returns some row of predictions, which shows the kind of each column.
+    #[doc(hidden)]
+    pub fn example_row(&self) -> Option<Vec<Prediction>> {
+        self.terms.tail.finish(&vec![1.0; self.logit_count()]).ok()?.pop()
+    }
+
     /// Returns how many logits the reply has for each row. Each spends one value of a key's budget.
     pub fn logit_count(&self) -> usize {
         self.terms.tail.width()
@@ -103,6 +109,17 @@ impl ModelClientPlan {
     pub fn rows_left(&self, key: &ProgramClientKey) -> Result<Option<u64>, ModelError> {
         let values = key.values_left().map_err(ModelError::Program)?;
         Ok(values.map(|values| values / (self.logit_count() + self.flag_count()) as u64))
+    }
+
+    /// Refuses so many rows if a key has fewer [left](Self::rows_left). It spends nothing.
+    pub fn check_rows_left(&self, key: &ProgramClientKey, rows: u64) -> Result<(), ModelError> {
+        let needed = rows.saturating_mul((self.logit_count() + self.flag_count()) as u64);
+        match key.values_left().map_err(ModelError::Program)? {
+            Some(left) if left < needed => {
+                Err(ModelError::Program(ProgramError::BudgetSpent { needed, left }))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Sets a key's budget aside for the replies to so many rows, so that their query is not sent in vain.

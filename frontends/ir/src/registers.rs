@@ -99,6 +99,7 @@ impl<'a, V: Clone> Registers<'a, V> {
         index: usize,
         execute: impl FnOnce(Vec<V>) -> Result<Vec<V>, E>,
     ) -> Result<(), E> {
+        commons::interrupt::check();
         let mut operands = Vec::new();
         self.list.instructions()[index].for_each_operand(|value| operands.push(self.read(value)));
         for (id, value) in self.list.results(index).zip(execute(operands)?) {

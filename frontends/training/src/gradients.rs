@@ -70,6 +70,7 @@ impl<'a> Gradients<'a> {
         let chunk_len = examples_per_group * groups_per_chunk;
         let mut rows = vec![0; chunk_len.min(self.examples.len()) * jacobian_len];
         for examples in self.examples.chunks(chunk_len) {
+            commons::interrupt::check();
             let rows = &mut rows[..examples.len() * jacobian_len];
             let tasks = examples.par_iter().zip(rows.par_chunks_mut(jacobian_len)).with_min_len(8);
             let probabilities = tasks.map_init(

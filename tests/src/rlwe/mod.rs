@@ -36,6 +36,7 @@ macro_rules! rlwe_suite {
             refusals::mismatches_are_refused_in_useful_words
             refusals::a_failed_operation_in_place_changes_nothing
             vectors::levels_and_scales_line_up_by_themselves
+            vectors::rotations_are_cyclic_at_any_length
             vectors::sums_and_dot_products_have_any_length
             vectors::matrices_have_any_shape
             vectors::ranges_and_depths_are_refused_in_their_own_words

@@ -91,6 +91,25 @@ pub fn levels_and_scales_line_up_by_themselves<E: RlweBackend>(make: impl Fn() -
     );
 }
 
+pub fn rotations_are_cyclic_at_any_length<E: RlweBackend>(make: impl Fn() -> E) {
+    in_each_scheme!(make, 2, |it, number, up, check| {
+        for len in [1, 3, 8, 31, 32, 33, 64, 65, 131] {
+            let values = Vec::from_iter(1..=len as i64);
+            let x = up(&values, 1, 131);
+            for steps in [0, 1, 7, 32, 70, len] {
+                let mut expected = values.clone();
+                expected.rotate_left(steps % len);
+                let rotated = x.rotate_left(steps);
+                check(rotated.sum(), &[values.iter().sum()]);
+                check(rotated.rotate_right(steps), &values);
+                check(rotated + number(0), &expected);
+            }
+            let is_free = len.is_power_of_two() && len <= 32;
+            assert!(!is_free || x.rotate_left(5).level().unwrap() == 2);
+        }
+    });
+}
+
 pub fn sums_and_dot_products_have_any_length<E: RlweBackend>(make: impl Fn() -> E) {
     in_each_scheme!(make, 2, |it, number, up, check| {
         for len in [1, 2, 3, 32, 33, 64, 65, 131] {

@@ -10,7 +10,7 @@ use std::process::Command;
 
 /// The crates from the lowest, with the facade as `pozzolan`. Each may use only those before it.
 const LAYERS: &str = "specification commons gpu-sys backend-default backend-gpu client ir integer vector compiler \
-                      runtime simulation inference multiparty training tables pozzolan server python cli stand-in tests";
+                      runtime simulation inference multiparty training tables pozzolan server cli python stand-in tests";
 
 /// A crate of the workspace.
 struct Crate {

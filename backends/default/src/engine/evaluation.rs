@@ -164,6 +164,7 @@ macro_rules! lookups {
                 let inputs = input.as_words().par_chunks(batch * input.shape.polys);
                 let batches = outputs.into_par_iter().zip(inputs).zip(lookups.par_chunks(batch));
                 batches.with_max_len(1).for_each(|(words, lookups)| {
+                    commons::interrupt::check();
                     ksk.key.lookup(self.isa, (&bsk.key, $paired), words, |index| {
                         let LweLookup { table, outputs, stride } = lookups[index];
                         Table { words: acc.row(table), outputs, stride }

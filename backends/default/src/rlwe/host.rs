@@ -31,6 +31,10 @@ fn each<J: Sync, T: Send>(
     jobs: &[J],
     run: impl Fn(&J) -> Result<T, DefaultError> + Sync,
 ) -> Result<Vec<T>, DefaultError> {
+    let run = |job: &J| {
+        commons::interrupt::check();
+        run(job)
+    };
     if jobs.len() == 1 || rayon::current_num_threads() == 1 {
         return jobs.iter().map(run).collect();
     }
@@ -118,7 +122,7 @@ impl RnsEngine for Host {
     type Error = DefaultError;
     const IS_HOST: bool = true;
 
-    /// Each loaded value has a context of its own, whose tables this saves building.
+    /// Equal parameters may each have a context of their own, whose tables this saves building.
     fn shared(&mut self, context: &Arc<Context>) -> Arc<Context> {
         let known = self.contexts.iter().position(|known| known == context);
         let context = known.map_or_else(|| context.clone(), |index| self.contexts.remove(index));

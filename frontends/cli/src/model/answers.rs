@@ -11,9 +11,12 @@ pub(super) const ILL_CONDITIONED: &str = "the model's last steps divide by nearl
 
 /// What became of one row that was sent.
 #[derive(Clone)]
-pub(super) enum Answer {
+pub enum Answer {
+    /// It has results.
     Found {
+        /// A prediction for each of the plan's columns.
         cells: Vec<Prediction>,
+        /// Whether its label may differ from the clear model's.
         is_near_tie: bool,
     },
     /// No class led by enough, in a reply that has only labels.
@@ -28,7 +31,7 @@ pub(super) enum Answer {
 
 impl Answer {
     /// Returns the answer for each row of a reply.
-    pub(super) fn all(predictions: &Predictions) -> Vec<Self> {
+    pub fn all(predictions: &Predictions) -> Vec<Self> {
         let answer = |(row, cells): (usize, &Vec<Prediction>)| {
             let is_in = |rows: &[usize]| rows.binary_search(&row).is_ok();
             if is_in(predictions.outside()) {
@@ -46,8 +49,33 @@ impl Answer {
         predictions.iter().enumerate().map(answer).collect()
     }
 
+    /// Gives `ask` the rows of a batch that only shared a ciphertext with one that failed the range check, until none is left.
+    /// A server would learn of the failure from that, so it is only for whoever plays both parties.
+    pub fn ask_again<E>(
+        rows: &[f64],
+        answers: &mut [Self],
+        mut ask: impl FnMut(&[f64]) -> Result<Vec<Self>, E>,
+    ) -> Result<(), E> {
+        let width = rows.len() / answers.len();
+        loop {
+            let beside = Vec::from_iter(
+                (0..answers.len()).filter(|&row| matches!(answers[row], Self::Beside)),
+            );
+            if beside.is_empty() {
+                return Ok(());
+            }
+            let again = Vec::from_iter(
+                beside.iter().flat_map(|row| &rows[row * width..][..width]).copied(),
+            );
+            // Each reply answers or names at least one row.
+            for (row, answer) in std::iter::zip(beside, ask(&again)?) {
+                answers[row] = answer;
+            }
+        }
+    }
+
     /// Returns why the row is refused, if it is.
-    pub(super) fn cause(&self) -> Option<&'static str> {
+    pub fn cause(&self) -> Option<&'static str> {
         match self {
             Self::Found { .. } | Self::Undecided => None,
             Self::Outside => {

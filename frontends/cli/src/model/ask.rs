@@ -112,10 +112,12 @@ fn ask(options: &Options) -> Result<(), Error> {
 
     let key = known_key.map_or_else(|| new_key(plan, secret_key), Ok)?;
     known_plans::remember(plan);
-    plan.reserve_rows(&key, table.accepted as u64)
-        .map_err(|error| unanswerable(secret_key, plan, error))?;
+    let over_budget = |error| unanswerable(secret_key, plan, error);
+    plan.check_rows_left(&key, table.accepted as u64).map_err(over_budget)?;
     let mut replies = Waiting::new(destination.folder());
     let batches = exchange(&remote, &key, rows, table.accepted, &mut replies)?;
+    // A run that fails spends none of the key's budget.
+    plan.reserve_rows(&key, table.accepted as u64).map_err(over_budget)?;
 
     replies.with(Seek::rewind)?;
     let loader = Loader::default().parameters(plan.plan());

@@ -53,7 +53,8 @@ fn output_error(plan: &ModelClientPlan) -> String {
     }
 }
 
-pub(super) fn text(explanation: &Explanation, model: Option<&ModelClientPlan>) -> String {
+/// Returns what `explain` prints of a plan, and of its model if it has one.
+pub fn text(explanation: &Explanation, model: Option<&ModelClientPlan>) -> String {
     let Some(plan) = model else { return explanation.to_string() };
     let inputs = match plan.input_names() {
         [] => "in the table's order".into(),

@@ -37,7 +37,7 @@ impl Job {
             names => eprintln!("inputs, in the model's order: {}", explain::listed(names)),
         }
         let start = Instant::now();
-        let compiler = settings.batched(compiler, Some(rows));
+        let compiler = settings.choices().batched(compiler, Some(rows));
         let mut plan = settings::plan(&compiler);
         let planning = start.elapsed();
 
@@ -50,7 +50,7 @@ impl Job {
             let outliers = Outliers::survey(open()?, model.inputs())?;
             let attempt = |fence: Fence| {
                 let compiler = sources.calibrate(Some(fence)).ok()?.compiler;
-                settings::plan(&settings.batched(compiler, Some(rows))).ok().filter(fits)
+                settings::plan(&settings.choices().batched(compiler, Some(rows))).ok().filter(fits)
             };
             if data.keeping.keep_going {
                 plan = outliers.widest(attempt).map_or(plan, Ok);
@@ -60,7 +60,7 @@ impl Job {
                 );
             }
         }
-        let plan = plan.map_err(|error| settings.refuse(model, &compiler, &error))?;
+        let plan = plan.map_err(|error| settings.choices().refuse(model, &compiler, &error))?;
 
         let mut table = Rows::for_plan(data, plan.client())?;
         table.roster = draft;
@@ -70,7 +70,7 @@ impl Job {
             &compiler,
             plan.client(),
             &need::for_table(&plan, rows),
-            settings.remedies(model),
+            settings.choices().remedies(model),
             planning,
         );
         let room = Room::measure();

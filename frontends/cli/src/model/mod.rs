@@ -1,8 +1,9 @@
 //! The commands of private inference: an ONNX model on a table, by one party or by two.
 
 mod advice;
-mod answers;
+pub(crate) mod answers;
 pub(crate) mod ask;
+pub(crate) mod choices;
 pub(crate) mod client;
 pub(crate) mod compile;
 mod contract;
@@ -18,12 +19,12 @@ mod outliers;
 mod refused;
 mod remote;
 mod results;
-mod roster;
+pub(crate) mod roster;
 mod rows;
 pub(crate) mod run;
 mod runs;
 mod sample;
-mod scaler;
+pub(crate) mod scaler;
 mod secret;
 pub(crate) mod serve;
 mod settings;

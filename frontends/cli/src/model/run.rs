@@ -16,7 +16,6 @@ use crate::overwrite::Outputs;
 use crate::report::{Progress, size};
 use pozzolan::need;
 use pozzolan::prelude::*;
-use std::iter::zip;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -121,27 +120,6 @@ impl Parties<'_> {
         reply.write_to(&mut totals.replies)?;
         Ok(Answer::all(&found.map_err(|error| undecryptable(plan, self.path, self.path, error))?))
     }
-
-    /// Sends the rows that only shared a ciphertext with one that failed the range check again, until none is left. A server
-    /// would learn of the failure from that, so only `run` does it.
-    fn ask_again(&mut self, rows: &[f64], answers: &mut [Answer]) -> Result<(), Error> {
-        let width = rows.len() / answers.len();
-        loop {
-            let beside = Vec::from_iter(
-                (0..answers.len()).filter(|&row| matches!(answers[row], Answer::Beside)),
-            );
-            if beside.is_empty() {
-                return Ok(());
-            }
-            let again = Vec::from_iter(
-                beside.iter().flat_map(|row| &rows[row * width..][..width]).copied(),
-            );
-            // Each reply answers or names at least one row.
-            for (row, answer) in zip(beside, self.ask(&again, RunOptions::new())?) {
-                answers[row] = answer;
-            }
-        }
-    }
 }
 
 fn play_both_parties(options: &Options, device: Device) -> Result<(), Error> {
@@ -165,7 +143,7 @@ fn play_both_parties(options: &Options, device: Device) -> Result<(), Error> {
     if plan.client().is_statistical() {
         eprintln!("the contract is {}", contract::promise(plan.client()));
     }
-    forecast(&plan, rows, settings.remedies(&model));
+    forecast(&plan, rows, settings.choices().remedies(&model));
     let mut parties = Parties { plan: &plan, device, path: data.path, keys: None, totals };
     parties.provide_keys(0)?;
 
@@ -186,7 +164,9 @@ fn play_both_parties(options: &Options, device: Device) -> Result<(), Error> {
                 let cause = format!("{}, row {}: {cause}", data.path.display(), table.numbers[row]);
                 return Err(refusal(cause, &format!("{WIDER_SAMPLE}; {KEEP_GOING}")));
             }
-            parties.ask_again(&table.values, &mut answers)?;
+            Answer::ask_again(&table.values, &mut answers, |rows| {
+                parties.ask(rows, RunOptions::new())
+            })?;
         }
         if let Some(row) = answers.iter().position(|it| matches!(it, Answer::IllConditioned))
             && !keeping.keep_going

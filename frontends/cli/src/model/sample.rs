@@ -70,7 +70,7 @@ impl<'a> Sources<'a> {
     /// Reads the tables. The rows outside a `fence` are left out of the sample.
     pub(super) fn calibrate(self, fence: Option<Fence>) -> Result<Calibrated, Error> {
         let Self { settings, model, .. } = self;
-        let mut compiler = settings.compiler(model);
+        let mut compiler = settings.choices().compiler(model);
         if self.own_sample().is_some() && fence.is_none() {
             compiler = compiler.own_table();
         }
@@ -92,7 +92,7 @@ impl<'a> Sources<'a> {
                 is_in_range && fence.is_none_or(|fence| fence.admits(row))
             };
             self.read_sample(table, &mut compiler, is_inside)?;
-        } else if settings.needs_sample() && model.needs_ranges() {
+        } else if settings.choices().needs_sample() && model.needs_ranges() {
             return Err(refusal("there is no sample to trust", "give one with --calibrate"));
         } else if let Some(Ranges { table, ranges }) = &ranges {
             // A range is in the wrong place only if none of it is near its input's values.

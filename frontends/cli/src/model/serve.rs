@@ -1,5 +1,6 @@
 //! `pozzolan serve`: the library's server, with its options, its log and its signals.
 
+use super::compile::SERVER_PLAN;
 use crate::error::{Error, refusal};
 use crate::files::{load, read, server_plan_loader};
 use crate::machine::Machine;
@@ -196,7 +197,7 @@ impl Options {
 
 /// Returns the name and the plan of the model in a folder.
 fn load_model(folder: &Path) -> Result<(String, ModelServerPlan), Error> {
-    let path = folder.join("server.plan");
+    let path = folder.join(SERVER_PLAN);
     if !path.is_file() {
         let cause = format!("{} is not a folder with a server.plan", folder.display());
         return Err(refusal(cause, "name the folder that `pozzolan compile --output` wrote"));

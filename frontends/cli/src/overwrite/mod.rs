@@ -35,6 +35,12 @@ pub(crate) struct Force {
     force: bool,
 }
 
+impl From<bool> for Force {
+    fn from(force: bool) -> Self {
+        Self { force }
+    }
+}
+
 impl Force {
     pub(crate) fn is_given(self) -> bool {
         self.force

@@ -51,7 +51,7 @@ fn classes_of(examples: &Examples, classes: u16) -> Result<Vec<usize>, Error> {
 }
 
 /// Returns the power of ten below a tenth of one over the rows.
-fn usual_delta(rows: usize) -> f64 {
+pub fn usual_delta(rows: usize) -> f64 {
     1.0 / 10f64.powi((10 * rows).saturating_sub(1).max(1).ilog10() as i32 + 1)
 }
 

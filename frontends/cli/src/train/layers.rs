@@ -5,7 +5,8 @@ use pozzolan::prelude::Layer;
 pub(super) const SPELLINGS: &str = "dense:OUTPUTS, relu, conv:CHANNELS:KERNEL[:STRIDE], maxpool:SIDE, \
                                     avgpool:SIDE, mean, embedding:TOKENS:WIDTH";
 
-pub(super) fn parse(text: &str) -> Result<Layer, String> {
+/// Reads a layer, such as `dense:100`.
+pub fn parse(text: &str) -> Result<Layer, String> {
     let text = text.to_lowercase();
     let wrong = || format!("a layer is one of {SPELLINGS}");
     let mut parts = text.split(':').map(str::trim);

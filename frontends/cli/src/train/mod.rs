@@ -4,8 +4,8 @@ mod common;
 mod examples;
 mod features;
 mod ids;
-mod labels;
-mod layers;
+pub(crate) mod labels;
+pub(crate) mod layers;
 
 use crate::error::Error;
 

@@ -117,6 +117,13 @@ impl ProgramClientKey {
         self.ledger.move_to_disk(Some(path.into()))?;
         Ok(self)
     }
+
+    /// Moves the record of this key's budget to its file, as saving the key does. Call this before the process forks, so
+    /// that the copies of the key spend one budget.
+    #[doc(hidden)]
+    pub fn share_budget(&self) -> Outcome {
+        self.ledger.move_to_disk(None)
+    }
 }
 
 /// Hashes a reply, with the number of its rows that are shown.

@@ -1,6 +1,6 @@
 //! The payloads of a compiled model's plans and batches, as `docs/files.md` specifies them.
 
-mod queries;
+pub(crate) mod queries;
 pub(crate) mod rows;
 pub(crate) mod sequence;
 

@@ -72,22 +72,20 @@ impl EncryptedRows {
     /// Returns whether a file of batches is a reply, or else a query. Only its first fields are read, so this is
     /// quick at any size, and does not show that the file is whole.
     pub fn is_reply(path: impl AsRef<Path>) -> Result<bool, FileError> {
-        /// More than the bytes of a header, a [`Head`] and one field.
-        const START: u64 = 256;
         let path = path.as_ref();
-        let file = File::open(path).map_err(|error| FileError::from(error).at(path))?;
-        let mut is_reply = false;
-        let mut is_known = false;
-        let loader = Loader::default().size_limit(u64::MAX);
-        let cut_short = file::read_as::<Self, _>(&loader, &mut file.take(START), |input| {
-            Head::read(input)?;
-            is_reply = read_is_reply(input)?;
-            is_known = true;
-            Ok(())
-        });
-        match cut_short {
-            Err(error) if !is_known => Err(error.at(path)),
-            _ => Ok(is_reply),
-        }
+        File::open(path).map_err(FileError::from).and_then(is_reply).map_err(|error| error.at(path))
     }
+}
+
+/// Returns whether a stream of batches is a reply, from its first fields alone.
+pub fn is_reply(source: impl Read) -> Result<bool, FileError> {
+    /// More than the bytes of a header, a [`Head`] and one field.
+    const START: u64 = 256;
+    let mut found = None;
+    let loader = Loader::default().size_limit(u64::MAX);
+    let cut_short = file::read_as::<EncryptedRows, _>(&loader, &mut source.take(START), |input| {
+        Head::read(input)?;
+        Ok(*found.insert(read_is_reply(input)?))
+    });
+    found.map_or(cut_short, Ok)
 }

@@ -7,6 +7,7 @@ use super::links::Links;
 use super::reception::{Arrival, Reception};
 use super::tls;
 use commons::fingerprint::Fingerprint;
+use commons::interrupt::Interrupt;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::sync::OnceLock;
 use std::thread::{self, Scope};
@@ -72,6 +73,8 @@ struct Waiting {
     deadline: Instant,
     /// The first failure of any thread, which ends the waits of the others.
     failure: OnceLock<LinkError>,
+    /// The interrupt of the thread that opens the meeting.
+    interrupt: Interrupt,
 }
 
 impl Waiting {
@@ -186,7 +189,11 @@ impl Meeting {
     /// Waits for every peer, and checks that each gives the same fingerprint for its `plan`.
     pub fn open(self, plan: Fingerprint) -> Result<Links, LinkError> {
         self.check()?;
-        let waiting = Waiting { deadline: Instant::now() + self.wait, failure: OnceLock::new() };
+        let waiting = Waiting {
+            deadline: Instant::now() + self.wait,
+            failure: OnceLock::new(),
+            interrupt: Interrupt::current(),
+        };
         let mut channels = Vec::new();
         thread::scope(|scope| {
             let mut calls = Vec::new();
@@ -228,6 +235,9 @@ impl Meeting {
     fn pause(&self, peers: String, waiting: &Waiting) -> LinkResult {
         if let Some(error) = waiting.failure.get() {
             return Err(error.clone());
+        }
+        if waiting.interrupt.is_raised() {
+            return Err(LinkError::Meeting("it was interrupted".into()));
         }
         if Instant::now() >= waiting.deadline {
             return Err(LinkError::Timeout { peer: peers, wait: self.wait });

@@ -10,6 +10,11 @@ use std::time::{Duration, Instant};
 const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(20));
 
+/// The longest that a socket blocks before it looks whether its thread was interrupted.
+const INTERRUPT_CHECK: Duration = Duration::from_millis(200);
+/// What a socket's own timeout is reported as. Unix reports it as if the socket did not block.
+const TIMEOUT: ErrorKind = if cfg!(unix) { ErrorKind::WouldBlock } else { ErrorKind::TimedOut };
+
 /// The bytes that have passed through a socket, those of TLS included.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Traffic {
@@ -32,23 +37,30 @@ impl Socket {
         Ok(Self { tcp, deadline, traffic: Traffic::default() })
     }
 
-    fn time_left(&self) -> io::Result<Duration> {
-        match self.deadline.saturating_duration_since(Instant::now()) {
-            Duration::ZERO => Err(ErrorKind::TimedOut.into()),
-            left => Ok(left),
+    /// Repeats a read or a write, each time with a short wait, until it succeeds, the deadline passes or the thread is
+    /// interrupted.
+    fn persist(
+        &mut self,
+        mut attempt: impl FnMut(&mut TcpStream, Duration) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        while !commons::interrupt::is_raised() {
+            let wait = self.deadline.saturating_duration_since(Instant::now()).min(INTERRUPT_CHECK);
+            if wait.is_zero() {
+                return Err(ErrorKind::TimedOut.into());
+            }
+            match attempt(&mut self.tcp, wait) {
+                Err(error) if error.kind() == TIMEOUT => {}
+                outcome => return outcome,
+            }
         }
+        Err(io::Error::other("it was interrupted"))
     }
-}
-
-/// Unix reports a timeout as if the socket did not block, which TLS would take as a call to try again.
-fn as_timeout(error: io::Error) -> io::Error {
-    if error.kind() == ErrorKind::WouldBlock { ErrorKind::TimedOut.into() } else { error }
 }
 
 impl Read for Socket {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.tcp.set_read_timeout(Some(self.time_left()?))?;
-        let count = self.tcp.read(bytes).map_err(as_timeout)?;
+        let count = self
+            .persist(|tcp, wait| tcp.set_read_timeout(Some(wait)).and_then(|()| tcp.read(bytes)))?;
         self.traffic.received += count as u64;
         Ok(count)
     }
@@ -60,8 +72,9 @@ impl Write for Socket {
     }
 
     fn write_vectored(&mut self, pieces: &[IoSlice]) -> io::Result<usize> {
-        self.tcp.set_write_timeout(Some(self.time_left()?))?;
-        let count = self.tcp.write_vectored(pieces).map_err(as_timeout)?;
+        let count = self.persist(|tcp, wait| {
+            tcp.set_write_timeout(Some(wait)).and_then(|()| tcp.write_vectored(pieces))
+        })?;
         self.traffic.sent += count as u64;
         Ok(count)
     }

@@ -107,16 +107,16 @@ impl RemoteModel {
     /// If the plan refuses the key or a row, in which case nothing is sent, if the key's budget or the token's quota is too
     /// small, or if the server fails.
     pub fn predict(&self, key: &ProgramClientKey, rows: &[f64]) -> Result<Predictions, AskError> {
-        self.predict_with(key, rows, AskOptions::new())
+        Ok(self.plan.decrypt_all(key, &self.replies(key, rows, AskOptions::new())?)?)
     }
 
-    /// Returns predictions as [`Self::predict`] does, with progress reports or cancellation.
-    pub fn predict_with(
+    /// Returns the replies that [`Self::predict`] decrypts, with progress reports or cancellation.
+    pub fn replies(
         &self,
         key: &ProgramClientKey,
         rows: &[f64],
         options: AskOptions,
-    ) -> Result<Predictions, AskError> {
+    ) -> Result<Vec<EncryptedRows>, AskError> {
         let plan = &self.plan;
         plan.check_key(key)?;
         plan.check(rows)?;
@@ -125,14 +125,16 @@ impl RemoteModel {
         if count > plan.rows() {
             self.check_quota(count as u64)?;
         }
-        plan.reserve_rows(key, count as u64)?;
+        plan.check_rows_left(key, count as u64)?;
         let queries = rows.chunks(plan.rows() * width).map(|batch| Ok(plan.encrypt(key, batch)?));
         let mut replies = Vec::new();
         self.evaluate::<AskError>(key, queries, options, |reply| {
             replies.push(reply);
             Ok(())
         })?;
-        Ok(plan.decrypt_all(key, &replies)?)
+        // A call that fails spends none of the key's budget.
+        plan.reserve_rows(key, count as u64)?;
+        Ok(replies)
     }
 
     /// Sends fresh batches as they come, and gives their replies to `take` in the same order. It first uploads the evaluation key,

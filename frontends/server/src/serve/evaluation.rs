@@ -31,9 +31,29 @@ pub(super) struct Session {
 /// A query whose checksums hold, and whose batches belong together.
 pub(super) struct Query {
     body: Spooled,
-    batches: u64,
+    pub batches: u64,
     /// What the query takes from a quota.
     rows: u64,
+}
+
+/// A reply whose rows have not been counted, and which therefore cannot be read yet.
+pub(super) struct Reply {
+    session: Session,
+    body: Spooled,
+    rows: u64,
+    start: Instant,
+}
+
+impl Reply {
+    /// Counts the rows against the token's quota, and returns the reply's file. It blocks.
+    pub(super) fn release(self) -> Outcome<Spooled> {
+        let Self { session: Session { state, model, account, .. }, body, rows, start } = self;
+        account.charge_rows(rows)?;
+        state.metrics.count_rows(model.name(), rows);
+        let seconds = start.elapsed().as_secs_f64();
+        tracing::info!(account = account.name(), model = model.name(), rows, seconds, "answered");
+        Ok(body)
+    }
 }
 
 /// The files of a job, which pass from turn to turn.
@@ -79,13 +99,13 @@ impl Session {
         Ok(query)
     }
 
-    /// Returns the reply to a query, once its rows are counted. Dropping the future stops the work.
+    /// Returns the reply to a query. Dropping the future stops the work.
     pub(super) async fn evaluate(
         self,
         Query { body, batches, rows }: Query,
         progress: watch::Sender<JobProgress>,
         _admission: Admission,
-    ) -> Outcome<Spooled> {
+    ) -> Outcome<Reply> {
         let start = Instant::now();
         let cancel = CancelOnDrop::default();
         let mut streams = Streams {
@@ -120,18 +140,11 @@ impl Session {
                 drop((executor, turn));
                 answered?;
                 session.state.metrics.count_batch(session.model.name(), start.elapsed());
-                if is_last && !flag.load(Ordering::Relaxed) {
-                    session.account.charge_rows(rows)?;
-                }
                 Ok(streams)
             };
             streams = self.model.compute(work).await?;
         }
-        let model = self.model.name();
-        self.state.metrics.count_rows(model, rows);
-        let seconds = start.elapsed().as_secs_f64();
-        tracing::info!(account = self.account.name(), model, rows, batches, seconds, "answered");
-        Ok(streams.reply.finish())
+        Ok(Reply { body: streams.reply.finish(), rows, start, session: self })
     }
 
     /// Waits for a turn of so many estimated seconds.

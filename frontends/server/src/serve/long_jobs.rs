@@ -1,7 +1,7 @@
 //! A job that outlives its first request. Its replica keeps the job's folder up to date, and watches there for the client.
 
+use super::evaluation::Reply;
 use super::failure::{Outcome, blocking};
-use super::spool::Spooled;
 use super::state::State;
 use super::store::jobs::OwnedJob;
 use crate::protocol::JobProgress;
@@ -21,7 +21,7 @@ const HANDOVER: Duration = Duration::from_secs(3);
 pub(super) async fn supervise(
     state: Arc<State>,
     job: OwnedJob,
-    evaluation: impl Future<Output = Outcome<Spooled>>,
+    evaluation: impl Future<Output = Outcome<Reply>>,
     progress: watch::Receiver<JobProgress>,
 ) {
     let job = Arc::new(job);
@@ -31,7 +31,11 @@ pub(super) async fn supervise(
     };
     let ended = job.clone();
     let record = move || {
-        if let Err(problem) = outcome.and_then(|reply| Ok(ended.answer(reply.reader()?)?)) {
+        // A job that was deleted since the last look counts no rows.
+        if ended.folder.last_asked()?.is_some()
+            && let Err(problem) =
+                outcome.and_then(|reply| Ok(ended.answer(reply.release()?.reader()?)?))
+        {
             ended.fail(&problem)?;
         }
         Ok(())

@@ -11,6 +11,9 @@ use pozzolan::prelude::{
 };
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+/// What a cached key takes besides its polynomials: its handles, and its entry in the cache.
+const KEY_OVERHEAD: u64 = 8 << 10;
+
 /// The bytes of the host's memory that serving a plan takes, by the plan's own forecast.
 #[derive(Clone, Copy)]
 pub(super) struct Footprint {
@@ -124,7 +127,12 @@ impl Footprint {
             _ => working + need::expanded(&plan, plan.held_input_bytes),
         };
         let constants = plan.kept_memory.saturating_sub(prepared.encoded_bytes());
-        Ok(Self { shared: constants + 2 * working, key, loading: need::keygen(&plan), batch })
+        Ok(Self {
+            shared: constants + 2 * working,
+            key: key + KEY_OVERHEAD,
+            loading: need::keygen(&plan),
+            batch,
+        })
     }
 
     /// Returns the most that one batch takes, with a key that is not cached.

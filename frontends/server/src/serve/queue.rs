@@ -53,6 +53,10 @@ impl Queue {
         self.load.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn slots(&self, seconds: f64) -> u32 {
+        ((seconds / self.capacity * f64::from(SLOTS)).ceil() as u32).clamp(1, MOST_JOB_SLOTS)
+    }
+
     /// Returns the number of jobs that wait or run, and their estimated seconds on one thread.
     pub(super) fn backlog(&self) -> (usize, f64) {
         let load = self.load();
@@ -75,13 +79,26 @@ impl Queue {
                 Problem::new(kind, detail, "send it again after the seconds in Retry-After");
             return Err(problem.retry_after(Duration::from_secs(wait as u64)));
         }
-        let slots = (seconds / self.capacity * f64::from(SLOTS)).ceil() as u32;
-        let slots = slots.clamp(1, MOST_JOB_SLOTS);
+        let slots = self.slots(seconds);
         load.jobs += 1;
         load.seconds += seconds;
         load.slots += slots;
         load.slots_by_client.insert(client.clone(), held + slots);
         Ok(Place { queue: self.clone(), client: client.clone(), seconds, slots })
+    }
+}
+
+impl Place {
+    /// Raises the job's estimate. The job keeps its place, and others find that much less room.
+    pub(super) fn reprice(&mut self, seconds: f64) {
+        let seconds = seconds.max(self.seconds);
+        let more_slots = self.queue.slots(seconds) - self.slots;
+        let mut load = self.queue.load();
+        load.seconds += seconds - self.seconds;
+        load.slots += more_slots;
+        *load.slots_by_client.entry(self.client.clone()).or_default() += more_slots;
+        self.seconds = seconds;
+        self.slots += more_slots;
     }
 }
 
@@ -115,10 +132,12 @@ mod tests {
     #[test]
     fn a_greedy_client_leaves_room_for_others() {
         let queue = Arc::new(Queue::new(Duration::from_secs(30), 2));
-        let (first, problem) = fill(&queue, "first", 0.001);
+        let (mut first, problem) = fill(&queue, "first", 0.001);
         assert_eq!((first.len(), problem.kind), (128, ProblemKind::TooManyJobs));
         assert_eq!(problem.retry_after, Some(Duration::from_secs(1)));
         assert_eq!(fill(&queue, "second", 0.001).0.len(), 64);
+        first[0].reprice(3.75);
+        assert_eq!(fill(&queue, "second", 0.001).0.len(), 57);
         drop(first);
         assert_eq!(queue.backlog(), (0, 0.0));
         assert!(queue.load().slots_by_client.is_empty());

@@ -15,7 +15,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{self, Runtime};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
@@ -138,7 +138,7 @@ async fn live(state: Arc<State>, connections: Arc<Connections>, listener: TcpLis
     tokio::spawn(sweep(state.clone()));
     state.work.wait().await;
     accepting.abort();
-    let _or_cut_off = timeout(state.patience.silence, connections.close()).await;
+    connections.close().await;
 }
 
 async fn sweep(state: Arc<State>) {

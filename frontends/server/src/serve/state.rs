@@ -49,7 +49,7 @@ pub(super) struct State {
 
 /// The server's promise to finish some work.
 pub(super) struct Admission {
-    _place: Place,
+    pub place: Place,
     _work: TaskTrackerToken,
 }
 
@@ -75,6 +75,6 @@ impl State {
         // The work is counted first, so that a drain that begins now either waits for it or refuses it.
         let work = self.work.token();
         self.check_not_draining()?;
-        Ok(Admission { _place: self.queue.admit(client, seconds)?, _work: work })
+        Ok(Admission { place: self.queue.admit(client, seconds)?, _work: work })
     }
 }

@@ -245,3 +245,18 @@ fn a_file_of_tokens_may_be_edited_and_its_faults_show_no_token() {
         assert!(message.contains(": line ") && !message.contains(&token), "{message}");
     }
 }
+
+#[test]
+fn a_call_that_fails_spends_none_of_a_keys_budget() {
+    let store = tempdir().unwrap();
+    let mut tokens = Tokens::new();
+    let token = tokens.add("clinic", Quota { rows: 100, keys: 0 }).unwrap();
+    let server = settings(&QUICK, &store).tokens(tokens).start().unwrap();
+    let remote = Client::new(&server.url()).token(&token).connect().unwrap();
+    let key = ProgramClientKey::generate(QUICK.plan()).unwrap();
+    let budget = remote.plan().rows_left(&key).unwrap();
+    assert!(
+        matches!(remote.predict(&key, &rows(9)), Err(AskError::Refused(it)) if it.kind == ProblemKind::KeyQuota)
+    );
+    assert!(budget.is_some() && remote.plan().rows_left(&key).unwrap() == budget);
+}

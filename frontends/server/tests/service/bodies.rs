@@ -223,3 +223,22 @@ fn silent_and_slow_connections_are_closed() {
     }
     assert_eq!(metric(&server, "pozzolan_queue_jobs"), 0.0);
 }
+
+#[test]
+fn silent_connections_give_way_when_all_places_are_taken() {
+    let store = tempdir().unwrap();
+    let refusal = settings(&QUICK, &store).memory(1).start();
+    let Err(pozzolan_server::ServeError::Memory { needed, .. }) = refusal else {
+        panic!("{refusal:?}")
+    };
+    // Other tests change what this process holds, so the least memory is searched for.
+    let start = |more: u64| {
+        settings(&QUICK, &store)
+            .memory(needed + (more << 24))
+            .timeout(Duration::from_secs(3600))
+            .start()
+    };
+    let server = (0..1000).find_map(|more| start(more).ok()).unwrap();
+    let _silent = Vec::from_iter((0..300).map(|_| connect(server.address())));
+    assert_eq!(get(&server, "/healthz").status, 200);
+}

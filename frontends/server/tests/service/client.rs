@@ -205,7 +205,7 @@ fn cancelling_a_call_deletes_its_jobs() {
         |event: Event| _ = flag.fetch_or(matches!(event, Event::Queued { .. }), Ordering::Relaxed);
     let remote = Client::new(&server.url()).in_flight(64).connect().unwrap();
     let outcome =
-        remote.predict_with(&key, &[0.5; 1000], AskOptions::new().progress(&watch).cancel(&flag));
+        remote.replies(&key, &[0.5; 1000], AskOptions::new().progress(&watch).cancel(&flag));
     assert!(matches!(outcome, Err(AskError::Cancelled)));
     eventually(|| metric(&server, "pozzolan_queue_jobs") == 0.0);
     assert!(metric(&server, "pozzolan_stopped_jobs_total{cause=\"deleted\"}") >= 1.0);

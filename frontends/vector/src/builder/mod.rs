@@ -9,6 +9,7 @@ mod matrix;
 mod order;
 mod rectify;
 mod reduce;
+mod rotate;
 mod sign;
 mod smooth;
 

@@ -1,4 +1,4 @@
-//! The operators of [`FheVector`], and its sums.
+//! The operators of [`FheVector`], its sums and its rotations.
 
 use super::value::FheVector;
 use crate::builder::VectorBuilder;
@@ -51,6 +51,19 @@ impl<T: Element> FheVector<T> {
     /// Returns the sum of the products with another vector, encrypted or clear.
     pub fn dot(&self, other: impl VectorOperand<T>) -> Self {
         (self * other).sum()
+    }
+
+    /// Moves each value `steps` places towards the start, and the first ones to the end.
+    ///
+    /// It needs the keys of a sum. It takes no level if the length is a power of two that fits in one row of slots.
+    /// Otherwise it takes one, and the range then includes 0.
+    pub fn rotate_left(&self, steps: usize) -> Self {
+        self.apply(|builder, vector| builder.rotate_left(vector, steps))
+    }
+
+    /// Moves each value `steps` places towards the end, at the cost of [`Self::rotate_left`].
+    pub fn rotate_right(&self, steps: usize) -> Self {
+        self.rotate_left(self.len() - steps % self.len())
     }
 
     /// Replaces the tracked range by one that you vouch for, such as `0.0..=1.0` for a variance that

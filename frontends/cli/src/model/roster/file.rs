@@ -28,6 +28,11 @@ fn folders(secret_key: &Path) -> impl Iterator<Item = PathBuf> {
     beside.into_iter().chain(state_folder().map(|folder| folder.join("queries")))
 }
 
+/// Returns whether the query with this name was made with `--keep` or `--keep-going`.
+pub fn has_roster(query: Fingerprint) -> bool {
+    query.to_bytes().ends_with(MARK)
+}
+
 fn file_name(query: Fingerprint) -> String {
     format!("{query}.rows")
 }
@@ -95,7 +100,7 @@ pub(crate) fn load(
     reply: &Path,
     secret_key: &Path,
 ) -> Result<Option<Roster>, Error> {
-    let Some(query) = query.filter(|name| name.to_bytes().ends_with(MARK)) else { return Ok(None) };
+    let Some(query) = query.filter(|&name| has_roster(name)) else { return Ok(None) };
     let name = file_name(query);
     let Some(path) =
         folders(secret_key).map(|folder| folder.join(&name)).find(|path| path.exists())

@@ -4,7 +4,7 @@
 //! can be put beside their ids and in their places. It is written and read as a stream of lines of JSON: first the
 //! [`Head`], and then an [`Entry`] for each row. Between `encrypt` and `decrypt` it waits in a [file](mod@file).
 
-pub(super) mod file;
+pub(crate) mod file;
 
 use crate::error::{Error, refusal};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};

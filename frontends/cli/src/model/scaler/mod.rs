@@ -4,7 +4,7 @@
 //! refused only if a column is far from what its input was trained on, *and* the other columns
 //! show where that input's values went. Each column is judged by its median.
 
-use pozzolan::prelude::InputScale;
+use pozzolan::prelude::{InputScale, Model};
 use std::iter::successors;
 
 /// The most rows, and the most numbers, that the medians are taken from.
@@ -34,6 +34,13 @@ pub(super) struct Misplaced {
     pub input: usize,
     /// The column's median.
     pub value: f64,
+}
+
+/// Returns an input whose column in some rows is not the one that the model was trained on, if its scaler shows that.
+pub fn misplaced_input(model: &Model, rows: &[f64]) -> Option<usize> {
+    let mut observed = Observed::new(model.input_scales());
+    observed.add(rows);
+    Some(observed.misplaced()?.input)
 }
 
 impl<'a> Observed<'a> {

@@ -12,6 +12,7 @@ use hyper_util::service::TowerToHyperService;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -26,6 +27,8 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// How long a closing connection discards what its client still sends. Closing a socket with unread bytes resets it, and the
 /// client would lose the refusal that explains why.
 const LINGER: Duration = Duration::from_secs(2);
+/// How long a new connection may be silent while others wait for its place.
+const GRACE: Duration = Duration::from_secs(1);
 /// How long to wait when the system refuses a connection, as it does with no file descriptors left.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -60,7 +63,11 @@ impl Connections {
                 Ok((stream, peer)) => {
                     let connections = self.clone();
                     tokio::spawn(async move {
-                        connections.serve(stream, peer).await;
+                        let has_asked = AtomicBool::new(false);
+                        tokio::select! {
+                            () = connections.serve(stream, peer, &has_asked) => {}
+                            () = connections.crowd_out(&has_asked) => {}
+                        }
                         drop(permit);
                     });
                 }
@@ -78,15 +85,26 @@ impl Connections {
         let _all = self.room.acquire_many(self.most).await;
     }
 
-    async fn serve(&self, mut socket: TcpStream, peer: SocketAddr) {
+    /// Returns once a connection that has sent no request is in the way of other callers.
+    async fn crowd_out(&self, has_asked: &AtomicBool) {
+        while !has_asked.load(Ordering::Relaxed) {
+            sleep(GRACE).await;
+            if self.room.available_permits() == 0 && !has_asked.load(Ordering::Relaxed) {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
+    async fn serve(&self, mut socket: TcpStream, peer: SocketAddr, has_asked: &AtomicBool) {
         let _only_slower = socket.set_nodelay(true);
         let mut stream = TimeoutStream::new(&mut socket);
         stream.set_write_timeout(Some(self.silence));
         let stream = pin!(stream);
         let may_have_unread_bytes = match &self.tls {
-            None => self.converse(stream, peer).await,
+            None => self.converse(stream, peer, has_asked).await,
             Some(tls) => match timeout(self.silence, tls.accept(stream)).await {
-                Ok(Ok(stream)) => self.converse(stream, peer).await,
+                Ok(Ok(stream)) => self.converse(stream, peer, has_asked).await,
                 Ok(Err(cause)) => {
                     tracing::info!(%cause, peer = %peer.ip(), "a TLS handshake failed");
                     false
@@ -105,9 +123,11 @@ impl Connections {
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         peer: SocketAddr,
+        has_asked: &AtomicBool,
     ) -> bool {
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
+            has_asked.store(true, Ordering::Relaxed);
             request.extensions_mut().insert(peer);
             let response = router.call(request);
             let room = self.room.clone();

@@ -68,18 +68,21 @@ pub(super) async fn submit(
     };
     let upload = Upload::new(request, expected, state.patience.silence).await?;
     let batches = upload.length.div_ceil(model.query_bytes_per_batch);
-    let admission = state.admit(&session.client, batches as f64 * model.seconds_per_batch)?;
+    let mut admission = state.admit(&session.client, batches as f64 * model.seconds_per_batch)?;
     let mut spool = state.spools.open(upload.length).await?;
     upload.receive(&mut spool).await?;
     let checker = session.clone();
     let query = blocking(move || checker.check(spool.finish())).await?;
+    // Batches that are not full are shorter, so the length only gave the least cost.
+    admission.place.reprice(query.batches as f64 * model.seconds_per_batch);
+    let client = session.client.clone();
 
     let (reporter, progress) = watch::channel(JobProgress::default());
     let mut evaluation = Box::pin(session.evaluate(query, reporter, admission));
     if let Ok(reply) = timeout(wait, &mut evaluation).await {
-        return response::file(reply?).await;
+        return response::file(blocking(|| reply?.release()).await?).await;
     }
-    let job = blocking(move || account.new_job()).await?;
+    let job = blocking(move || account.new_job(&client)).await?;
     let response = unfinished(job.id.clone(), *progress.borrow());
     state.work.spawn(supervise(state.clone(), job, evaluation, progress));
     Ok(response)

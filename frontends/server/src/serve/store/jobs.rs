@@ -18,8 +18,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use tempfile::NamedTempFile;
 
-/// The most jobs of one account that the store holds, running or finished.
+/// The most jobs of one client that the store holds, running or finished.
 const MOST_JOBS: usize = 1024;
+/// The digits of an id that are not random. The other 24 cannot be guessed.
+const MARK_DIGITS: usize = 8;
 
 /// The folder of a job, which need not exist.
 #[derive(Clone)]
@@ -40,9 +42,14 @@ pub(in crate::serve) struct OwnedJob {
 
 impl AccountFolder {
     /// Enters a new job under a random id, which only its client is told.
-    pub(in crate::serve) fn new_job(&self) -> Outcome<OwnedJob> {
+    pub(in crate::serve) fn new_job(&self, client: &str) -> Outcome<OwnedJob> {
         let jobs = self.path.join("jobs");
-        if entries(&jobs)?.len() >= MOST_JOBS {
+        // The clients of a server with no tokens share an account, so an id starts with a mark of its own client.
+        let mark = &blake3::hash(client.as_bytes()).to_hex()[..MARK_DIGITS];
+        let is_own = |job: &&PathBuf| {
+            job.file_name().is_some_and(|id| id.as_encoded_bytes().starts_with(mark.as_bytes()))
+        };
+        if entries(&jobs)?.iter().filter(is_own).count() >= MOST_JOBS {
             let detail = format!("the server holds {MOST_JOBS} of your jobs");
             let problem = Problem::new(
                 ProblemKind::TooManyJobs,
@@ -53,7 +60,7 @@ impl AccountFolder {
         }
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(internal)?;
-        let id = Fingerprint::from_bytes(random).to_string();
+        let id = format!("{mark}{}", &Fingerprint::from_bytes(random).to_string()[MARK_DIGITS..]);
         let folder = jobs.join(&id);
         make_folder(&jobs)?;
         fs::create_dir(&folder)?;
@@ -90,7 +97,7 @@ impl JobFolder {
                 .unwrap_or_else(|| internal("a job's problem is damaged")));
         }
         if !is_running {
-            let detail = "the server that ran the job has stopped, and no row was counted";
+            let detail = "the server that ran the job has stopped";
             return Err(Problem::new(ProblemKind::JobLost, detail, "send the query again"));
         }
         let progress = if_present(fs::read(self.0.join("progress")))?.unwrap_or_default();

@@ -1,0 +1,1 @@
+"""Encrypted values that compute at once."""

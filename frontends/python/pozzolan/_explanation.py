@@ -1,0 +1,64 @@
+"""What a plan promises and takes."""
+
+import html
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """What a plan promises and takes, known before any key exists. It prints as a table.
+
+    The costs are those of one batch, on one thread.
+
+    >>> explanation = pozzolan.compile(classifier, X_train).explain()
+    >>> explanation.security, explanation.error
+    (128, 0.0001)
+    >>> print(explanation)
+    input columns        30: "mean radius", ...
+
+    Attributes:
+        scheme: "CKKS", "BGV", "BFV" or "TFHE".
+        security: The bits of security.
+        error: The most that a real output is off by. Integers are exact.
+        seconds: The estimated time of a run.
+        peak_memory: The estimated bytes that a run holds at once.
+        evaluation_key_bytes: The length of the evaluation key's file.
+        query_bytes: The length of a query's file.
+        reply_bytes: The length of a reply's file.
+        bootstraps: About how many bootstraps a run takes.
+        table: The name and the value of each printed line.
+        disclosures: What each step of a model shows the client.
+    """
+
+    scheme: str
+    security: int | None
+    error: float
+    seconds: float
+    peak_memory: int
+    evaluation_key_bytes: int
+    query_bytes: int
+    reply_bytes: int
+    bootstraps: int
+    table: list[tuple[str, str]]
+    disclosures: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join([*(f"{name:<21}{value}" for name, value in self.table), *self.disclosures])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.disclosures)
+        return html_table(self.table) + notes
+
+
+def html_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> str:
+    """Returns a table for a notebook. Every cell stays text."""
+
+    def line(cells: Sequence[str], tag: str) -> str:
+        start = f'<{tag} style="text-align: left">'
+        return f"<tr>{''.join(f'{start}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    lines = [line(header, "th")] if header else []
+    lines += [line(row, "td") for row in rows]
+    # These classes keep a notebook from reading a dollar sign as the start of a formula.
+    return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'

@@ -1,0 +1,72 @@
+"""What XGBoost's and LightGBM's models need before skl2onnx can convert them."""
+
+import json
+from typing import Any
+
+from skl2onnx import update_registered_converter
+from skl2onnx.common.shape_calculator import (
+    calculate_linear_classifier_output_shapes,
+    calculate_linear_regressor_output_shapes,
+)
+from sklearn.base import is_classifier
+
+from ..errors import ModelError
+
+_CLASSIFIER_OPTIONS = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
+
+
+def _library(model: Any) -> str | None:
+    names = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    return next((name for name in ("xgboost", "lightgbm") if name in names), None)
+
+
+def as_estimator(model: Any) -> Any:
+    """Returns a bare `Booster` as its library's estimator, and any other model as it is."""
+    if type(model).__name__ != "Booster":
+        return model
+    if _library(model) == "xgboost":
+        import xgboost
+
+        objective = json.loads(model.save_config())["learner"]["objective"]["name"]
+        classifies = objective.startswith(("binary:", "multi:"))
+        estimator = xgboost.XGBClassifier() if classifies else xgboost.XGBRegressor()
+        estimator.load_model(model.save_raw())
+        return estimator
+    raise ModelError(
+        "a bare LightGBM Booster has no classes or scikit-learn interface: train with "
+        "LGBMClassifier or LGBMRegressor, or give the file from onnxmltools.convert_lightgbm"
+    )
+
+
+def register(model: Any) -> None:
+    """Tells skl2onnx of a booster's converter, and puts the booster in the form that it takes."""
+    library = _library(model)
+    if library == "xgboost":
+        from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
+
+        converter = convert_xgboost
+        booster = model.get_booster()
+        booster.feature_names = None
+    elif library == "lightgbm":
+        from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
+
+        converter = convert_lightgbm
+    else:
+        return
+    kind = type(model)
+    if is_classifier(model):
+        shapes, options = calculate_linear_classifier_output_shapes, _CLASSIFIER_OPTIONS
+    else:
+        shapes, options = calculate_linear_regressor_output_shapes, {"split": None}  # type: ignore[dict-item]
+    update_registered_converter(kind, kind.__name__, shapes, converter, options=options)
+
+
+def categories(model: Any, sample: Any) -> dict[int, list[Any]]:
+    """Returns the categories of each column that a booster takes as pandas' `category`."""
+    library = _library(model)
+    if library is None or not hasattr(sample, "dtypes"):
+        return {}
+    columns = [at for at, kind in enumerate(sample.dtypes) if str(kind) == "category"]
+    if library == "lightgbm":
+        return dict(zip(columns, model.booster_.pandas_categorical or [], strict=True))
+    return {at: sample.iloc[:, at].cat.categories.tolist() for at in columns}

@@ -1,0 +1,1 @@
+"""Trained models on encrypted rows."""

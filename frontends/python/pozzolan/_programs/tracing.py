@@ -1,0 +1,232 @@
+"""`pozzolan.program`: from a function of arrays to its plan."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._explanation import Explanation
+from .._options import check_device, count, size, user_line
+from ..errors import InputError, PlanError
+from . import arrays  # noqa: F401 (it gives tensors NumPy's functions)
+from .costs import CostModel
+from .plans import Plan, Signature, as_input
+from .reports import Divergence, Profile
+from .tensor import GAP, Tensor
+
+Pass = Callable[[str, list[Tensor], Tensor], Any]
+
+
+class _Input:
+    def __init__(
+        self, shape: int | Sequence[int], range: tuple[Any, Any], dtype: Any = float
+    ) -> None:
+        self.shape = tuple(count("shape", side, 1, 2**40) for side in np.ravel(shape).tolist())
+        self.dtype = np.dtype(dtype)
+        if self.dtype.kind not in "biuf":
+            raise InputError(f"`dtype` must be float, int or bool, and is {self.dtype}")
+        try:
+            low, high = np.broadcast_arrays(*range)
+            trailing = self.shape[len(self.shape) - low.ndim :]
+            ends = [np.broadcast_to(end, trailing) for end in (low, high)]
+        except (TypeError, ValueError):
+            message = "`range` must be a pair of numbers, or of arrays that broadcast to the shape"
+            raise InputError(message) from None
+        self.range = [as_input("range", end, trailing, self.dtype.kind == "f") for end in ends]
+        self._place = user_line()
+
+    def _tensor(self, name: str) -> Tensor:
+        is_encrypted = isinstance(self, Encrypted)
+        ends = self.range if is_encrypted else [self.range[0].min(), self.range[1].max()]
+        flat = [np.ravel(end) for end in ends]
+        raw = _native.Tensor.input(name, self.shape, flat, is_encrypted, self._place)
+        return Tensor(raw, self.dtype.kind == "b")
+
+    def _array(self, name: str, values: Any) -> Any:
+        array = as_input(name, values, self.shape, self.dtype.kind == "f")
+        return array.astype(bool) if self.dtype.kind == "b" else array
+
+
+class Encrypted(_Input):
+    """Declares an input that the key's owner encrypts. `program` has an example.
+
+    Args:
+        shape: The length along each axis. The first is taken to be a batch of rows.
+        range: The least and the greatest value, as numbers or as one for each column. It is
+            public, so take it from what the values could be, and never from what they are.
+        dtype: float for reals within the program's error, int for exact integers, or bool.
+    """
+
+
+class Clear(_Input):
+    """Declares an input that the server gives each run. Its arguments are those of `Encrypted`."""
+
+
+class Program:
+    """A function of arrays that runs in the clear, simulated or encrypted. `program` makes one.
+
+    Calling it runs the function itself, on NumPy's arrays. The other methods are those of its
+    `plan`, which is made at the first use, from the constants that the function reads then.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        inputs: Mapping[str, _Input],
+        gap: float | None,
+        passes: Sequence[Pass],
+        options: dict[str, Any],
+    ) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        parameters = inspect.signature(function).parameters
+        for name, parameter in parameters.items():
+            if name not in inputs and parameter.default is parameter.empty:
+                raise InputError(
+                    f"the parameter {name!r} is not declared: give `program` "
+                    f"{name}=pozzolan.Encrypted(shape, range), and rename it if that is an option"
+                )
+        for name, declared in inputs.items():
+            if name not in parameters or not isinstance(declared, _Input):
+                raise InputError(f"{name!r} is neither an option nor a declared parameter")
+        self._inputs = {name: inputs[name] for name in parameters if name in inputs}
+        self._gap = gap
+        self._passes = passes
+        self._options = options
+        self._plan: Plan | None = None
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        named = Signature(tuple(self._inputs)).bind(args, kwargs)
+        if named.keys() != self._inputs.keys():
+            raise InputError(f"the inputs are {list(self._inputs)}, and {list(named)} were given")
+        # Inside another program, the function is simply traced as part of that one.
+        if not any(isinstance(values, Tensor) for values in named.values()):
+            named = {name: own._array(name, named[name]) for name, own in self._inputs.items()}
+        return self._function(**named)
+
+    @property
+    def plan(self) -> Plan:
+        """The plan, which can be saved, pickled, and split between a client and a server."""
+        if self._plan is None:
+            token = GAP.set(self._gap)
+            try:
+                traced, signature = self._trace()
+            finally:
+                GAP.reset(token)
+            raw = _native.Plan.make(traced, self._options)
+            self._plan = Plan(raw, self._options["device"], signature)
+        return self._plan
+
+    def _trace(self) -> tuple[_native.Program, Signature]:
+        result = self._function(**{name: own._tensor(name) for name, own in self._inputs.items()})
+        form: Any
+        if isinstance(result, Mapping):
+            form, outputs = "mapping", dict(result)
+        elif isinstance(result, tuple | list):
+            form, outputs = "tuple", {f"result_{at}": one for at, one in enumerate(result)}
+        else:
+            form, outputs = "array", {"result": result}
+        for name, output in outputs.items():
+            if not isinstance(output, Tensor):
+                raise PlanError(f"the output {name!r} depends on no encrypted input")
+        traced = _native.Program([(name, output._raw) for name, output in outputs.items()])
+        for rewrite in self._passes:
+            traced = traced.rewrite(functools.partial(_call_pass, rewrite))
+        booleans = frozenset(name for name, output in outputs.items() if output._is_bool)
+        return traced, Signature(tuple(self._inputs), form, booleans)
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Encrypts the inputs, evaluates and decrypts, with keys that never leave this process."""
+        return self.plan.run(*args, **kwargs)
+
+    def simulate(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs the plan's own instructions on clear values, with modelled noise and no keys."""
+        return self.plan.simulate(*args, **kwargs)
+
+    def profile(self, /, *args: Any, **kwargs: Any) -> Profile:
+        """Runs under encryption, and returns the time of each operation with its line."""
+        return self.plan.profile(*args, **kwargs)
+
+    def debug(self, /, *args: Any, **kwargs: Any) -> Divergence | None:
+        """Simulates beside the exact computation, and returns the first operation that strays."""
+        return self.plan.debug(*args, **kwargs)
+
+    def explain(self) -> Explanation:
+        """Says what the plan promises and takes, and names its three costliest lines."""
+        return self.plan.explain()
+
+    def __reduce__(self) -> str:
+        # As a function is, it is pickled by its name.
+        return self._function.__qualname__
+
+    def __repr__(self) -> str:
+        return f"<Program {self._function.__name__} of {', '.join(self._inputs)}>"
+
+
+def _call_pass(
+    rewrite: Pass, operator: str, operands: list[_native.Tensor], result: _native.Tensor
+) -> _native.Tensor | None:
+    new = rewrite(operator, [Tensor(operand) for operand in operands], Tensor(result))
+    return None if new is None else Tensor._of(new)._raw
+
+
+def program(
+    *,
+    error: float = 1e-4,
+    gap: float | None = None,
+    passes: Sequence[Pass] = (),
+    cost_model: CostModel | None = None,
+    scheme: str | None = None,
+    packing: str | None = None,
+    security: int = 128,
+    digits: bool = False,
+    public_program: bool = False,
+    replies: int | None = None,
+    memory: int | str | None = None,
+    device: str = "auto",
+    **inputs: Encrypted | Clear,
+) -> Callable[[Callable[..., Any]], Program]:
+    """Makes a function of arrays a `Program`. The planner picks the scheme and the parameters.
+
+    >>> weights = np.array([0.5, -1.0, 0.25])
+    >>> @pozzolan.program(x=pozzolan.Encrypted((2, 3), (-2, 2)), error=1e-3)
+    ... def score(x):
+    ...     return np.tanh(x @ weights + 0.1)
+    >>> x = [[1.0, -2.0, 0.5], [0.0, 1.5, -1.0]]
+    >>> np.allclose(score.run(x), score(x), rtol=0, atol=1e-3)
+    True
+
+    Args:
+        error: The most that a real output may be off by. Integers are exact.
+        gap: The least difference at which a comparison of reals must be right.
+        passes: Functions that rewrite the program before the planner's own passes. Each is called
+            as `rewrite(operator, operands, result)`, and returns a replacement or None.
+        cost_model: The rates to rank plans and to estimate times by.
+        scheme: "ckks", "bgv", "bfv" or "tfhe", in place of the planner's choice.
+        packing: "across_rows" or "within_row", in place of the planner's choice.
+        security: 128, 192 or 256 bits.
+        digits: Whether compared inputs are encrypted digit by digit, which keeps them on BGV.
+        public_program: Whether the client knows the constants anyway, so replies need no flood.
+        replies: How many replies a key must be proved safe to decrypt.
+        memory: The memory of the server to plan for, such as "4GB".
+        device: Where to evaluate: "cpu", "gpu", "gpu:N" or "auto".
+        inputs: An `Encrypted` or a `Clear` for each parameter of the function.
+    """
+    if any(isinstance(option, _Input) for option in (error, gap, scheme, digits, memory, device)):
+        raise InputError("a parameter has the name of one of `program`'s options: rename it")
+    options = {
+        "error": error,
+        "cost_model": None if cost_model is None else cost_model._raw,
+        "scheme": scheme,
+        "packing": packing,
+        "security": count("security", security),
+        "digits": digits,
+        "public_program": public_program,
+        "replies": None if replies is None else count("replies", replies, 0, 2**30),
+        "memory": None if memory is None else size("memory", memory),
+        "device": check_device(device),
+    }
+    return lambda function: Program(function, inputs, gap, passes, options)
