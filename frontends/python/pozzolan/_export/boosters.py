@@ -9,8 +9,7 @@ from skl2onnx.common.shape_calculator import (
     calculate_linear_regressor_output_shapes,
 )
 from sklearn.base import is_classifier
-
-from ..errors import ModelError
+from sklearn.preprocessing import LabelEncoder
 
 _CLASSIFIER_OPTIONS = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
 
@@ -20,11 +19,15 @@ def _library(model: Any) -> str | None:
     return next((name for name in ("xgboost", "lightgbm") if name in names), None)
 
 
+def is_xgboost(model: Any) -> bool:
+    return _library(model) == "xgboost"
+
+
 def as_estimator(model: Any) -> Any:
     """Returns a bare `Booster` as its library's estimator, and any other model as it is."""
     if type(model).__name__ != "Booster":
         return model
-    if _library(model) == "xgboost":
+    if is_xgboost(model):
         import xgboost
 
         objective = json.loads(model.save_config())["learner"]["objective"]["name"]
@@ -32,10 +35,23 @@ def as_estimator(model: Any) -> Any:
         estimator = xgboost.XGBClassifier() if classifies else xgboost.XGBRegressor()
         estimator.load_model(model.save_raw())
         return estimator
-    raise ModelError(
-        "a bare LightGBM Booster has no classes or scikit-learn interface: train with "
-        "LGBMClassifier or LGBMRegressor, or give the file from onnxmltools.convert_lightgbm"
-    )
+    return _lightgbm_estimator(model)
+
+
+def _lightgbm_estimator(booster: Any) -> Any:
+    """Returns an estimator as `fit` leaves it, since LightGBM cannot load a booster into one."""
+    import lightgbm
+
+    objective = booster.dump_model(num_iteration=1).get("objective", "custom").split()[0]
+    estimator: Any = lightgbm.LGBMRegressor(objective=objective)
+    if objective in ("binary", "multiclass", "multiclassova"):
+        estimator = lightgbm.LGBMClassifier(objective=objective)
+        estimator._le = LabelEncoder().fit(range(max(2, booster.num_model_per_iteration())))
+        estimator._classes = estimator._le.classes_
+        estimator._n_classes = len(estimator._classes)
+    estimator._Booster, estimator._objective, estimator.fitted_ = booster, objective, True
+    estimator._n_features = estimator._n_features_in = booster.num_feature()
+    return estimator
 
 
 def register(model: Any) -> None:

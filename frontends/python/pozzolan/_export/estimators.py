@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+from sklearn.svm import SVC, LinearSVC, NuSVC
 
 from .._models.outputs import Method
 from .._models.tables import as_array, column_names, is_frame, is_missing, select
@@ -36,6 +37,7 @@ def original(model: Any, sample: Any) -> Original:
         sample = _in_fitted_order(model, sample)
     results = _results(model, sample)
     classes = _classes(model, results)
+    misses_zeros = boosters.is_xgboost(_last_step(model)) and _ends_sparse(model, sample)
 
     # Converters take only some forms of a model, so a copy is put in those.
     model = copy.deepcopy(model)
@@ -51,26 +53,30 @@ def original(model: Any, sample: Any) -> Original:
     cells = as_array(sample.to_numpy() if is_frame(sample) else sample)
     are_texts = [_has_texts(cells[:, at]) for at in range(len(used))]
     categories = boosters.categories(_first_step(model), sample)
+    has_scores = "decision_function" in results
 
-    def convert(real: Any, has_scores: bool) -> Any:
+    def convert(real: Any) -> Any:
         final = _last_step(model)
         boosters.register(final)
         inputs = _inputs(model, [False] * len(used) if categories else are_texts, real)
-        options = {id(final): {"zipmap": False}} if is_classifier(final) else None
+        # LinearSVC lacks the option, which a pipeline hands to any classifier that has no other.
+        option = "nocl" if isinstance(final, LinearSVC) else "zipmap"
+        options = {id(final): {option: False}} if is_classifier(final) else None
         onnx = convert_sklearn(model, initial_types=inputs, target_opset=_OPSETS, options=options)
         graphs.route_missing_values(onnx, final)
         if real is DoubleTensorType:
             graphs.round_before_trees(onnx)
+        if misses_zeros:
+            graphs.miss_zeros_before_trees(onnx)
+        if has_scores and results["decision_function"].ndim == 1:
+            graphs.pair_binary_scores(onnx, is_reversed=isinstance(final, SVC | NuSVC))
         if categories:
             graphs.encode_categories(onnx, categories, len(used))
         scores = "probability" if "predict_proba" in results else "score" if has_scores else None
         graphs.name_outputs(onnx, classes, scores)
         return onnx
 
-    has_scores = "decision_function" in results
-    conversions = [
-        functools.partial(convert, real, has_scores) for real in (FloatTensorType, DoubleTensorType)
-    ]
+    conversions = [functools.partial(convert, real) for real in (FloatTensorType, DoubleTensorType)]
     return Original(sample, names, results, conversions, classes, _HINT)
 
 
@@ -137,6 +143,13 @@ def _last_step(model: Any) -> Any:
     return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
 
 
+def _ends_sparse(model: Any, sample: Any) -> bool:
+    """Returns whether a pipeline's last step is given a sparse matrix."""
+    if not isinstance(model, Pipeline):
+        return hasattr(sample, "toarray")
+    return _ends_sparse(model[-1], model[:-1].transform(sample) if len(model) > 1 else sample)
+
+
 def _has_texts(cells: NDArray[Any]) -> bool:
     return cells.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in cells.tolist())
 
@@ -144,6 +157,11 @@ def _has_texts(cells: NDArray[Any]) -> bool:
 def _blank_missing_texts(step: Any) -> None:
     """Makes the empty text stand for a missing one, as it does in a row."""
     if isinstance(step, SimpleImputer) and _has_texts(step.statistics_):
+        if not all(isinstance(filler, str) for filler in step.statistics_):
+            raise ExportError(
+                "one SimpleImputer fills both texts and numbers, which skl2onnx cannot export: "
+                "give each kind of column its own entry in the ColumnTransformer"
+            )
         if is_missing(step.missing_values):
             step.missing_values = ""
     elif isinstance(step, OneHotEncoder | OrdinalEncoder):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from .._models.outputs import label_name
 
@@ -45,13 +45,42 @@ def route_missing_values(onnx: Any, model: Any) -> None:
     routes.ints[:] = [int(lefts[tree][split]) for tree, split in places]
 
 
+def _insert_before(onnx: Any, node: Any, step: Any) -> None:
+    """Makes a node read the result of a new step, in place of its first input."""
+    node.input[0] = step.output[0]
+    onnx.graph.node.insert(list(onnx.graph.node).index(node), step)
+
+
 def round_before_trees(onnx: Any) -> None:
     """Rounds doubles to floats just before the trees, as XGBoost and scikit-learn's forests do."""
     for node in _trees(onnx):
-        rounded = f"{node.input[0]}_as_floats_for_{node.output[0]}"
+        rounded = f"{node.output[0]}_floats"
         cast = helper.make_node("Cast", [node.input[0]], [rounded], to=TensorProto.FLOAT)
-        node.input[0] = rounded
-        onnx.graph.node.insert(list(onnx.graph.node).index(node), cast)
+        _insert_before(onnx, node, cast)
+
+
+def miss_zeros_before_trees(onnx: Any) -> None:
+    """Makes each zero a missing value, as XGBoost does with those that a sparse matrix omits."""
+    for node in _trees(onnx):
+        values: dict[str, Any] = {"replaced_value_float": 0.0, "imputed_value_floats": [np.nan]}
+        stored = f"{node.output[0]}_stored"
+        step = helper.make_node("Imputer", [node.input[0]], [stored], domain=_ML, **values)
+        _insert_before(onnx, node, step)
+
+
+def pair_binary_scores(onnx: Any, is_reversed: bool) -> None:
+    """Gives each of two classes a score, from the converter's last one, which may be the first's."""
+    scores = onnx.graph.output[1]
+    onnx.graph.initializer.append(numpy_helper.from_array(np.array([-1]), "last_position"))
+    pair = ["last_score", "opposite_score"] if is_reversed else ["opposite_score", "last_score"]
+    onnx.graph.node.extend(
+        [
+            helper.make_node("Gather", [scores.name, "last_position"], ["last_score"], axis=1),
+            helper.make_node("Neg", ["last_score"], ["opposite_score"]),
+            helper.make_node("Concat", pair, ["paired_scores"], axis=1),
+        ]
+    )
+    scores.name = "paired_scores"
 
 
 def encode_categories(onnx: Any, categories: dict[int, list[Any]], width: int) -> None:
@@ -71,6 +100,9 @@ def encode_categories(onnx: Any, categories: dict[int, list[Any]], width: int) -
             table: dict[str, Any] = {"values_floats": [float(code) for code in range(len(keys))]}
             if is_text:
                 table["keys_strings"] = [str(key) for key in keys]
+                if "" not in keys:
+                    table["keys_strings"].append("")
+                    table["values_floats"].append(np.nan)
             else:
                 table["keys_floats"] = [float(key) for key in keys]
             nodes.append(

@@ -1,0 +1,186 @@
+"""Each library's models, from the fitted object to its encrypted results."""
+
+import sys
+
+import lightgbm
+import numpy as np
+import pytest
+import torch
+import xgboost
+from sklearn.cluster import KMeans
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeRegressor
+from torch import nn
+
+import pozzolan
+from pozzolan.errors import ExportError, InputError, ModelError
+
+NUMBERS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
+TEXTS = ["island", "sex"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::pozzolan.errors.NearTieWarning")
+
+
+def scaled(last):
+    return make_pipeline(StandardScaler(), last)
+
+
+def encoded(last, numbers=None, texts=None, **options):
+    numbers = numbers or make_pipeline(SimpleImputer(), StandardScaler())
+    texts = texts or OneHotEncoder(handle_unknown="ignore")
+    parts = [(numbers, make_column_selector(dtype_include="number")), (texts, TEXTS)]
+    return make_pipeline(make_column_transformer(*parts, **options), last)
+
+
+def lgbm():
+    return lightgbm.LGBMClassifier(n_estimators=3, num_leaves=5, verbose=-1)
+
+
+def xgb(**options):
+    return xgboost.XGBClassifier(n_estimators=3, max_depth=2, **options)
+
+
+@pytest.fixture(scope="module")
+def tables(penguins):
+    gaps = penguins[NUMBERS]
+    mixed = penguins[NUMBERS + TEXTS]
+    full = gaps.fillna(gaps.mean())
+    return {
+        "gaps": gaps,
+        "full": full,
+        "array": full.to_numpy(),
+        "mixed": mixed,
+        "spaces": gaps.rename(columns=lambda name: name.replace("_", " ")),
+        "categories": mixed.astype(dict.fromkeys(TEXTS, "category")),
+        "species": penguins.species,
+        "codes": penguins.species.factorize()[0],
+        "bytes": (penguins.species.factorize()[0] * 5 - 3).astype(np.int8),
+        "is_adelie": penguins.species == "Adelie",
+        "mass": full.body_mass_g / 1000,
+        "two": full[NUMBERS[:2]].to_numpy(),
+        "none": None,
+    }
+
+
+filled_texts = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+search = GridSearchCV(scaled(LogisticRegression()), {"logisticregression__C": [1, 2]})
+CASES = {
+    "texts and gaps": (encoded(LogisticRegression()), "mixed", "species"),
+    "imputed texts": (encoded(LogisticRegression(), texts=filled_texts), "mixed", "is_adelie"),
+    "narrow labels": (scaled(LogisticRegression()), "array", "bytes"),
+    "grid search": (search, "full", "species"),
+    "linear svc": (scaled(LinearSVC()), "full", "is_adelie"),
+    "linear svc of three": (scaled(LinearSVC()), "full", "species"),
+    "ridge classifier": (scaled(RidgeClassifier()), "full", "is_adelie"),
+    "linear kernel": (scaled(SVC(kernel="linear")), "full", "is_adelie"),
+    "two targets": (Ridge(), "full", "two"),
+    "clusters": (scaled(KMeans(3, random_state=0)), "full", "none"),
+    "forest on gaps": (RandomForestClassifier(3, max_depth=3, random_state=0), "gaps", "species"),
+    "regression tree": (DecisionTreeRegressor(max_depth=3), "gaps", "mass"),
+    "histograms": (HistGradientBoostingClassifier(max_iter=2, max_depth=2), "gaps", "species"),
+    "lightgbm pipeline": (encoded(lgbm(), "passthrough", OrdinalEncoder()), "mixed", "species"),
+    "lightgbm categories": (lgbm(), "categories", "species"),
+    "lightgbm renames": (lgbm(), "spaces", "is_adelie"),
+    "xgboost": (xgb(), "gaps", "codes"),
+    "xgboost categories": (xgb(enable_categorical=True), "categories", "codes"),
+    "xgboost sparse": (encoded(xgb(), SimpleImputer(), sparse_threshold=1), "mixed", "codes"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_estimator_gives_its_own_results(case, tables):
+    estimator, rows, target = CASES[case]
+    X = tables[rows]
+    estimator.fit(X, tables[target])
+    model = pozzolan.compile(estimator, X, error=1e-3)
+
+    found, expected = np.asarray(model.predict(X)), estimator.predict(X)
+    assert found.shape == expected.shape
+    if expected.dtype.kind == "f":
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1.1e-3)
+    else:
+        assert found.dtype == expected.dtype
+        assert (found == expected).mean() > 0.99
+    for method in ("predict_proba", "decision_function"):
+        if hasattr(estimator, method):
+            found, expected = getattr(model, method)(X), getattr(estimator, method)(X)
+            np.testing.assert_allclose(found, expected, rtol=0, atol=1.1e-3)
+            assert model.classes_.tolist() == estimator.classes_.tolist()
+            break
+
+
+def test_bare_boosters_are_taken(tables):
+    X, y = tables["gaps"], tables["is_adelie"]
+    light = lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(X, y), 2)
+    found = pozzolan.compile(light, X).predict_proba(X)[:, 1]
+    np.testing.assert_allclose(found, light.predict(X), rtol=0, atol=2e-4)
+
+    matrix = xgboost.DMatrix(X, y)
+    extreme = xgboost.train({"max_depth": 2}, matrix, 2)
+    found = pozzolan.compile(extreme, X).predict(X)
+    np.testing.assert_allclose(found, extreme.predict(matrix), rtol=0, atol=2e-4)
+
+
+def test_the_model_is_left_as_it_was(tables):
+    X = tables["gaps"]
+    estimator = xgb().fit(X, tables["codes"])
+    pozzolan.compile(estimator, X)
+    assert estimator.get_booster().feature_names == NUMBERS
+
+
+def test_an_export_that_differs_is_refused(tables):
+    X = tables["gaps"]
+    wrong = xgboost.XGBRegressor(n_estimators=3, objective="reg:logistic")
+    with pytest.raises(ExportError, match=r"differs from the model .* for row 'bird 0'"):
+        pozzolan.compile(wrong.fit(X, tables["is_adelie"]), X)
+
+
+def test_what_cannot_be_exported_is_named(tables):
+    X, y = tables["full"], tables["is_adelie"]
+    with pytest.raises(ModelError, match="has not been fitted"):
+        pozzolan.compile(LogisticRegression(), X)
+    with pytest.raises(ModelError, match="a dict cannot be compiled"):
+        pozzolan.compile({}, X)
+    custom = make_pipeline(FunctionTransformer(np.log), Ridge()).fit(X, y)
+    with pytest.raises(ExportError, match=r"the converter failed.*FunctionTransformer"):
+        pozzolan.compile(custom, X)
+    with pytest.raises(InputError, match="give a sample"):
+        pozzolan.compile(custom)
+
+
+def test_a_missing_converter_names_its_extra(tables, monkeypatch):
+    X = tables["gaps"]
+    for name in [name for name in sys.modules if name.startswith("onnxmltools")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "onnxmltools", None)
+    with pytest.raises(ExportError, match=r'pip install "pozzolan\[lightgbm\]"'):
+        pozzolan.compile(lgbm().fit(X, tables["species"]), X)
+
+
+def test_a_network_runs_in_evaluation_mode_and_stays_in_its_own():
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2), nn.Tanh(), nn.Dropout(), nn.Flatten()]
+    network = nn.Sequential(*layers, nn.Linear(8, 3))
+    images = torch.rand(40, 1, 4, 4)
+    model = pozzolan.compile(network, images, error=0.01)
+    assert network.training
+    expected = network.eval()(images).detach().numpy()
+    np.testing.assert_allclose(model.predict(images), expected, rtol=0, atol=0.01)
+    np.testing.assert_allclose(model.simulate(images.numpy()), expected, rtol=0, atol=0.01)
+
+
+def test_a_network_that_branches_on_its_input_is_refused():
+    class Branching(nn.Module):
+        def forward(self, x):
+            return x + 1 if x.sum() > 0 else x - 1
+
+    rows = torch.tensor([[1.0], [-5.0]])
+    with pytest.raises(ExportError):
+        pozzolan.compile(Branching(), rows)
