@@ -17,7 +17,8 @@ import os
 
 from . import _native, errors
 from ._eager.integers import EncryptedIntegers, IntegerEvaluationKey, IntegerKey
-from ._eager.vectors import EncryptedVector, SharingBudget, VectorEvaluationKey, VectorKey
+from ._eager.vector_keys import SharingBudget, VectorEvaluationKey, VectorKey
+from ._eager.vectors import EncryptedVector
 from ._explanation import Explanation
 from ._files import EvaluationKey, Query, Reply, SecretKey
 from ._loading import load

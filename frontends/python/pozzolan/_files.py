@@ -51,7 +51,9 @@ class File(Stored):
         if isinstance(source, cls):
             return source
         if isinstance(source, Secret):
-            raise SecretError(f"this is a secret key, which stays private, and {cls._NAME} is needed")
+            raise SecretError(
+                f"this is a secret key, which stays private, and {cls._NAME} is needed"
+            )
         if isinstance(source, File):
             return cls(source._bytes)
         return cls(source)

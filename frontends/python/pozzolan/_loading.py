@@ -1,11 +1,13 @@
 """Reading back whatever was saved."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from . import _native
 from ._eager.integers import EncryptedIntegers, IntegerEvaluationKey, IntegerKey
-from ._eager.vectors import EncryptedVector, VectorEvaluationKey, VectorKey
+from ._eager.vector_keys import VectorEvaluationKey, VectorKey
+from ._eager.vectors import EncryptedVector
 from ._files import EvaluationKey, Query, Reply, SecretKey, Source
 from ._models.plans import Model, ModelClientPlan
 from ._options import check_device
@@ -14,7 +16,7 @@ from ._programs.plans import ClientPlan, Plan
 from ._training import Certificate, Identity
 from .errors import FileError
 
-_PLAIN = {
+_PLAIN: dict[str, Callable[..., Any]] = {
     "Certificate": Certificate,
     "ClientPlan": ClientPlan,
     "CostModel": CostModel,
@@ -28,7 +30,7 @@ _PLAIN = {
     "ProgramClientKey": SecretKey._of,
     "ProgramEvaluationKey": EvaluationKey,
 }
-_ON_A_DEVICE = {
+_ON_A_DEVICE: dict[str, Callable[..., Any]] = {
     "ClientKey": IntegerKey._load,
     "EvaluationKey": IntegerEvaluationKey,
     "ModelServerPlan": Model,
@@ -58,7 +60,7 @@ def load(source: Source, *, device: str = "auto") -> Any:
         source = Path(source, "server.plan")
     kind, contents, _, _ = _native.identify(source)
     if kind in _PLAIN:
-        return _PLAIN[kind](source)  # type: ignore[operator]
+        return _PLAIN[kind](source)
     if kind in _ON_A_DEVICE:
-        return _ON_A_DEVICE[kind](source, device=check_device(device))  # type: ignore[operator]
+        return _ON_A_DEVICE[kind](source, device=check_device(device))
     raise FileError(f"the file holds {contents}, which only the Rust library reads")

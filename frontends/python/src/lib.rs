@@ -5,13 +5,14 @@
 //! | Files | Job |
 //! |---|---|
 //! | `model/`, `program/`, `eager/`, `training` | one level of the library each |
-//! | `keys`, `files`, `numbers`, `explanation` | what those levels share |
+//! | `keys`, `files`, `choices`, `numbers`, `explanation` | what those levels share |
 //! | `jobs`, `fork` | running work without the GIL, with progress and Ctrl-C, in a process that may have forked |
 //! | `errors` | the exception that each error becomes |
 
 #![cfg(feature = "extension")]
 #![forbid(unsafe_code)]
 
+mod choices;
 mod eager;
 mod errors;
 mod explanation;
@@ -34,7 +35,8 @@ mod _native {
     #[pymodule_export]
     use crate::{
         eager::integers::{IntegerEvaluator, IntegerKey, Integers},
-        eager::vectors::{Budget, Vector, VectorEvaluator, VectorKey},
+        eager::vector_keys::{Budget, VectorEvaluator, VectorKey},
+        eager::vectors::Vector,
         files::{identify, read_file, write_file},
         fork::after_fork,
         keys::{ProgramKey, describe_device, list_devices},

@@ -173,6 +173,8 @@ pub(crate) fn serve_labels(
         if let Some(ledger) = ledger {
             budget = budget.ledger(ledger)?;
         }
+        // A spent budget is refused at once, and not after the wait for the peer.
+        budget.noise_multiplier(1)?;
         let holder = LabelHolder::new(&labels, options.classes, budget)?;
         let mut holder = options
             .ids

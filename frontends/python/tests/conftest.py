@@ -5,9 +5,8 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import pytest
-
 import pozzolan
+import pytest
 
 ROOT = Path(__file__).parents[3]
 

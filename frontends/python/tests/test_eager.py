@@ -3,9 +3,8 @@
 import operator
 
 import numpy as np
-import pytest
-
 import pozzolan
+import pytest
 from pozzolan import errors
 
 RANDOM = np.random.default_rng(0)
@@ -98,7 +97,10 @@ def test_integers_wrap_and_compare_as_numpy_does(integers, name):
     operate = getattr(operator, name)
     a, b = np.array([-128, 100], np.int8), np.array([5, 100], np.int8)
     x = integers.encrypt(a)
-    for found, expected in [(operate(x, integers.encrypt(b)), operate(a, b)), (operate(7, x), operate(7, a))]:
+    for found, expected in [
+        (operate(x, integers.encrypt(b)), operate(a, b)),
+        (operate(7, x), operate(7, a)),
+    ]:
         assert found.dtype == expected.dtype
         assert integers.decrypt(found).tolist() == expected.tolist()
 

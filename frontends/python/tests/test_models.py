@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pozzolan
 import pytest
+from pozzolan import errors
 from skl2onnx import to_onnx
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
-
-import pozzolan
-from pozzolan import errors
 
 
 def close(found, expected, error=1e-4):
@@ -182,7 +181,9 @@ def test_a_client_keeps_the_labels_type_and_shares_its_key(cancer, serve, python
     close(client.predict_proba(X), classifier.predict_proba(X))
 
     X.head(3).to_csv("rows.csv", index=False)
-    assert len(python("-m", "pozzolan", "ask", url, "rows.csv", "--secret-key", "my.key").split()) == 4
+    assert (
+        len(python("-m", "pozzolan", "ask", url, "rows.csv", "--secret-key", "my.key").split()) == 4
+    )
     assert (client.forget(), client.forget()) == (True, False)
     assert client.predict(X.head(20)).equals(found)
 

@@ -11,9 +11,8 @@ import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
-import pytest
-
 import pozzolan
+import pytest
 from pozzolan import errors
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -60,17 +59,13 @@ def test_a_secret_never_pickles_and_is_written_only_on_request(model, cancer, tm
         assert type(pozzolan.load(type(secret).__name__)) is type(secret)
 
 
-def dot_with_itself(evaluation_key, x):
-    return x.dot(x)
-
-
 def test_a_ciphertext_travels_without_its_secret():
     key = pozzolan.VectorKey.integers(depth=1, range=(0, 1000))
     x = key.encrypt([3, 4], (0, 9))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         with pytest.raises(errors.KeyMismatchError, match="no evaluation key"):
-            pool.submit(dot_with_itself, None, x).result()
-        total = pool.submit(dot_with_itself, key.evaluation_key(), x).result()
+            pool.submit(eval, "x.dot(x)", {"x": x}).result()
+        total = pool.submit(eval, "x.dot(x)", {"x": x, "key": key.evaluation_key()}).result()
     assert key.decrypt(total + 1).tolist() == [26]
 
 
@@ -97,7 +92,9 @@ def test_forked_children_never_share_randomness():
     context = multiprocessing.get_context("fork")
     made = context.Queue()
     for _ in range(2):
-        context.Process(target=lambda: made.put(bytes(key.encrypt([0], (0, 9)))), daemon=True).start()
+        context.Process(
+            target=lambda: made.put(bytes(key.encrypt([0], (0, 9)))), daemon=True
+        ).start()
     ciphertexts = {made.get(timeout=60), made.get(timeout=60), bytes(key.encrypt([0], (0, 9)))}
     assert len(ciphertexts) == 3
 
@@ -183,7 +180,8 @@ key = pozzolan.VectorKey.integers(depth=1, range=(0, 100), device="gpu")
 x = key.encrypt([3, 4], (0, 9))
 square = pozzolan.program(x=pozzolan.Encrypted(1, (0, 9), int), device="gpu:1")(lambda x: x * x)
 bits = pozzolan.IntegerKey(device="gpu")
-print(key.decrypt(x * x), square.run([5]), bits.decrypt(bits.encrypt([True]) & bits.encrypt([True])))
+flag = bits.encrypt([True])
+print(key.decrypt(x * x), square.run([5]), bits.decrypt(flag & flag))
 """
     stand_in = root / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/with-stand-in"
     assert python("-c", script, under=[stand_in]) == "[ 9 16] [25] [ True]\n"

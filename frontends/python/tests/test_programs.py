@@ -4,9 +4,8 @@ import inspect
 import json
 
 import numpy as np
-import pytest
-
 import pozzolan
+import pytest
 from pozzolan import Clear, Encrypted, errors, program
 
 RANDOM = np.random.default_rng(0)
@@ -32,7 +31,9 @@ ON_EITHER = {
     "product": lambda x: x.prod(axis=0),
     "indices": lambda x: {"a": x[::-1, [3, 0]], "b": x[..., -1], "c": x[np.eye(3, 4, dtype=bool)]},
     "moves": lambda x: np.roll(x.T.reshape(2, 6), 1) + np.flip(np.tile(x[0, :3], 2)),
-    "joins": lambda x: np.hstack([x, np.stack([x[:, 0], x[:, 1]], axis=1), np.pad(x, [(0, 0), (1, 0)])]),
+    "joins": lambda x: np.hstack(
+        [x, np.stack([x[:, 0], x[:, 1]], axis=1), np.pad(x, [(0, 0), (1, 0)])]
+    ),
     "assignment": assigned,
     "loop": lambda x: sum(row * weight for weight, row in enumerate(x, 1)),
     "convolution": lambda x: pozzolan.conv2d(x[None, None], np.ones((2, 1, 2, 2), int), padding=1),
@@ -103,7 +104,7 @@ def test_reals_compare_within_a_gap():
         (lambda x: np.sort(x), errors.PlanError, "numpy.sort"),
         (lambda x: x.sum(axis=3), errors.PlanError, "no axis 3"),
         (lambda x: np.arange(9)[x[0]], errors.EncryptedValueError, "pozzolan.lookup"),
-        (lambda x: np.log(x * 1.0), errors.PlanError, "log"),
+        (lambda x: np.log(x * 1.0), errors.PlanError, "no result at 0"),
     ],
 )
 def test_a_refusal_names_the_users_line(function, error, words):
@@ -149,10 +150,12 @@ def test_the_profile_points_to_lines():
 
 
 def test_a_pass_rewrites_an_operator():
-    def square_for_tanh(operator, operands, result):
-        return operands[0] * operands[0] if operator == "tanh" else None
+    def square_for_relu(operator, operands, result):
+        return operands[0] * operands[0] if operator == "maximum" else None
 
-    traced = program(x=Encrypted(2, (-1, 1)), passes=[square_for_tanh])(lambda x: np.tanh(x) + 1)
+    traced = program(x=Encrypted(2, (-1, 1)), passes=[square_for_relu])(
+        lambda x: pozzolan.relu(x) + 1
+    )
     np.testing.assert_allclose(traced.run([0.5, -1]), [1.25, 2], rtol=0, atol=1e-4)
 
     def broken(operator, operands, result):

@@ -3,9 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
-
 import pozzolan
+import pytest
 from pozzolan import errors
 
 
@@ -18,7 +17,9 @@ def meet():
 
     def both():
         lab = pozzolan.Meeting("lab.identity", "clinic.certificate", listen=0, wait=20)
-        clinic = pozzolan.Meeting("clinic.identity", "lab.certificate", connect=lab.address, wait=20)
+        clinic = pozzolan.Meeting(
+            "clinic.identity", "lab.certificate", connect=lab.address, wait=20
+        )
         return lab, clinic
 
     return both

@@ -90,7 +90,9 @@ class EncryptedIntegers(Value):
     def astype(self, dtype: DTypeLike) -> "EncryptedIntegers":
         """Returns the values in another type, which wraps them if it is narrower."""
         name = np.dtype(dtype).name
-        return self != 0 if name == "bool" != self.dtype.name else self._new(self._typed(self, name))
+        return (
+            self != 0 if name == "bool" != self.dtype.name else self._new(self._typed(self, name))
+        )
 
     def __getitem__(self, row: int) -> "EncryptedIntegers":
         return self._unary("row", range(len(self))[count("row", row, -(2**40), 2**40)])
@@ -280,7 +282,9 @@ class IntegerKey(Secret, Computes):
     def decrypt(self, column: EncryptedIntegers) -> NDArray[Any]:
         """Returns a column's values, which are exact and may be shown to anyone."""
         if not isinstance(column, EncryptedIntegers):
-            raise InputError(f"an IntegerKey decrypts EncryptedIntegers, and this is {type(column)}")
+            raise InputError(
+                f"an IntegerKey decrypts EncryptedIntegers, and this is {type(column)}"
+            )
         return np.array(self._raw.decrypt(column._either()), dtype=column.dtype)
 
     def save(self, path: PathLike) -> None:

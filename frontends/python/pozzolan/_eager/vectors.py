@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
-from .._files import PathLike, Secret, Source
-from .._options import check_device, count
+from .._files import Source
+from .._options import count
 from .._programs.plans import as_input
-from ..errors import InputError, OperationError, SecretError
-from .common import Computes, EvaluationKeyFile, Value
+from ..errors import InputError, OperationError
+from .common import Value
 
 
-def _clear(values: Any, is_real: bool) -> NDArray[Any]:
+def clear_vector(values: Any, is_real: bool) -> NDArray[Any]:
     """Returns a number or a list of numbers as a flat array of one type."""
     if type(values) is float and is_real:
         return np.array([values])
@@ -26,26 +26,8 @@ def _clear(values: Any, is_real: bool) -> NDArray[Any]:
     return as_input("the vector", array, array.shape, is_real)
 
 
-def _ends(range: Any, is_real: bool) -> NDArray[Any]:
+def range_ends(range: Any, is_real: bool) -> NDArray[Any]:
     return as_input("range", range, (2,), is_real)
-
-
-class SharingBudget(Secret):
-    """How many more results of one key may be shown to others. Keep one for the key's whole life.
-
-    `VectorKey.decrypt_shareable` has an example.
-    """
-
-    def __init__(self, decryptions: int) -> None:
-        self._raw = _native.Budget(count("decryptions", decryptions, 0, 2**62))
-
-    @property
-    def left(self) -> int:
-        """The decryptions that are left. If the key outlives the process, store this."""
-        return self._raw.left()
-
-    def __reduce__(self) -> NoReturn:
-        raise SecretError("a SharingBudget is never pickled, since each copy would spend it anew")
 
 
 class EncryptedVector(Value):
@@ -83,7 +65,7 @@ class EncryptedVector(Value):
     def _combine(self, name: str, other: Any) -> "EncryptedVector":
         if isinstance(other, EncryptedVector):
             return self._apply(name, self._beside(other))
-        return self._apply(name, _clear(other, self._either().is_real()))
+        return self._apply(name, clear_vector(other, self._either().is_real()))
 
     def _function(self, name: str, *reals: float) -> "EncryptedVector":
         return self._apply(name, np.array(reals, dtype=float))
@@ -137,10 +119,10 @@ class EncryptedVector(Value):
                 "only reals are divided, and only by clear values: for an encrypted divisor, "
                 "multiply by its `reciprocal(error)`"
             )
-        divisors = _clear(other, is_real=True)
+        divisors = clear_vector(other, is_real=True)
         if not divisors.all():
             raise OperationError("a divisor is 0")
-        return self * (1 / divisors)
+        return self._apply("multiply", 1 / divisors)
 
     def __pow__(self, exponent: int) -> "EncryptedVector":
         if count("exponent", exponent) == 0:
@@ -162,13 +144,17 @@ class EncryptedVector(Value):
         matrix = np.asarray(other)
         if matrix.ndim != 2:
             return self.dot(other)
-        return self._apply("matrix", _clear(matrix.ravel(), self._either().is_real()), len(matrix))
+        return self._apply(
+            "matrix", clear_vector(matrix.ravel(), self._either().is_real()), len(matrix)
+        )
 
     def dot(self, other: "EncryptedVector | ArrayLike") -> "EncryptedVector":
         """Returns the sum of the products with a vector of the same length, as a vector of one."""
         shape = (len(other),) if isinstance(other, EncryptedVector) else np.shape(other)
         if shape != (len(self),):
-            raise OperationError(f"a vector of {len(self)} has no dot product with the shape {shape}")
+            raise OperationError(
+                f"a vector of {len(self)} has no dot product with the shape {shape}"
+            )
         return (self * other).sum()
 
     def sum(self) -> "EncryptedVector":
@@ -196,7 +182,7 @@ class EncryptedVector(Value):
 
     def assume_range(self, low: float, high: float) -> "EncryptedVector":
         """Narrows the tracked range on your word. A false one gives wrong results."""
-        return self._apply("assume_range", _ends((low, high), self._either().is_real()))
+        return self._apply("assume_range", range_ends((low, high), self._either().is_real()))
 
     def polynomial(self, coefficients: Sequence[float]) -> "EncryptedVector":
         """Returns `c[0] + c[1] * x + c[2] * x**2 + ...` of reals, at the least depth."""
@@ -269,7 +255,7 @@ class EncryptedVector(Value):
             range: The range that the key's owner is told.
             error: The error that reals then have.
         """
-        flood = (_ends(range, self._either().is_real()), error)
+        flood = (range_ends(range, self._either().is_real()), error)
         return EncryptedVector._of(self._own_key(), self._operand().release(flood), None)
 
     def _compare(self, _: object) -> NoReturn:
@@ -289,157 +275,3 @@ class EncryptedVector(Value):
 
     def __repr__(self) -> str:
         return f"<EncryptedVector of {len(self)} {self.dtype}>"
-
-
-class VectorEvaluationKey(EvaluationKeyFile):
-    """The key that lets a process compute on the vectors of one `VectorKey`, and never decrypt.
-
-    A vector that is loaded or unpickled computes with it for as long as you hold it.
-
-    >>> key = pozzolan.VectorKey.integers(depth=1, range=(0, 1000))
-    >>> key.evaluation_key().save("evaluation.key")
-    >>> request = key.encrypt([3, 4], range=(0, 9)).to_bytes()
-    >>> # The server has no secret.
-    >>> evaluation_key = pozzolan.load("evaluation.key", device="cpu")
-    >>> x = pozzolan.load(request)
-    >>> response = x.dot(x).shrink().to_bytes()
-    >>> key.decrypt(pozzolan.load(response)).tolist()
-    [25]
-    """
-
-    _KINDS = ("VectorEvaluationKey",)
-    _NAME = "an evaluation key for vectors"
-
-    def _make_evaluator(self) -> _native.VectorEvaluator:
-        return _native.VectorEvaluator(self._bytes, self._device)
-
-
-class VectorKey(Secret, Computes):
-    """The secret key of encrypted vectors. `reals` or `integers` makes one.
-
-    `EncryptedVector` has examples. The vectors that a key encrypts compute at once, on its device,
-    with an evaluation key that is made at the first operation.
-    """
-
-    def __init__(self, raw: _native.VectorKey, device: str) -> None:
-        self._raw = raw
-        self._fingerprint = raw.fingerprint()
-        self._is_real = raw.is_real()
-        self._start(device)
-
-    @classmethod
-    def reals(
-        cls,
-        depth: int,
-        bits: int | None = None,
-        *,
-        bootstrapping: bool = False,
-        magnitude: float = 2.0**20,
-        security: int = 128,
-        device: str = "auto",
-    ) -> "VectorKey":
-        """Makes a key for reals on CKKS, with the smallest secure parameters that will do.
-
-        Args:
-            depth: The most products in a row, or with `bootstrapping` between two bootstraps.
-            bits: The right bits of a result, relative to its range if that passes 1. They are 20,
-                or 17 with `bootstrapping`.
-            bootstrapping: Whether any depth is allowed. The evaluation key then takes gigabytes.
-            magnitude: The largest absolute value that a result may have.
-            security: 128, 192 or 256 bits.
-            device: Where to compute: "cpu", "gpu", "gpu:N" or "auto".
-        """
-        scheme, usual_bits = ("bootstrapping", 17) if bootstrapping else ("ckks", 20)
-        bits = usual_bits if bits is None else count("bits", bits)
-        return cls._generate(scheme, depth, bits, (0, 0), magnitude, security, device)
-
-    @classmethod
-    def integers(
-        cls,
-        depth: int,
-        range: tuple[int, int],
-        *,
-        scheme: str = "bgv",
-        security: int = 128,
-        device: str = "auto",
-    ) -> "VectorKey":
-        """Makes a key for exact integers, with the smallest secure parameters that will do.
-
-        Args:
-            depth: The most products in a row.
-            range: The least and the greatest that any result may be.
-            scheme: "bgv", which multiplies faster, or "bfv".
-            security: 128, 192 or 256 bits.
-            device: Where to compute: "cpu", "gpu", "gpu:N" or "auto".
-        """
-        if scheme not in ("bgv", "bfv"):
-            raise InputError(f'`scheme` must be "bgv" or "bfv", and is {scheme!r}')
-        low, high = _ends(range, is_real=False).tolist()
-        return cls._generate(scheme, depth, 0, (low, high), 1.0, security, device)
-
-    @classmethod
-    def _generate(
-        cls,
-        scheme: str,
-        depth: int,
-        bits: int,
-        range: tuple[int, int],
-        magnitude: float,
-        security: int,
-        device: str,
-    ) -> "VectorKey":
-        request = (count("depth", depth), bits, range, magnitude, count("security", security))
-        return cls(_native.VectorKey.generate(scheme, *request), check_device(device))
-
-    @classmethod
-    def _load(cls, source: Source, device: str) -> "VectorKey":
-        return cls(_native.VectorKey.load(source), device)
-
-    def _make_evaluator(self) -> _native.VectorEvaluator:
-        return self._raw.evaluator(self._device)
-
-    def evaluation_key(self, length: int | None = None) -> VectorEvaluationKey:
-        """Makes the key for a server. It is smaller if no vector is longer than some `length`."""
-        length = None if length is None else count("length", length, 1, 2**40)
-        return VectorEvaluationKey(self._raw.evaluation_key(length), self._device)
-
-    def encrypt(self, values: ArrayLike, range: tuple[float, float]) -> EncryptedVector:
-        """Encrypts some values, which must lie in a range.
-
-        The range is public, so take it from what the values could be, and never from what they are.
-        """
-        raw = self._raw.encrypt(_clear(values, self._is_real), _ends(range, self._is_real))
-        return EncryptedVector._of(self, raw, None)
-
-    def decrypt(self, vector: EncryptedVector) -> NDArray[np.int64]:
-        """Decrypts integers. Reals need `decrypt_private` or `decrypt_shareable`."""
-        if self._is_real:
-            raise SecretError(
-                "a real beside its ciphertext gives the secret key away: use `decrypt_private` if "
-                "the results stay with you, and `decrypt_shareable` if anyone else will see them"
-            )
-        return self._decrypt(vector, None)
-
-    def decrypt_private(self, vector: EncryptedVector) -> NDArray[Any]:
-        """Decrypts reals for the key's owner alone. With its ciphertext, a result reveals the key."""
-        return self._decrypt(vector, None)
-
-    def decrypt_shareable(self, vector: EncryptedVector, budget: SharingBudget) -> NDArray[Any]:
-        """Decrypts reals that anyone may see, by drowning their noise. That costs about 30 bits.
-
-        >>> key = pozzolan.VectorKey.reals(depth=0, bits=42)
-        >>> budget = pozzolan.SharingBudget(100)
-        >>> total = key.encrypt([0.25], range=(0, 1)) + 0.5
-        >>> key.decrypt_shareable(total, budget).round(2).tolist(), budget.left
-        ([0.75], 99)
-        """
-        return self._decrypt(vector, budget._raw)
-
-    def _decrypt(self, vector: EncryptedVector, budget: _native.Budget | None) -> NDArray[Any]:
-        if not isinstance(vector, EncryptedVector):
-            raise InputError(f"a VectorKey decrypts an EncryptedVector, and this is {type(vector)}")
-        return self._raw.decrypt(vector._either(), budget)
-
-    def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It never replaces another."""
-        self._raw.save(path)

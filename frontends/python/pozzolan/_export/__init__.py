@@ -51,12 +51,12 @@ def export(model: Any, sample: Any, error: float) -> Checked:
 
 def _original(model: Any, sample: Any, libraries: set[str]) -> Original:
     if "torch" in libraries:
-        from .networks import original
+        from . import networks
 
-        return original(model, sample)
-    from .estimators import original
+        return networks.original(model, sample)
+    from . import estimators
 
-    return original(model, sample)
+    return estimators.original(model, sample)
 
 
 def _converted(convert: Any) -> bytes:

@@ -11,7 +11,7 @@ from skl2onnx.common.shape_calculator import (
 from sklearn.base import is_classifier
 from sklearn.preprocessing import LabelEncoder
 
-_CLASSIFIER_OPTIONS = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
+_CLASSIFIER_OPTIONS: dict[str, Any] = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
 
 
 def _library(model: Any) -> str | None:
@@ -73,7 +73,7 @@ def register(model: Any) -> None:
     if is_classifier(model):
         shapes, options = calculate_linear_classifier_output_shapes, _CLASSIFIER_OPTIONS
     else:
-        shapes, options = calculate_linear_regressor_output_shapes, {"split": None}  # type: ignore[dict-item]
+        shapes, options = calculate_linear_regressor_output_shapes, {"split": None}
     update_registered_converter(kind, kind.__name__, shapes, converter, options=options)
 
 

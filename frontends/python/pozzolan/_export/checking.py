@@ -81,9 +81,9 @@ def check(original: Original, file: bytes, error: float) -> Checked:
         if len(rows := np.flatnonzero(differs.reshape(len(expected), -1).any(axis=1))):
             row = rows[0]
             raise ExportError(
-                f"the export differs from the model on {len(rows)} of {len(expected)} rows: for row "
-                f"{table.row_label(int(row))!r}, {method} gives {expected[row]}, and the export "
-                f"{found[row]}{original.hint}"
+                f"the export differs from the model on {len(rows)} of {len(expected)} rows: "
+                f"for row {table.row_label(int(row))!r}, {method} gives {expected[row]}, "
+                f"and the export {found[row]}{original.hint}"
             )
     return Checked(onnx, schema, outputs, table)
 

@@ -121,7 +121,9 @@ def _classes(model: Any, results: dict[Method, NDArray[Any]]) -> NDArray[Any] | 
         count = len(_last_step(model).cluster_centers_) if is_clustering else 0
         return np.arange(count, dtype=labels.dtype) if is_clustering else None
     if labels.ndim > 1:
-        raise ExportError("a classifier with several targets cannot be compiled: compile each alone")
+        raise ExportError(
+            "a classifier with several targets cannot be compiled: compile each alone"
+        )
     return np.asarray(model.classes_)
 
 
@@ -199,7 +201,8 @@ def _drop_unused_columns(first: Any, width: int) -> list[int]:
         return list(range(width))
     used = sorted({at for _, _, chosen in first.transformers_ for at in chosen})
     first.transformers_ = [
-        (name, part, [used.index(at) for at in chosen]) for name, part, chosen in first.transformers_
+        (name, part, [used.index(at) for at in chosen])
+        for name, part, chosen in first.transformers_
     ]
     return used
 

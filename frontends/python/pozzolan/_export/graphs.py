@@ -69,7 +69,7 @@ def miss_zeros_before_trees(onnx: Any) -> None:
 
 
 def pair_binary_scores(onnx: Any, is_reversed: bool) -> None:
-    """Gives each of two classes a score, from the converter's last one, which may be the first's."""
+    """Gives two classes opposite scores. The converter's last one is the first's if reversed."""
     scores = onnx.graph.output[1]
     onnx.graph.initializer.append(numpy_helper.from_array(np.array([-1]), "last_position"))
     pair = ["last_score", "opposite_score"] if is_reversed else ["opposite_score", "last_score"]
@@ -134,6 +134,8 @@ def name_outputs(onnx: Any, classes: NDArray[Any] | None, scores: str | None) ->
             labels: dict[str, Any] = {"classlabels_strings": classes.tolist()}
         else:
             labels = {"classlabels_int64s": classes.astype(np.int64).tolist()}
-        onnx.graph.node.append(helper.make_node("ZipMap", others[:1], [scores], domain=_ML, **labels))
+        onnx.graph.node.append(
+            helper.make_node("ZipMap", others[:1], [scores], domain=_ML, **labels)
+        )
         onnx.graph.output.append(helper.make_empty_tensor_value_info(scores))
         _import_ml(onnx, 1)

@@ -74,7 +74,7 @@ def compile(
         raise InputError(f"`error` must be from 1e-15 to 1e15, and is {error!r}")
     if proved and (measured or trust_calibration):
         raise InputError("`proved` cannot be given with `measured` or `trust_calibration`")
-    options = {
+    options: dict[str, Any] = {
         "error": error,
         "rows": None if rows is None else count("rows", rows, 1, 2**24),
         "replies": None if replies is None else count("replies", replies, 1, 2**30),
@@ -159,8 +159,8 @@ def _ranges(keyword: str, given: Any, schema: Schema) -> list[tuple[float, float
             ends[:, numeric] = np.transpose(pairs)
         else:
             cells = as_array(given)
-            cells = np.broadcast_to(cells.reshape(2, -1), ends.shape) if len(cells) == 2 else None
-            ends[:, numeric] = cells[:, numeric]  # type: ignore[index]
+            lows, highs = cells.reshape(len(cells), -1)
+            ends[:, numeric] = np.broadcast_to([lows, highs], ends.shape)[:, numeric]
     except (IndexError, KeyError, TypeError, ValueError):
         raise InputError(
             f"`{keyword}` must have the least and the greatest value of all {schema.width} inputs: "

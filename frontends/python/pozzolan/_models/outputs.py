@@ -78,7 +78,7 @@ class Outputs:
 
     def values(self, method: Method, columns: list[Any]) -> NDArray[Any]:
         """Returns a method's result from the columns of the rows that have results."""
-        chosen = [columns[at] if columns else [] for at in self._positions[method]]
+        chosen: list[Any] = [columns[at] if columns else [] for at in self._positions[method]]
         if method == "predict" and self.label_type is not None:
             return np.asarray(chosen[0], dtype=self.label_type)
         values = np.column_stack(chosen)

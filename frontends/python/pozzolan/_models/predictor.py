@@ -29,8 +29,7 @@ class Terms:
     def read(self, data: Any) -> Table:
         table = read(data, self.schema)
         unrouted = self.schema.unrouted
-        gaps = np.flatnonzero(np.isnan(table.rows[:, unrouted]).any(axis=1)) if unrouted else []
-        if len(gaps):
+        if unrouted and len(gaps := np.flatnonzero(np.isnan(table.rows[:, unrouted]).any(axis=1))):
             warn(
                 f"{_listed(table, list(gaps))}: a value is missing, and the model's trees have no "
                 "route for that, so its results may differ from those of the library that trained "
@@ -46,7 +45,9 @@ class Terms:
         faults = self.raw.faults(table.rows) if keep_going else []
         sent = np.delete(np.arange(len(table.rows)), [row for row, _, _ in faults])
         if not len(sent):
-            raise table.locate(f"{faults[0][2]}, and every other row is refused too", *faults[0][:2])
+            raise table.locate(
+                f"{faults[0][2]}, and every other row is refused too", *faults[0][:2]
+            )
         with table.locating():
             answers = answer(table.rows[sent] if faults else table.rows)
         return self.finish(answers, table, method, keep_going, sent, faults)

@@ -113,7 +113,7 @@ def is_missing(cell: object) -> bool:
 
 
 def read(data: Any, schema: Schema) -> Table:
-    """Returns the rows of an array or a frame. Columns are matched by name where both have names."""
+    """Returns the rows of an array or a frame. Columns that have names are matched by those."""
     index = data.index if hasattr(data, "iloc") else None
     names: Sequence[Hashable] = schema.names
     if is_frame(data):
@@ -141,7 +141,7 @@ def _as_rows(cells: NDArray[Any], width: int) -> NDArray[Any]:
         return cells.reshape(-1, width)
     remedy = "; for a single row, give a table of one row" if cells.shape == (width,) else ""
     raise InputError(
-        f"the model takes {width} values in a row, and the table has the shape {cells.shape}{remedy}"
+        f"the model takes {width} values in a row, and the table's shape is {cells.shape}{remedy}"
     )
 
 

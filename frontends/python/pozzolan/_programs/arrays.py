@@ -40,7 +40,7 @@ def _reduce(step: Callable[[Tensor, int], Tensor], a: Any, axis: Axis, keepdims:
     axes = _axes(tensor, axis)
     result = functools.reduce(step, axes, tensor.copy())
     kept = [1 if one in axes else size for one, size in enumerate(tensor.shape)]
-    return result.reshape(kept) if keepdims else result  # type: ignore[no-any-return]
+    return result.reshape(kept) if keepdims else result
 
 
 def _along(name: str, keeps_bools: bool = False) -> Callable[[Tensor, int], Tensor]:
@@ -112,7 +112,7 @@ def _average(a: Any, axis: int | None = None, weights: Any = None) -> Any:
     if weights.shape != tensor.shape:
         if axis is None:
             raise refusal("weights of another shape need an axis")
-        return (np.moveaxis(tensor, axis, -1) @ weights) / _sum(weights)  # type: ignore[call-overload]
+        return (_move(np.moveaxis, tensor, axis, -1) @ weights) / _sum(weights)
     return _sum(tensor * weights, axis) / _sum(weights, axis)
 
 
@@ -152,7 +152,9 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 def _argmax(a: Any, axis: int | None = None) -> Tensor:
     tensor = _of(a).flatten() if axis is None else _of(a)
     reals = [gap()] if tensor._raw.is_real() else []
-    return _apply("argmax", tensor, sizes=_axes(tensor, axis), reals=reals)
+    positions = _apply("argmax", tensor, sizes=_axes(tensor, axis), reals=reals)
+    positions._is_position = tensor._raw.is_real()
+    return positions
 
 
 @_implements(np.argmin)
@@ -197,7 +199,9 @@ def _concatenate(arrays: Sequence[Any], axis: int = 0) -> Tensor:
 
 @_implements(np.stack)
 def _stack(arrays: Sequence[Any], axis: int = 0) -> Any:
-    return _concatenate([_of(part)._moved(lambda own: np.expand_dims(own, axis)) for part in arrays], axis)
+    return _concatenate(
+        [_of(part)._moved(lambda own: np.expand_dims(own, axis)) for part in arrays], axis
+    )
 
 
 @_implements(np.hstack)
@@ -213,7 +217,9 @@ def _vstack(arrays: Sequence[Any]) -> Any:
 
 @_implements(np.column_stack)
 def _column_stack(arrays: Sequence[Any]) -> Any:
-    return _concatenate([_of(part)._moved(lambda own: np.column_stack([own])) for part in arrays], 1)
+    return _concatenate(
+        [_of(part)._moved(lambda own: np.column_stack([own])) for part in arrays], 1
+    )
 
 
 @_implements(np.split)
@@ -244,16 +250,17 @@ def _like(function: Any, tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     return _of(function(np.empty(tensor.shape, tensor.dtype), *args, **kwargs))
 
 
-for _function in (
+_MOVES: list[Any] = [
     *(np.atleast_1d, np.atleast_2d, np.broadcast_to, np.copy, np.delete, np.diagonal),
     *(np.expand_dims, np.flip, np.fliplr, np.flipud, np.moveaxis, np.ravel, np.repeat),
     *(np.reshape, np.roll, np.rot90, np.squeeze, np.swapaxes, np.tile, np.transpose),
-):
-    Tensor._functions[_function] = functools.partial(_move, _function)
-for _function in (np.zeros_like, np.ones_like, np.full_like):
-    Tensor._functions[_function] = functools.partial(_like, _function)
-Tensor._functions |= {
-    np.shape: lambda tensor: tensor.shape,
-    np.ndim: lambda tensor: tensor.ndim,
-    np.size: lambda tensor, axis=None: tensor.size if axis is None else tensor.shape[axis],
-}
+]
+_LIKES: list[Any] = [np.zeros_like, np.ones_like, np.full_like]
+Tensor._functions |= {move: functools.partial(_move, move) for move in _MOVES}
+Tensor._functions |= {like: functools.partial(_like, like) for like in _LIKES}
+Tensor._functions |= {np.shape: lambda a: a.shape, np.ndim: lambda a: a.ndim}
+
+
+@_implements(np.size)
+def _size(a: Tensor, axis: int | None = None) -> int:
+    return a.size if axis is None else a.shape[axis]

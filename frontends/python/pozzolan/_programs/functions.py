@@ -1,4 +1,4 @@
-"""The functions that NumPy lacks. Each takes an array or a tensor, so a program runs in the clear."""
+"""The functions that NumPy lacks. Each also takes an array, so that a program runs in the clear."""
 
 import math
 from collections.abc import Callable
@@ -136,5 +136,5 @@ def _pair(sizes: Pair) -> tuple[int, int]:
 
 
 def _windows(x: Any, sides: tuple[int, ...], strides: tuple[int, int]) -> Any:
-    windows = sliding_window_view(x, sides, axis=(-2, -1))  # type: ignore[call-overload]
+    windows = sliding_window_view(x, sides, axis=(-2, -1))
     return windows[..., :: strides[0], :: strides[1], :, :]

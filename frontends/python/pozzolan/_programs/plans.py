@@ -25,11 +25,13 @@ class Signature:
         parameters: The inputs' names, in the function's order.
         form: Whether the function returned one array, a tuple or a mapping.
         booleans: The outputs that are Booleans.
+        positions: The outputs that are reals near whole numbers.
     """
 
     parameters: tuple[str, ...] = ()
     form: Literal["array", "tuple", "mapping"] = "mapping"
     booleans: frozenset[str] = frozenset()
+    positions: frozenset[str] = frozenset()
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         if len(args) > len(self.parameters):
@@ -54,7 +56,9 @@ def as_input(name: str, values: Any, shape: Sequence[int], is_real: bool) -> NDA
     with np.errstate(invalid="ignore"):
         converted = array.astype(np.float64 if is_real else np.int64)
     if not is_real and not (converted == array).all():
-        raise InputError(f"{name!r} must have 64-bit integers, and has {array[converted != array][0]}")
+        raise InputError(
+            f"{name!r} must have 64-bit integers, and has {array[converted != array][0]}"
+        )
     return converted
 
 
@@ -102,7 +106,9 @@ class ClientPlan(Stored):
     def encrypt(self, inputs: Mapping[str, Any], secret_key: SecretKey | Source) -> Query:
         """Encrypts the encrypted inputs, by their names. Each must be within its range."""
         self._check_names(inputs, self._inputs)
-        return Query(self._raw.encrypt(SecretKey._of(secret_key)._raw, _inputs(self._inputs, inputs)))
+        return Query(
+            self._raw.encrypt(SecretKey._of(secret_key)._raw, _inputs(self._inputs, inputs))
+        )
 
     def decrypt(self, reply: Reply | Source, secret_key: SecretKey | Source) -> Any:
         """Returns the results in a reply, which may be shown to anyone."""
@@ -114,12 +120,16 @@ class ClientPlan(Stored):
             raise InputError("give the inputs as a dict from each name to its array")
         known = {*self._signature.parameters, *(name for name, _, _ in ports)}
         if unknown := [name for name in named if name not in known]:
-            raise InputError(f"the plan has no input {unknown[0]!r}: its inputs are {sorted(known)}")
+            raise InputError(
+                f"the plan has no input {unknown[0]!r}: its inputs are {sorted(known)}"
+            )
 
     def _results(self, outputs: Sequence[NDArray[Any]]) -> Any:
         results = {}
         for (name, shape, _), values in zip(self._outputs, outputs, strict=True):
             array = values.reshape(shape)
+            if name in self._signature.positions:
+                array = np.asarray(np.rint(array), np.int64)
             results[name] = (array > 0.5 if name in self._signature.booleans else array)[()]
         if self._signature.form == "array":
             return results["result"]

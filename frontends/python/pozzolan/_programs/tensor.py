@@ -55,6 +55,8 @@ class Tensor(NDArrayOperatorsMixin):
     def __init__(self, raw: _native.Tensor, is_bool: bool = False) -> None:
         self._raw = raw
         self._is_bool = is_bool
+        # The argmax of reals is a real, which is rounded if it is an output.
+        self._is_position = False
         # The living tensors that would share this one's memory in NumPy, by their ids.
         self._aliases: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
@@ -132,6 +134,7 @@ class Tensor(NDArrayOperatorsMixin):
         if result.shape != self.shape or (result.dtype != self.dtype and self.dtype != np.float64):
             raise refusal("the result has another shape or type, so it cannot be stored in place")
         self._raw = (result._real() if self.dtype == np.float64 else result)._raw
+        self._is_position = False
         return self
 
     @property
@@ -177,9 +180,11 @@ class Tensor(NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         # An array's methods either move its elements, or are NumPy's functions of the same name.
         if name in _MOVING_METHODS:
-            return lambda *args, **kwargs: self._moved(lambda own: getattr(own, name)(*args, **kwargs))
+            return lambda *args, **kwargs: self._moved(
+                lambda own: getattr(own, name)(*args, **kwargs)
+            )
         if not name.startswith("_") and hasattr(np.ndarray, name):
-            function = getattr(np, name, None)
+            function: Any = getattr(np, name, None)
             if function in self._functions:
                 return lambda *args, **kwargs: function(self, *args, **kwargs)
         raise AttributeError(f"a tensor has no attribute {name!r}")

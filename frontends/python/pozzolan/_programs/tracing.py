@@ -136,7 +136,8 @@ class Program:
         for rewrite in self._passes:
             traced = traced.rewrite(functools.partial(_call_pass, rewrite))
         booleans = frozenset(name for name, output in outputs.items() if output._is_bool)
-        return traced, Signature(tuple(self._inputs), form, booleans)
+        positions = frozenset(name for name, output in outputs.items() if output._is_position)
+        return traced, Signature(tuple(self._inputs), form, booleans, positions)
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         """Encrypts the inputs, evaluates and decrypts, with keys that never leave this process."""
@@ -203,7 +204,8 @@ def program(
         error: The most that a real output may be off by. Integers are exact.
         gap: The least difference at which a comparison of reals must be right.
         passes: Functions that rewrite the program before the planner's own passes. Each is called
-            as `rewrite(operator, operands, result)`, and returns a replacement or None.
+            as `rewrite(operator, operands, result)`, and returns a replacement or None. The
+            operators are named as in a profile: "sum", "product", "linear map", "maximum", ...
         cost_model: The rates to rank plans and to estimate times by.
         scheme: "ckks", "bgv", "bfv" or "tfhe", in place of the planner's choice.
         packing: "across_rows" or "within_row", in place of the planner's choice.

@@ -3,4 +3,5 @@
 //! A fresh ciphertext stays on the host, in its small seeded form, until an operation needs it on an evaluator.
 
 pub(crate) mod integers;
+pub(crate) mod vector_keys;
 pub(crate) mod vectors;

@@ -1,48 +1,33 @@
 //! Encrypted vectors of reals or of integers.
 
 use crate::errors::{Failure, Outcome};
-use crate::files::{Source, roomy_loader, to_bytes};
+use crate::files::{Source, to_bytes};
 use crate::fork::Held;
-use crate::jobs::{lock, quick, run, run_unless_short};
-use crate::keys::require_memory;
+use crate::jobs::{quick, run, run_unless_short};
 use crate::numbers::Numbers;
-use crate::program::cost::choose;
 use pozzolan::prelude::{
-    self as library, Device, Element, EncryptedVector, FheVector, Loader, Matrix, RlweRange,
-    RlweRequest, Sanitizing, Security, SharingBudget, VectorClientKey, VectorUse,
+    Element, EncryptedVector, FheVector, Loader, Matrix, RlweRange, Sanitizing,
 };
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// Arithmetic on vectors of up to this length ends within a moment, unless it bootstraps.
-const SHORT_LEN: usize = 1 << 16;
-
-#[pyclass(frozen, module = "pozzolan._native")]
-pub(crate) struct VectorKey(Held<Arc<VectorClientKey>>);
-
-#[pyclass(frozen, module = "pozzolan._native")]
-pub(crate) struct VectorEvaluator(Held<library::VectorEvaluator>);
+pub(super) const SHORT_LEN: usize = 1 << 16;
 
 #[pyclass(frozen, module = "pozzolan._native")]
 pub(crate) struct Vector {
-    state: Held<State>,
+    pub(super) state: Held<State>,
     /// Whether any operation may have to bootstrap.
-    may_bootstrap: bool,
+    pub(super) may_bootstrap: bool,
 }
 
 #[derive(Clone)]
-enum State {
+pub(super) enum State {
     HostReals(Arc<EncryptedVector<f64>>),
     HostIntegers(Arc<EncryptedVector<i64>>),
     Reals(FheVector<f64>),
     Integers(FheVector<i64>),
 }
-
-/// How many more decryptions of one key may be shown to others.
-#[pyclass(frozen, module = "pozzolan._native")]
-pub(crate) struct Budget(Arc<Mutex<SharingBudget>>);
 
 /// The right side of an operation.
 enum Operand {
@@ -63,175 +48,10 @@ impl<'py> FromPyObject<'_, 'py> for Operand {
     }
 }
 
-fn range_of(ends: &Numbers) -> RlweRange {
+pub(super) fn range_of(ends: &Numbers) -> RlweRange {
     match ends {
         Numbers::Reals(ends) => (ends[0]..=ends[1]).into(),
         Numbers::Integers(ends) => (ends[0]..=ends[1]).into(),
-    }
-}
-
-/// Returns every use that a key's parameters allow, or else only those on vectors of up to `length` values.
-fn uses(key: &VectorClientKey, length: Option<usize>) -> Vec<VectorUse> {
-    let length = length.unwrap_or(usize::MAX);
-    let mut uses = vec![VectorUse::Multiply, VectorUse::Sum(length), VectorUse::Function];
-    uses.extend(
-        key.public_key()
-            .parameters()
-            .settings()
-            .bootstrapping
-            .map(|_| VectorUse::Bootstrap(length)),
-    );
-    uses
-}
-
-#[pymethods]
-impl VectorKey {
-    /// Makes a key for a scheme, from a depth and the bits of precision or the range of the integers.
-    #[staticmethod]
-    fn generate(
-        py: Python<'_>,
-        scheme: &str,
-        depth: usize,
-        bits: u32,
-        range: (i64, i64),
-        magnitude: f64,
-        security: u32,
-    ) -> PyResult<Self> {
-        let requests = [
-            ("ckks", RlweRequest::ckks(depth, bits).magnitude(magnitude)),
-            ("bootstrapping", RlweRequest::bootstrapping(depth, bits)),
-            ("bgv", RlweRequest::bgv(depth, range.0..=range.1)),
-            ("bfv", RlweRequest::bfv(depth, range.0..=range.1)),
-        ];
-        let levels =
-            [("128", Security::Bits128), ("192", Security::Bits192), ("256", Security::Bits256)];
-        let request = choose("scheme", scheme, &requests)?.security(choose(
-            "security",
-            &security.to_string(),
-            &levels,
-        )?);
-        run(py, "making a key", move |_| {
-            Ok(Self(Arc::new(VectorClientKey::generate(&request.parameters()?)?).into()))
-        })
-    }
-
-    #[staticmethod]
-    fn load(py: Python<'_>, source: Source) -> PyResult<Self> {
-        run(py, "loading", move |_| {
-            Ok(Self(Arc::new(source.load::<VectorClientKey>(Loader::default())?).into()))
-        })
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        quick(py, || Ok(self.0.save_secret(path)?))
-    }
-
-    fn fingerprint(&self) -> String {
-        self.0.public_key().fingerprint().to_string()
-    }
-
-    fn is_real(&self) -> bool {
-        self.0.public_key().parameters().settings().scheme.plaintext_modulus().is_none()
-    }
-
-    fn evaluation_key(&self, py: Python<'_>, length: Option<usize>) -> PyResult<Vec<u8>> {
-        let key = self.0.clone();
-        run(py, "making the evaluation key", move |job| {
-            let plan = key.plan_evaluation_key(&uses(&key, length))?;
-            require_memory("the evaluation key", 2 * plan.file_bytes())?;
-            to_bytes(&plan.streamed(|done, total| job.advance(done as f64 / total as f64)))
-        })
-    }
-
-    fn evaluator(&self, py: Python<'_>, device: String) -> PyResult<VectorEvaluator> {
-        let key = self.0.clone();
-        run(py, "making the evaluation key", move |job| {
-            let device: Device = device.parse()?;
-            let plan = key.plan_evaluation_key(&uses(&key, None))?;
-            require_memory("the evaluation key", plan.memory_bytes())?;
-            let made = plan.generate(|done, total| job.advance(done as f64 / total as f64))?;
-            Ok(VectorEvaluator(device.vector_evaluator(&made)?.into()))
-        })
-    }
-
-    fn encrypt(&self, py: Python<'_>, values: Numbers, ends: Numbers) -> PyResult<Vector> {
-        let key = self.0.clone();
-        let range = range_of(&ends);
-        run_unless_short(py, values.len() <= SHORT_LEN, "encrypting", move || {
-            let state = match values {
-                Numbers::Reals(values) => {
-                    key.encrypt(&values, range).map(|vector| State::HostReals(vector.into()))
-                }
-                Numbers::Integers(values) => {
-                    key.encrypt(&values, range).map(|vector| State::HostIntegers(vector.into()))
-                }
-            };
-            Ok(Vector { state: state.map_err(Failure::input)?.into(), may_bootstrap: false })
-        })
-    }
-
-    /// Decrypts a vector. Reals are flooded if there is a budget, and are otherwise for the key's owner alone.
-    fn decrypt(
-        &self,
-        py: Python<'_>,
-        vector: &Vector,
-        budget: Option<&Budget>,
-    ) -> PyResult<Numbers> {
-        let key = self.0.clone();
-        let state = vector.state.clone();
-        let budget = budget.map(|budget| budget.0.clone());
-        run_unless_short(py, vector.len() <= SHORT_LEN, "decrypting", move || {
-            Ok(match (state.on_host()?, budget) {
-                (State::HostReals(reals), None) => {
-                    Numbers::Reals(key.decrypt_private(&reals)?.to_vec())
-                }
-                (State::HostReals(reals), Some(budget)) => {
-                    Numbers::Reals(key.decrypt_shareable(&reals, &mut lock(&budget))?.to_vec())
-                }
-                (State::HostIntegers(integers), _) => Numbers::Integers(key.decrypt(&integers)?),
-                _ => unreachable!("the vector is on the host"),
-            })
-        })
-    }
-}
-
-#[pymethods]
-impl Budget {
-    #[new]
-    fn new(decryptions: u64) -> Self {
-        Self(Mutex::new(SharingBudget::new(decryptions)).into())
-    }
-
-    fn left(&self, py: Python<'_>) -> PyResult<u64> {
-        quick(py, || Ok(lock(&self.0).left()))
-    }
-}
-
-#[pymethods]
-impl VectorEvaluator {
-    #[new]
-    fn new(py: Python<'_>, key: PyBackedBytes, device: String) -> PyResult<Self> {
-        run(py, "loading the evaluation key", move |_| {
-            Ok(Self(
-                device.parse::<Device>()?.read_vector_evaluator(&roomy_loader(), &key[..])?.into(),
-            ))
-        })
-    }
-
-    /// Returns a vector on this evaluator, from the host or from another evaluator of the same key.
-    fn upload(&self, py: Python<'_>, vector: &Vector) -> PyResult<Vector> {
-        let evaluator = self.0.clone();
-        let state = vector.state.clone();
-        run_unless_short(py, vector.len() <= SHORT_LEN, "loading", move || {
-            let state = match state.on_host()? {
-                State::HostReals(reals) => State::Reals(evaluator.upload(&reals)?),
-                State::HostIntegers(integers) => State::Integers(evaluator.upload(&integers)?),
-                _ => unreachable!("the vector is on the host"),
-            };
-            let may_bootstrap =
-                evaluator.public_key().parameters().settings().bootstrapping.is_some();
-            Ok(Vector { state: state.into(), may_bootstrap })
-        })
     }
 }
 
@@ -301,7 +121,7 @@ impl State {
         }
     }
 
-    fn on_host(&self) -> Outcome<Self> {
+    pub(super) fn on_host(&self) -> Outcome<Self> {
         Ok(match self {
             Self::Reals(vector) => Self::HostReals(vector.download()?.into()),
             Self::Integers(vector) => Self::HostIntegers(vector.download()?.into()),
@@ -379,7 +199,7 @@ impl Vector {
         })
     }
 
-    fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.state.len()
     }
 

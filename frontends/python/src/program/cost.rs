@@ -1,6 +1,7 @@
 //! The cost model that a planner ranks plans by.
 
-use crate::errors::{Failure, Outcome};
+use crate::choices::choose;
+use crate::errors::Outcome;
 use crate::files::{Source, to_bytes};
 use crate::jobs::{quick, run};
 use pozzolan::prelude::{
@@ -11,19 +12,6 @@ use pyo3::prelude::*;
 #[pyclass(frozen, from_py_object, module = "pozzolan._native")]
 #[derive(Clone)]
 pub(crate) struct CostModel(pub library::CostModel);
-
-/// Returns the choice with this name, or refuses with the list of names.
-pub(crate) fn choose<T: Copy>(
-    what: &str,
-    name: &str,
-    choices: &[(impl AsRef<str>, T)],
-) -> Outcome<T> {
-    let found = choices.iter().find(|(own, _)| own.as_ref().eq_ignore_ascii_case(name));
-    found.map(|&(_, choice)| choice).ok_or_else(|| {
-        let names = Vec::from_iter(choices.iter().map(|(name, _)| name.as_ref()));
-        Failure::input(format!("{name:?} is no {what}: the choices are {names:?}"))
-    })
-}
 
 #[pymethods]
 impl CostModel {

@@ -1,8 +1,9 @@
 //! A program's plan: both parties' steps, the simulator, the profiler and the debugger.
 
-use super::cost::{CostModel, choose};
+use super::cost::CostModel;
 use super::tensor::Program;
 use super::values::{Named, Port, clear_ports, outputs, ports, values};
+use crate::choices::{choose, security_level};
 use crate::errors::Outcome;
 use crate::explanation::Facts;
 use crate::files::{Source, roomy_loader, to_bytes};
@@ -11,8 +12,7 @@ use crate::jobs::{Job, quick, run};
 use crate::keys::{Executors, Parties, ProgramKey};
 use crate::numbers::Numbers;
 use pozzolan::prelude::{
-    self as library, ClientPlan, Loader, Packing, Planner, RunKind, RunOptions, Scheme, Security,
-    Simulator,
+    self as library, ClientPlan, Loader, Packing, Planner, RunKind, RunOptions, Scheme, Simulator,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -53,13 +53,7 @@ type Divergence = (String, String, &'static str, usize, f64, (f64, f64));
 
 impl Options {
     fn planner(&self) -> Outcome<Planner> {
-        let levels =
-            [("128", Security::Bits128), ("192", Security::Bits192), ("256", Security::Bits256)];
-        let mut planner = Planner::new().error(self.error).security(choose(
-            "security",
-            &self.security.to_string(),
-            &levels,
-        )?);
+        let mut planner = Planner::new().error(self.error).security(security_level(self.security)?);
         if let Some(name) = &self.scheme {
             let schemes = [
                 ("ckks", Scheme::Ckks),

@@ -1,0 +1,71 @@
+"""What a call costs from Python beyond the same call from Rust, in alternating rounds.
+
+Install the package with its `sklearn` extra and pandas first, and run this from the checkout.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pandas as pd
+
+import pozzolan
+
+ROUNDS = 40
+DATA = Path(__file__).parents[3] / "examples/data"
+
+
+def cases(folder: Path) -> list[tuple[str, str, int, Callable[[], object]]]:
+    """Returns each case's title, its name in Rust, the calls in a round, and the call."""
+    frame = pd.read_csv(DATA / "breast_cancer.csv").drop(columns="benign")
+    rows = np.ascontiguousarray(frame)
+    model = pozzolan.compile(DATA / "breast_cancer_logistic.onnx", frame, device="cpu")
+    model.save(folder)
+    np.savetxt(folder / "rows", rows)
+    x = pozzolan.VectorKey.reals(1, magnitude=4, device="cpu").encrypt([0.5] * 4, (0, 1))
+    n = pozzolan.IntegerKey(device="cpu").encrypt([3], "uint8")
+    return [
+        ("569 rows, as an array", "predict", 20, lambda: model.predict_proba(rows)),
+        ("569 rows, as a frame", "predict", 20, lambda: model.predict_proba(frame)),
+        ("reals: x + x", "x + x", 200, lambda: x + x),
+        ("reals: x + 0.5", "x + 0.5", 200, lambda: x + 0.5),
+        ("reals: x * x", "x * x", 100, lambda: x * x),
+        ("reals: a rotation", "rotate", 100, lambda: x.rotate_left(1)),
+        ("uint8: n + n", "n + n", 200, lambda: n + n),
+        ("uint8: n + 1", "n + 1", 200, lambda: n + 1),
+    ]
+
+
+def seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def main(folder: Path) -> None:
+    ours = cases(folder)
+    command = ["cargo", "bench", "--quiet", "-p", "pozzolan-python", "--bench", "rust_side"]
+    environment = os.environ | {"POZZOLAN_OVERHEAD": str(folder)}
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as rust:
+        assert rust.stdin and rust.stdout
+        print(f"{'':<24}{'Rust, µs':>10}{'Python, µs':>12}{'more':>8}{'ratio':>8}")
+        for title, name, count, call in ours:
+            rounds = []
+            for _ in range(ROUNDS):
+                print(f"{name},{count}", file=rust.stdin, flush=True)
+                theirs = median(map(float, rust.stdout.readline().split()))
+                rounds.append((theirs, median(seconds(call) for _ in range(count))))
+            in_rust, in_python = 1e6 * np.median(rounds, axis=0)
+            more, ratio = in_python - in_rust, in_python / in_rust
+            print(f"{title:<24}{in_rust:>10.1f}{in_python:>12.1f}{more:>8.1f}{ratio:>8.3f}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
