@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      # It fetches the CUDA compiler, which checks that the committed PTX matches its sources.
+      # It fetches Python, PyTorch and the CUDA compiler, which checks that the committed PTX matches its sources.
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
       # Each graph on which the ONNX importer was wrong, with its rows.

@@ -4,13 +4,14 @@ import subprocess
 import sys
 
 import numpy as np
-import pozzolan
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+import pozzolan
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import pozzolan
 import pytest
+
+import pozzolan
 
 ROOT = Path(__file__).parents[3]
 

@@ -3,8 +3,9 @@
 import operator
 
 import numpy as np
-import pozzolan
 import pytest
+
+import pozzolan
 from pozzolan import errors
 
 RANDOM = np.random.default_rng(0)

@@ -4,11 +4,9 @@ import sys
 
 import lightgbm
 import numpy as np
-import pozzolan
 import pytest
 import torch
 import xgboost
-from pozzolan.errors import ExportError, InputError, ModelError
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -20,6 +18,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 from torch import nn
+
+import pozzolan
+from pozzolan.errors import ExportError, InputError, ModelError
 
 NUMBERS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 TEXTS = ["island", "sex"]

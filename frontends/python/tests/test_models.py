@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pozzolan
 import pytest
-from pozzolan import errors
 from skl2onnx import to_onnx
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
+
+import pozzolan
+from pozzolan import errors
 
 
 def close(found, expected, error=1e-4):

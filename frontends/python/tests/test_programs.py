@@ -4,8 +4,9 @@ import inspect
 import json
 
 import numpy as np
-import pozzolan
 import pytest
+
+import pozzolan
 from pozzolan import Clear, Encrypted, errors, program
 
 RANDOM = np.random.default_rng(0)

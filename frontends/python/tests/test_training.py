@@ -3,8 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pozzolan
 import pytest
+
+import pozzolan
 from pozzolan import errors
 
 
