@@ -16,7 +16,7 @@ import pandas as pd
 
 import pozzolan
 
-ROUNDS = 40
+ROUNDS = 160
 DATA = Path(__file__).parents[3] / "examples/data"
 
 
@@ -30,14 +30,14 @@ def cases(folder: Path) -> list[tuple[str, str, int, Callable[[], object]]]:
     x = pozzolan.VectorKey.reals(1, magnitude=4, device="cpu").encrypt([0.5] * 4, (0, 1))
     n = pozzolan.IntegerKey(device="cpu").encrypt([3], "uint8")
     return [
-        ("569 rows, as an array", "predict", 20, lambda: model.predict_proba(rows)),
-        ("569 rows, as a frame", "predict", 20, lambda: model.predict_proba(frame)),
-        ("reals: x + x", "x + x", 200, lambda: x + x),
-        ("reals: x + 0.5", "x + 0.5", 200, lambda: x + 0.5),
-        ("reals: x * x", "x * x", 100, lambda: x * x),
-        ("reals: a rotation", "rotate", 100, lambda: x.rotate_left(1)),
-        ("uint8: n + n", "n + n", 200, lambda: n + n),
-        ("uint8: n + 1", "n + 1", 200, lambda: n + 1),
+        ("569 rows, as an array", "predict", 3, lambda: model.predict_proba(rows)),
+        ("569 rows, as a frame", "predict", 3, lambda: model.predict_proba(frame)),
+        ("reals: x + x", "x + x", 50, lambda: x + x),
+        ("reals: x + 0.5", "x + 0.5", 50, lambda: x + 0.5),
+        ("reals: x * x", "x * x", 20, lambda: x * x),
+        ("reals: a rotation", "rotate", 20, lambda: x.rotate_left(1)),
+        ("uint8: n + n", "n + n", 50, lambda: n + n),
+        ("uint8: n + 1", "n + 1", 50, lambda: n + 1),
     ]
 
 
@@ -49,6 +49,9 @@ def seconds(call: Callable[[], object]) -> float:
 
 def main(folder: Path) -> None:
     ours = cases(folder)
+    # Both sides then hold all their keys, so their allocators are in a like state.
+    for *_, call in ours:
+        call()
     command = ["cargo", "bench", "--quiet", "-p", "pozzolan-python", "--bench", "rust_side"]
     environment = os.environ | {"POZZOLAN_OVERHEAD": str(folder)}
     pipe = subprocess.PIPE

@@ -88,6 +88,8 @@ class Value(Stored):
 
     def _beside(self, other: "Value") -> Any:
         """Returns another ciphertext on this one's evaluator."""
+        if other._key is self._key and other._live is not None:
+            return other._live
         if other._fingerprint != self._fingerprint:
             raise KeyMismatchError("the operands are encrypted under different keys")
         key = self._own_key()

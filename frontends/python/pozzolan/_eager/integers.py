@@ -15,6 +15,8 @@ from .common import Computes, EvaluationKeyFile, Value
 
 def _whole(values: Any) -> list[int]:
     """Returns a number or a list of numbers as Python's integers."""
+    if type(values) is int:
+        return [values]
     array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     cells = np.ravel(array).tolist()
     if array.ndim > 1 or not all(isinstance(cell, int | np.integer | np.bool_) for cell in cells):

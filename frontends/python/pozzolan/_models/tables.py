@@ -69,9 +69,15 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns")
 
 
+def _columns(frame: Any) -> list[Any]:
+    # pandas takes far longer to go through its index of names than to list it.
+    columns = frame.columns
+    return list(columns.tolist() if hasattr(columns, "tolist") else columns)
+
+
 def column_names(data: Any) -> list[str]:
     """Returns the names of a frame's columns, or none unless all are texts."""
-    names = list(data.columns) if is_frame(data) else []
+    names = _columns(data) if is_frame(data) else []
     return names if all(isinstance(name, str) for name in names) else []
 
 
@@ -95,7 +101,7 @@ def as_array(data: Any) -> NDArray[Any]:
 
 def select(frame: Any, names: Sequence[str]) -> Any:
     """Returns the columns of a frame that have these names, in that order."""
-    own = list(frame.columns)
+    own = _columns(frame)
     if own == names:
         return frame
     known = set(own)
@@ -117,9 +123,10 @@ def read(data: Any, schema: Schema) -> Table:
     index = data.index if hasattr(data, "iloc") else None
     names: Sequence[Hashable] = schema.names
     if is_frame(data):
-        if schema.names and any(isinstance(name, str) for name in data.columns):
+        own = _columns(data)
+        if names and own != names and any(isinstance(name, str) for name in own):
             data = select(data, schema.names)
-        names = names or list(data.columns)
+        names = names or own
         data = data.to_numpy()
     cells = _as_rows(as_array(data), schema.width)
     if not schema.texts and cells.dtype.kind in _NUMERIC_KINDS:

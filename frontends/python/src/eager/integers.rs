@@ -328,9 +328,11 @@ impl IntegerEvaluator {
 
     /// Returns clear values as a column, which operations treat as known.
     fn constant(&self, py: Python<'_>, values: Vec<i128>, dtype: &str) -> PyResult<Integers> {
-        quick(
-            py,
-            || with_type!(dtype, T => Integers::computed(self.0.constant::<T>(&cells::<T>(&values)?[..]))),
-        )
+        quick(py, || {
+            with_type!(dtype, T => Integers::computed::<T>(match cells::<T>(&values)?[..] {
+                [one] => self.0.constant(one),
+                ref column => self.0.constant(column),
+            }))
+        })
     }
 }
