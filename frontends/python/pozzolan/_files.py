@@ -3,6 +3,7 @@
 import contextlib
 import os
 import weakref
+from pathlib import Path
 from typing import Any, ClassVar, NoReturn, TypeAlias, TypeVar
 
 from . import _native
@@ -15,6 +16,16 @@ Source: TypeAlias = PathLike | bytes | bytearray
 _FileT = TypeVar("_FileT", bound="File")
 
 
+def replaceable(path: PathLike, kind: str) -> PathLike:
+    """Returns a path to write at, unless it has a file of another kind."""
+    if Path(path).is_file() and Path(path).stat().st_size:
+        with contextlib.suppress(FileError):
+            if _native.identify(path)[0] == kind:
+                return path
+        raise FileError(f"{path} holds something else: write to another file, or delete it first")
+    return path
+
+
 class Stored:
     """Something that is not secret, and that `pozzolan.load` reads back."""
 
@@ -25,8 +36,9 @@ class Stored:
         raise NotImplementedError
 
     def save(self, path: PathLike) -> None:
-        """Writes the file, which appears whole or not at all. It never replaces a secret key."""
-        _native.write_file(path, self.to_bytes())
+        """Writes the file, which appears whole or not at all. It replaces only one of its kind."""
+        data = self.to_bytes()
+        _native.write_file(replaceable(path, _native.identify(data)[0]), data)
 
     def __bytes__(self) -> bytes:
         return self.to_bytes()
@@ -150,5 +162,5 @@ class SecretKey(Secret):
         return EvaluationKey(self._raw.evaluation_key())
 
     def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It never replaces another."""
-        self._raw.save(path)
+        """Writes the key to a file that only its owner can read. It replaces no other file."""
+        self._raw.save(replaceable(path, "ProgramClientKey"))

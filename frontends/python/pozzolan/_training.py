@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._files import File, PathLike, Secret, Source
+from ._files import File, PathLike, Secret, Source, replaceable
 from ._models.outputs import Method, Outputs
 from ._models.tables import Schema, as_array, column_names, is_frame, read
 from ._options import count
@@ -54,8 +54,8 @@ class Identity(Secret):
         return Certificate(self._raw.certificate())
 
     def save(self, path: PathLike) -> None:
-        """Writes the identity to a file that only its owner can read. It never replaces another."""
-        self._raw.save(path)
+        """Writes the identity to a file that only its owner can read. It replaces no other file."""
+        self._raw.save(replaceable(path, "Identity"))
         self._file = Path(path).absolute()
 
 

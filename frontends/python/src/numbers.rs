@@ -1,6 +1,7 @@
 //! Flat arrays of reals or of integers, to and from NumPy.
 
-use numpy::{IntoPyArray, PyReadonlyArrayDyn};
+use numpy::prelude::{IntoPyArray, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{PyArrayDyn, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 /// The elements of an array of `float64` or `int64`, with the last axis running fastest.
@@ -20,9 +21,14 @@ impl Numbers {
 }
 
 /// Copies an array, which Python may change while the work goes on without the GIL.
-pub(crate) fn elements<T: numpy::Element + Copy>(array: &PyReadonlyArrayDyn<T>) -> Vec<T> {
-    let array = array.as_array();
-    array.as_slice().map_or_else(|| array.iter().copied().collect(), <[T]>::to_vec)
+pub(crate) fn elements<T: numpy::Element + Copy>(
+    array: &PyReadonlyArrayDyn<T>,
+) -> PyResult<Vec<T>> {
+    // Only NumPy can read every layout, such as a field of packed records.
+    if array.is_c_contiguous() && array.is_aligned() {
+        return Ok(array.to_vec()?);
+    }
+    Ok(array.call_method0("copy")?.cast::<PyArrayDyn<T>>()?.to_vec()?)
 }
 
 impl<'py> FromPyObject<'_, 'py> for Numbers {
@@ -30,8 +36,8 @@ impl<'py> FromPyObject<'_, 'py> for Numbers {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         match object.extract::<PyReadonlyArrayDyn<f64>>() {
-            Ok(reals) => Ok(Self::Reals(elements(&reals))),
-            Err(_) => Ok(Self::Integers(elements(&object.extract::<PyReadonlyArrayDyn<i64>>()?))),
+            Ok(reals) => Ok(Self::Reals(elements(&reals)?)),
+            Err(_) => Ok(Self::Integers(elements(&object.extract::<PyReadonlyArrayDyn<i64>>()?)?)),
         }
     }
 }

@@ -137,7 +137,7 @@ pub(crate) fn train(
     trainer = options.learning_rate.into_iter().fold(trainer, Trainer::learning_rate);
     trainer =
         options.ids.map(|ids| IdColumn::new("id", ids)).into_iter().fold(trainer, Trainer::ids);
-    let features = elements(&features);
+    let features = elements(&features)?;
     let meeting = meeting.take()?;
     run(py, "waiting for the peer", move |job| {
         let mut epsilon = 0.0;

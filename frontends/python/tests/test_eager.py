@@ -110,13 +110,15 @@ def test_integers_divide_as_python_does(integers):
     x = integers.encrypt([-7], "int8")
     assert integers.decrypt(x // 2).tolist() == [-4]
     assert integers.decrypt(x % 2).tolist() == [1]
+    assert integers.decrypt(x // integers.encrypt([0], "int8")).tolist() == [0]
     with pytest.raises(errors.OperationError, match="divisor is 0"):
         x // 0
 
 
 def test_integers_that_do_not_fit_are_refused_and_sums_widen(integers):
     x = integers.encrypt([200, 200], "uint8")
-    assert integers.decrypt(x.sum()).tolist() == [400]
+    assert integers.decrypt(x.sum() + 70_000).tolist() == [70_400]
+    assert integers.decrypt((x > 0).sum() - 3).tolist() == [-1]
     with pytest.raises(errors.InputError):
         integers.encrypt([256], "uint8")
     with pytest.raises(errors.InputError):

@@ -124,6 +124,7 @@ def test_bare_boosters_are_taken(tables):
 
     matrix = xgboost.DMatrix(X, y)
     extreme = xgboost.train({"max_depth": 2}, matrix, 2)
+    extreme.set_attr(best_iteration="0")
     found = pozzolan.compile(extreme, X).predict(X)
     np.testing.assert_allclose(found, extreme.predict(matrix), rtol=0, atol=2e-4)
 
@@ -140,6 +141,15 @@ def test_an_export_that_differs_is_refused(tables):
     wrong = xgboost.XGBRegressor(n_estimators=3, objective="reg:logistic")
     with pytest.raises(ExportError, match=r"differs from the model .* for row 'bird 0'"):
         pozzolan.compile(wrong.fit(X, tables["is_adelie"]), X)
+
+
+def test_what_a_sample_cannot_show_is_refused(tables):
+    X, y = tables["categories"], tables["codes"]
+    few = X.head(10).astype({"island": str}).astype({"island": "category"})
+    with pytest.raises(InputError, match="'island' has 1 categories"):
+        pozzolan.compile(xgb(enable_categorical=True).fit(X, y), few)
+    with pytest.raises(ExportError, match="zero_as_missing"):
+        pozzolan.compile(lgbm().set_params(zero_as_missing=True).fit(X, y), X)
 
 
 def test_what_cannot_be_exported_is_named(tables):
@@ -174,6 +184,14 @@ def test_a_network_runs_in_evaluation_mode_and_stays_in_its_own():
     expected = network.eval()(images).detach().numpy()
     np.testing.assert_allclose(model.predict(images), expected, rtol=0, atol=0.01)
     np.testing.assert_allclose(model.simulate(images.numpy()), expected, rtol=0, atol=0.01)
+
+
+def test_a_loaded_network_keeps_its_shapes():
+    images = torch.rand(6, 2, 3, 4)
+    model = pozzolan.load(pozzolan.compile(nn.Conv2d(2, 2, 2), images).to_bytes())
+    assert model.predict(images).shape == model.predict(images.flatten(1)).shape == (6, 2, 2, 3)
+    with pytest.raises(InputError, match=r"shape \(2, 3, 4\)"):
+        model.predict(images.permute(0, 2, 3, 1))
 
 
 def test_a_network_that_branches_on_its_input_is_refused():

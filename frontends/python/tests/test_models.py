@@ -29,6 +29,14 @@ def test_columns_are_matched_by_name_and_the_index_is_kept(model, cancer):
         model.predict(X.drop(columns="mean area"))
 
 
+def test_a_row_or_a_result_is_never_rearranged_silently():
+    X = pd.DataFrame([[0.0, 1.0], [1.0, 0.0], [2.0, 2.0]])
+    model = pozzolan.compile(LinearRegression().fit(X, X[[0]]), X)
+    assert pozzolan.load(model.to_bytes()).predict(X).shape == (3, 1)
+    with pytest.raises(errors.InputError, match="out of order"):
+        model.predict(X[[1, 0]])
+
+
 def test_arrays_and_lists_give_arrays(model, cancer):
     rows = cancer["X_test"].to_numpy()
     expected = cancer["classifier"].predict(cancer["X_test"])
@@ -62,6 +70,8 @@ def test_a_bad_row_is_named_or_left_empty(model, cancer):
     assert found[0].isna().tolist() == [False, True, False, True, False]
     close(found.dropna(), cancer["classifier"].predict_proba(X.iloc[[0, 2, 4]]))
 
+    with pytest.warns(errors.RowWarning):
+        assert model.predict(X.iloc[[1]], keep_going=True).tolist() == [None]
     with pytest.raises(errors.RowError, match="'high' is not a number"):
         model.predict(cancer["X_test"].assign(**{"mean area": "high"}))
 
@@ -167,6 +177,8 @@ def test_saving_loses_nothing(model, cancer):
     for thing in (model.client_plan.keygen(), model.client_plan):
         with pytest.raises(errors.FileError):
             thing.save("secret.key")
+        with pytest.raises(errors.FileError, match="holds something else"):
+            thing.save("plans/server.plan")
     assert Path("secret.key").read_bytes() == kept
 
 

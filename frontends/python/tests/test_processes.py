@@ -70,14 +70,21 @@ def test_a_ciphertext_travels_without_its_secret():
     assert key.decrypt(total + 1).tolist() == [26]
 
 
-def test_a_forked_child_computes_with_what_it_inherits(model, cancer):
+def test_a_forked_child_computes_with_what_it_inherits(model, cancer, serve):
     X = cancer["X_test"]
-    labels = model.predict(X)
+    model.save("plans")
+    client = pozzolan.Client(serve("plans"), secret_key="my.key")
+    labels = client.predict(X)
+    model.predict(X)
+    reals, budget = pozzolan.VectorKey.reals(depth=0, bits=42), pozzolan.SharingBudget(1)
     key = pozzolan.VectorKey.integers(depth=1, range=(0, 1000))
     x = key.encrypt([3, 4], (0, 9)) + 1
 
     def child():
         assert model.predict(X).equals(labels)
+        assert client.predict(X).equals(labels)
+        with pytest.raises(errors.SecretError):
+            reals.decrypt_shareable(reals.encrypt([0.5], (0, 1)), budget)
         assert key.decrypt(x * x).tolist() == [16, 25]
         assert square.run([3, 4]).tolist() == [9, 16]
 

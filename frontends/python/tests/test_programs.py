@@ -22,7 +22,18 @@ def assigned(x):
     return y
 
 
+def running(x):
+    total, totals = x[0, 0], []
+    for cell in x[1]:
+        totals.append(total)
+        total += cell
+    return np.stack(totals)
+
+
+PACKED = np.rec.fromarrays([np.zeros(4, np.int32), np.arange(4)])["f1"]
 ON_EITHER = {
+    "scalars in place": running,
+    "packed constants": lambda x: x * PACKED,
     "broadcast": lambda x: x[:, None, :] * x[:, :, None] - np.arange(4),
     "reflected": lambda x: 3 - 2 * x + np.ones((2, 1, 1), int),
     "power": lambda x: x**3 + x**0 - np.square(x),
@@ -88,13 +99,14 @@ def test_integers_run_as_in_numpy(case):
 
 def test_reals_compare_within_a_gap():
     def choose(x):
-        return np.where(x > 0.5, x, 0.0), x.argmax(), x > 0.5
+        return np.where(x > 0.5, x, 0.0), x[None].argmax(axis=1)[0], x > 0.5, (x > 0.5).sum() >= 1
 
     x = np.array([0.1, 0.9, 0.3])
     with pytest.raises(errors.PlanError, match="give the program one, as in gap="):
         program(x=Encrypted(3, (0, 1)))(choose).explain()
-    found = program(x=Encrypted(3, (0, 1)), gap=0.1, error=0.01)(choose).simulate(x)
-    same(found, choose(x), 0.01)
+    traced = program(x=Encrypted(3, (0, 1)), gap=0.1, error=0.01)(choose)
+    same(traced.simulate(x), choose(x), 0.01)
+    same(tuple(pozzolan.load(bytes(traced.plan)).simulate(x=x).values()), choose(x), 0.01)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +114,10 @@ def test_reals_compare_within_a_gap():
     [
         (lambda x: x if x[0] > 0 else -x, errors.EncryptedValueError, "numpy.where"),
         (lambda x: x + np.ones(5, int), errors.PlanError, "shape"),
+        (lambda x: np.zeros(3).__iadd__(x), errors.PlanError, "total = total"),
+        (lambda x: x > 1e30, errors.PlanError, "64 bits"),
+        (lambda x: np.stack([x, x]).T.ravel("K"), errors.PlanError, "orders"),
+        (lambda x: x.sum(dtype=float), errors.PlanError, "dtype"),
         (lambda x: np.sort(x), errors.PlanError, "numpy.sort"),
         (lambda x: x.sum(axis=3), errors.PlanError, "no axis 3"),
         (lambda x: np.arange(9)[x[0]], errors.EncryptedValueError, "pozzolan.lookup"),

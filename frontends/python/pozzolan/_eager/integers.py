@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _native
-from .._files import PathLike, Secret, Source
+from .._files import PathLike, Secret, Source, replaceable
 from .._options import check_device, count
 from ..errors import InputError, OperationError
 from .common import Computes, EvaluationKeyFile, Value
@@ -17,6 +17,8 @@ def _whole(values: Any) -> list[int]:
     """Returns a number or a list of numbers as Python's integers."""
     if type(values) is int:
         return [values]
+    if np.ma.is_masked(values):
+        raise InputError("some values are masked: fill them first")
     array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     cells = np.ravel(array).tolist()
     if array.ndim > 1 or not all(isinstance(cell, int | np.integer | np.bool_) for cell in cells):
@@ -130,9 +132,15 @@ class EncryptedIntegers(Value):
     __rxor__ = __xor__
 
     def _divide(self, name: str, dividend: Any, divisor: Any) -> "EncryptedIntegers":
-        """Returns Python's quotient or remainder, from those that round towards zero."""
+        """Returns a quotient or a remainder. An encrypted divisor of 0 gives 0, as in NumPy."""
         if not isinstance(divisor, EncryptedIntegers) and 0 in _whole(divisor):
             raise OperationError("a divisor is 0")
+        result = self._rounded_down(name, dividend, divisor)
+        is_hidden = isinstance(divisor, EncryptedIntegers)
+        return (divisor == 0).select(0, result) if is_hidden else result
+
+    def _rounded_down(self, name: str, dividend: Any, divisor: Any) -> "EncryptedIntegers":
+        """Returns Python's quotient or remainder, from those that round towards zero."""
         result = self._binary(name, dividend, divisor)
         if result.dtype.kind == "u":
             return result
@@ -201,12 +209,13 @@ class EncryptedIntegers(Value):
         return self._new(_native.Integers.apply("select", operands, 0))
 
     def sum(self) -> "EncryptedIntegers":
-        """Returns the sum as a column of one, in the narrowest type up to 64 bits that holds it."""
+        """Returns the sum as a column of one, which has 64 bits as in NumPy."""
         if self.dtype.kind == "b":
-            return self._unary("count")
+            return self._unary("count").astype(np.int64)
+        # The additions take the narrowest type that holds the sum.
         needed = 8 * self.dtype.itemsize + (len(self) - 1).bit_length()
         size = next((size for size in (1, 2, 4) if needed <= 8 * size), 8)
-        return self.astype(f"{self.dtype.kind}{size}")._unary("sum")
+        return self.astype(f"{self.dtype.kind}{size}")._unary("sum").astype(f"{self.dtype.kind}8")
 
     def any(self) -> "EncryptedIntegers":
         """Returns whether any value is true, as a column of one."""
@@ -290,5 +299,5 @@ class IntegerKey(Secret, Computes):
         return np.array(self._raw.decrypt(column._either()), dtype=column.dtype)
 
     def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It never replaces another."""
-        self._raw.save(path)
+        """Writes the key to a file that only its owner can read. It replaces no other file."""
+        self._raw.save(replaceable(path, "ClientKey"))

@@ -1,12 +1,13 @@
 """The keys of encrypted vectors."""
 
+import os
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
-from .._files import PathLike, Secret, Source
+from .._files import PathLike, Secret, Source, replaceable
 from .._options import check_device, count
 from ..errors import InputError, SecretError
 from .common import Computes, EvaluationKeyFile
@@ -21,6 +22,7 @@ class SharingBudget(Secret):
 
     def __init__(self, decryptions: int) -> None:
         self._raw = _native.Budget(count("decryptions", decryptions, 0, 2**62))
+        self._process = os.getpid()
 
     @property
     def left(self) -> int:
@@ -175,6 +177,10 @@ class VectorKey(Secret, Computes):
         >>> key.decrypt_shareable(total, budget).round(2).tolist(), budget.left
         ([0.75], 99)
         """
+        if not isinstance(budget, SharingBudget):
+            raise InputError("`budget` must be the key's one SharingBudget")
+        if budget._process != os.getpid():
+            raise SecretError("a forked process cannot spend its parent's SharingBudget")
         return self._decrypt(vector, budget._raw)
 
     def _decrypt(self, vector: EncryptedVector, budget: _native.Budget | None) -> NDArray[Any]:
@@ -183,5 +189,5 @@ class VectorKey(Secret, Computes):
         return self._raw.decrypt(vector._either(), budget)
 
     def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It never replaces another."""
-        self._raw.save(path)
+        """Writes the key to a file that only its owner can read. It replaces no other file."""
+        self._raw.save(replaceable(path, "VectorClientKey"))

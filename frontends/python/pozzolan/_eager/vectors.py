@@ -18,12 +18,12 @@ def clear_vector(values: Any, is_real: bool) -> NDArray[Any]:
     """Returns a number or a list of numbers as a flat array of one type."""
     if type(values) is float and is_real:
         return np.array([values])
-    array = np.asarray(values)
+    array: NDArray[Any] = np.asarray(values)
     if array.ndim > 1:
         raise InputError(f"a vector has one axis, and this has the shape {array.shape}")
-    if array.dtype == (np.float64 if is_real else np.int64):
+    if type(values) is np.ndarray and array.dtype == (np.float64 if is_real else np.int64):
         return array
-    return as_input("the vector", array, array.shape, is_real)
+    return as_input("the vector", values, array.shape, is_real)
 
 
 def range_ends(range: Any, is_real: bool) -> NDArray[Any]:
@@ -122,7 +122,13 @@ class EncryptedVector(Value):
         divisors = clear_vector(other, is_real=True)
         if not divisors.all():
             raise OperationError("a divisor is 0")
-        return self._apply("multiply", 1 / divisors)
+        return self._combine("multiply", 1 / divisors)
+
+    def __rtruediv__(self, other: ArrayLike) -> NoReturn:
+        raise OperationError("to divide by a vector, multiply by its `reciprocal(error)`")
+
+    def __abs__(self) -> NoReturn:
+        raise OperationError("an absolute value is approximate, so call `abs(error)`")
 
     def __pow__(self, exponent: int) -> "EncryptedVector":
         if count("exponent", exponent) == 0:

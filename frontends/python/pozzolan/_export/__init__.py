@@ -17,6 +17,7 @@ _EXTRAS = {
     "onnx": "sklearn",
     "onnxmltools": "lightgbm",
     "onnxscript": "torch",
+    "packaging": "lightgbm",
     "skl2onnx": "sklearn",
     "sklearn": "sklearn",
 }
@@ -54,9 +55,26 @@ def _original(model: Any, sample: Any, libraries: set[str]) -> Original:
         from . import networks
 
         return networks.original(model, sample)
-    from . import estimators
+    with _retired_estimators():
+        from . import estimators
 
     return estimators.original(model, sample)
+
+
+@contextlib.contextmanager
+def _retired_estimators() -> Iterator[None]:
+    """Lends scikit-learn the two names that it dropped in 1.10, and that skl2onnx 1.20 imports."""
+    from sklearn import linear_model
+
+    names = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
+    lent = [name for name in names if not hasattr(linear_model, name)]
+    try:
+        for name in lent:
+            setattr(linear_model, name, type(name, (), {}))
+        yield
+    finally:
+        for name in lent:
+            delattr(linear_model, name)
 
 
 def _converted(convert: Any) -> bytes:

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 from skl2onnx import update_registered_converter
 from skl2onnx.common.shape_calculator import (
     calculate_linear_classifier_output_shapes,
@@ -10,6 +11,8 @@ from skl2onnx.common.shape_calculator import (
 )
 from sklearn.base import is_classifier
 from sklearn.preprocessing import LabelEncoder
+
+from ..errors import ExportError, InputError
 
 _CLASSIFIER_OPTIONS: dict[str, Any] = {"nocl": [True, False], "zipmap": [True, False, "columns"]}
 
@@ -34,6 +37,8 @@ def as_estimator(model: Any) -> Any:
         classifies = objective.startswith(("binary:", "multi:"))
         estimator = xgboost.XGBClassifier() if classifies else xgboost.XGBRegressor()
         estimator.load_model(model.save_raw())
+        # An estimator would stop at the best round, and a booster's own `predict` does not.
+        estimator.get_booster().set_attr(best_iteration=None, best_score=None)
         return estimator
     return _lightgbm_estimator(model)
 
@@ -66,6 +71,8 @@ def register(model: Any) -> None:
     elif library == "lightgbm":
         from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
 
+        if model.booster_.params.get("zero_as_missing"):
+            raise ExportError("LightGBM's converter gets `zero_as_missing` wrong: train without it")
         converter = convert_lightgbm
     else:
         return
@@ -85,4 +92,14 @@ def categories(model: Any, sample: Any) -> dict[int, list[Any]]:
     columns = [at for at, kind in enumerate(sample.dtypes) if str(kind) == "category"]
     if library == "lightgbm":
         return dict(zip(columns, model.booster_.pandas_categorical or [], strict=True))
-    return {at: sample.iloc[:, at].cat.categories.tolist() for at in columns}
+    found = {at: sample.iloc[:, at].cat.categories.tolist() for at in columns}
+    # XGBoost keeps its categories' names only in part, but it knows how many there were.
+    trees = json.loads(model.get_booster().save_raw("json"))["learner"]["gradient_booster"]
+    counts = np.diff(trees.get("model", {}).get("cats", {}).get("feature_segments", []))
+    for at, names in found.items():
+        if len(counts) and counts[at] != len(names):
+            raise InputError(
+                f"the sample's column {sample.columns[at]!r} has {len(names)} categories, and the "
+                f"model was trained on {counts[at]}: give it the training set's dtype"
+            )
+    return found

@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
-from .._models.outputs import Method
+from .._models.outputs import Method, label_name, shaped_name
 from .._models.tables import as_array, column_names, is_frame, is_missing, select
 from ..errors import ExportError, InputError, ModelError
 from . import boosters, graphs
@@ -53,6 +53,8 @@ def original(model: Any, sample: Any) -> Original:
     cells = as_array(sample.to_numpy() if is_frame(sample) else sample)
     are_texts = [_has_texts(cells[:, at]) for at in range(len(used))]
     categories = boosters.categories(_first_step(model), sample)
+    shape = results["predict"].shape[1:]
+    name = shaped_name("prediction", (), shape) if classes is None else label_name(classes)
     has_scores = "decision_function" in results
 
     def convert(real: Any) -> Any:
@@ -73,7 +75,7 @@ def original(model: Any, sample: Any) -> Original:
         if categories:
             graphs.encode_categories(onnx, categories, len(used))
         scores = "probability" if "predict_proba" in results else "score" if has_scores else None
-        graphs.name_outputs(onnx, classes, scores)
+        graphs.name_outputs(onnx, name, classes, scores)
         return onnx
 
     conversions = [functools.partial(convert, real) for real in (FloatTensorType, DoubleTensorType)]

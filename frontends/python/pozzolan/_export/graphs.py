@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from .._models.outputs import label_name
-
 _ML = "ai.onnx.ml"
 
 
@@ -116,10 +114,9 @@ def encode_categories(onnx: Any, categories: dict[int, list[Any]], width: int) -
     _import_ml(onnx, 2)
 
 
-def name_outputs(onnx: Any, classes: NDArray[Any] | None, scores: str | None) -> None:
+def name_outputs(onnx: Any, name: str, classes: NDArray[Any] | None, scores: str | None) -> None:
     """Names the outputs as `Outputs` reads them, and drops those that were not compared."""
     first, *others = [output.name for output in onnx.graph.output]
-    name = "prediction" if classes is None else label_name(classes)
     for node in onnx.graph.node:
         for names in (node.input, node.output):
             names[:] = [f"{own}_inside" if own in (name, scores) else own for own in names]

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import torch
 
+from .._models.outputs import shaped_name
 from .._models.tables import as_array, column_names
 from ..errors import ExportError, InputError
 from .checking import Original
@@ -34,10 +35,13 @@ def original(module: Any, sample: Any) -> Original:
     if not isinstance(outputs[0], torch.Tensor):
         raise ExportError("the network must return one tensor: wrap it in a module that picks one")
 
+    results = torch.cat(outputs).numpy()
+    name = shaped_name("output", cells.shape[1:], results.shape[1:])
+
     def convert(is_traced: bool) -> Any:
         # With one row, the exporter would take the batch's size for a constant.
         example = (inputs[:1].expand(2, *inputs.shape[1:]).contiguous(),)
-        names: dict[str, Any] = {"input_names": ["input"], "output_names": ["output"]}
+        names: dict[str, Any] = {"input_names": ["input"], "output_names": [name]}
         if not is_traced:
             shapes = ({0: torch.export.Dim.DYNAMIC},)
             made = torch.onnx.export(
@@ -52,7 +56,7 @@ def original(module: Any, sample: Any) -> Original:
     return Original(
         sample=sample,
         names=column_names(sample),
-        results={"predict": torch.cat(outputs).numpy()},
+        results={"predict": results},
         conversions=[lambda: convert(is_traced=False), lambda: convert(is_traced=True)],
         hint="; check that the network has no branch on its input's values, and no randomness",
     )

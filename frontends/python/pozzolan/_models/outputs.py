@@ -2,9 +2,11 @@
 
 A plan keeps only the columns' names, so those say what each is. An export from this package has
 `label`, and `probability_CLASS` or `score_CLASS`. Labels that are neither texts nor int64 have
-their type in the name, as in `label_bool`.
+their type in the name, as in `label_bool`. So have the shapes of a row and of its result, unless
+they are flat, as in `output_from_3x8x8_to_2x2`.
 """
 
+import math
 import re
 from collections.abc import Hashable
 from typing import Any, Literal
@@ -18,7 +20,19 @@ from ..errors import InputError, ModelError
 Method = Literal["predict", "predict_proba", "decision_function"]
 
 _LABEL_TYPE = re.compile(r"label_(bool|u?int(?:8|16|32|64)|float(?:16|32|64))")
+_SHAPES = re.compile(r"(?:output|prediction)(?:_from_(\d+(?:x\d+)*))?(?:_to_(\d+(?:x\d+)*))?")
 _CLASS_COLUMN = re.compile(r"(?:output_probability|probability|score)_(.*)", re.DOTALL)
+
+
+def shaped_name(name: str, row: tuple[int, ...], result: tuple[int, ...]) -> str:
+    """Returns the name of an output that has these shapes for one row and for its result."""
+    if len(row) > 1:
+        name += f"_from_{'x'.join(map(str, row))}"
+    return f"{name}_to_{'x'.join(map(str, result))}" if len(result) > 1 or result == (1,) else name
+
+
+def _sides(text: str | None) -> tuple[int, ...]:
+    return tuple(map(int, text.split("x"))) if text else ()
 
 
 def label_name(classes: NDArray[Any]) -> str:
@@ -34,6 +48,7 @@ class Outputs:
         label_type: The labels' type, if the first column has labels.
         classes: The classes in the order of their columns, if those are named by them.
         shape: The shape of one row of `predict`'s result.
+        row_shape: The shape of one row of the input, if it is known to have several axes.
     """
 
     def __init__(self, names: list[str], example: "_native.Answers") -> None:
@@ -51,7 +66,11 @@ class Outputs:
             "predict_proba": [at for at in others if "prob" in names[at].lower()],
             "decision_function": [at for at in others if has_labels and "score" in names[at]],
         }
-        self.shape = () if has_labels or len(names) == 1 else (len(names),)
+        self.shape: tuple[int, ...] = () if has_labels or len(names) == 1 else (len(names),)
+        shapes = _SHAPES.match(names[0])
+        self.row_shape = _sides(shapes[1] if shapes else None)
+        if shapes and shapes[2] and math.prod(_sides(shapes[2])) == len(names):
+            self.shape = _sides(shapes[2])
         self.classes = self._named_classes()
 
     def _named_classes(self) -> NDArray[Any] | None:

@@ -1,14 +1,14 @@
 """scikit-learn's methods, for whatever answers a model's rows."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
 from .._options import warn
-from ..errors import InputError, NearTieWarning, RowWarning
+from ..errors import InputError, ModelError, NearTieWarning, RowWarning
 from .outputs import Method, Outputs
 from .tables import Schema, Table, as_array, read
 
@@ -27,7 +27,7 @@ class Terms:
         self.outputs = Outputs(self.schema.columns, raw.example())
 
     def read(self, data: Any) -> Table:
-        table = read(data, self.schema)
+        table = read(data, self.schema, self.outputs.row_shape)
         unrouted = self.schema.unrouted
         if unrouted and len(gaps := np.flatnonzero(np.isnan(table.rows[:, unrouted]).any(axis=1))):
             warn(
@@ -44,12 +44,10 @@ class Terms:
         table = self.read(data)
         faults = self.raw.faults(table.rows) if keep_going else []
         sent = np.delete(np.arange(len(table.rows)), [row for row, _, _ in faults])
-        if not len(sent):
-            raise table.locate(
-                f"{faults[0][2]}, and every other row is refused too", *faults[0][:2]
-            )
-        with table.locating():
-            answers = answer(table.rows[sent] if faults else table.rows)
+        answers: _native.Answers = {"columns": [], "near_ties": [], "undecided": [], "refused": []}
+        if len(sent):
+            with table.locating():
+                answers = answer(table.rows[sent] if faults else table.rows)
         return self.finish(answers, table, method, keep_going, sent, faults)
 
     def finish(
@@ -151,6 +149,10 @@ class Predictor:
         if not self._terms.schema.names:
             raise AttributeError("the model's inputs have no names")
         return np.array(self._terms.schema.names, dtype=object)
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        """Refuses. scikit-learn's tools for inspection take only a model that has this method."""
+        raise ModelError("a compiled model cannot be fitted: fit the original, and compile again")
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -1,7 +1,7 @@
 """From an array or a frame to a model's rows: one double for each input."""
 
 import contextlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +86,7 @@ def as_array(data: Any) -> NDArray[Any]:
     if hasattr(data, "toarray"):
         data = data.toarray()
     elif hasattr(data, "detach"):
-        data = data.detach().cpu().numpy()
+        data = (data.double() if data.is_floating_point() else data).detach().cpu().numpy()
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -118,17 +118,27 @@ def is_missing(cell: object) -> bool:
     return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
 
 
-def read(data: Any, schema: Schema) -> Table:
+def read(data: Any, schema: Schema, row_shape: tuple[int, ...] = ()) -> Table:
     """Returns the rows of an array or a frame. Columns that have names are matched by those."""
+    if isinstance(data, list) and data and hasattr(data[0], "to_frame"):
+        # Each row is a series, which has its own names.
+        data = type(data[0].to_frame())(data).reset_index(drop=True)
+    if isinstance(data, Mapping):
+        raise InputError("give the rows as an array or a frame, such as pandas.DataFrame(data)")
     index = data.index if hasattr(data, "iloc") else None
     names: Sequence[Hashable] = schema.names
     if is_frame(data):
         own = _columns(data)
         if names and own != names and any(isinstance(name, str) for name in own):
             data = select(data, schema.names)
+        elif all(type(name) is int for name in own) and own != sorted(own):
+            raise InputError(
+                f"the columns' numbers are out of order ({_listed(own)}), and columns with no "
+                "names are taken by position: sort them, or give `.to_numpy()` if that is right"
+            )
         names = names or own
         data = data.to_numpy()
-    cells = _as_rows(as_array(data), schema.width)
+    cells = _as_rows(as_array(data), schema.width, row_shape)
     if not schema.texts and cells.dtype.kind in _NUMERIC_KINDS:
         return Table(np.ascontiguousarray(cells, dtype=np.float64), index, names)
 
@@ -141,9 +151,12 @@ def read(data: Any, schema: Schema) -> Table:
     return table
 
 
-def _as_rows(cells: NDArray[Any], width: int) -> NDArray[Any]:
+def _as_rows(cells: NDArray[Any], width: int, row_shape: tuple[int, ...]) -> NDArray[Any]:
     if cells.ndim == 0 or cells.size == 0:
         raise InputError("the table has no rows")
+    own, wanted = ([side for side in row if side > 1] for row in (cells.shape[1:], row_shape))
+    if len(own) > 1 and len(wanted) > 1 and own != wanted:
+        raise InputError(f"the model takes rows of the shape {row_shape}, not {cells.shape[1:]}")
     if cells[0:1].size == width:
         return cells.reshape(-1, width)
     remedy = "; for a single row, give a table of one row" if cells.shape == (width,) else ""

@@ -77,20 +77,28 @@ def _greater(left: Any, right: Any) -> Tensor:
     left, right = _of(left), _of(right)
     if not left._raw.is_real() and not right._raw.is_real():
         return _apply("greater", left, right, is_bool=True)
-    known = right._known()
+    if left._is_whole and right._is_whole:
+        return _apply("greater", _apply("subtract", left, right), 0.5, reals=[0.25], is_bool=True)
     # An integer passes a real just when it passes that real's floor, which is exact.
-    if not left._raw.is_real() and known is not None:
-        return _greater(left, np.floor(known).astype(np.int64))
-    known = left._known()
-    if not right._raw.is_real() and known is not None:
-        return _greater(np.ceil(known).astype(np.int64), right)
+    if left._is_whole and (known := right._known()) is not None:
+        return _greater(left, _integers(np.floor(known)))
+    if right._is_whole and (known := left._known()) is not None:
+        return _greater(_integers(np.ceil(known)), right)
     return _apply("greater", left, right, reals=[gap()], is_bool=True)
+
+
+def _integers(whole: Any) -> Any:
+    if not (np.abs(whole) < 2.0**63).all():
+        raise refusal("an integer is compared with a number that does not fit in 64 bits")
+    return whole.astype(np.int64)
 
 
 def _equal(left: Any, right: Any) -> Tensor:
     if _are_bool(left, right):
         return _not(_xor(left, right))
-    if _of(left)._raw.is_real() or _of(right)._raw.is_real():
+    if _is_real(left, right) and _of(left)._is_whole and _of(right)._is_whole:
+        return _not(_or(_greater(left, right), _greater(right, left)))
+    if _is_real(left, right):
         raise refusal("reals are approximate, so they cannot be tested for equality")
     return _apply("equal", left, right, is_bool=True)
 
@@ -107,7 +115,7 @@ def _power(base: Any, exponent: Any) -> Tensor:
     power = known.item()
     if known.dtype.kind == "f":
         base = base.astype(float)
-    if power < 0 and not base._raw.is_real():
+    if power < 0 and base._is_whole:
         raise refusal("an integer has no negative power: make it a real with .astype(float)")
     if power == 0.5:
         return on_reals("sqrt", base)
@@ -125,7 +133,7 @@ def _is_real(*operands: Any) -> bool:
 
 
 def on_reals(name: str, *operands: Any) -> Tensor:
-    return _apply(name, *(_of(operand)._real() for operand in operands))
+    return _apply(name, *(_of(operand).astype(float) for operand in operands))
 
 
 def apply(function: Callable[[float], float], tensor: Tensor) -> Tensor:
@@ -140,10 +148,22 @@ def where(condition: Any, yes: Any, no: Any) -> Tensor:
     return _apply("select", as_bool(condition), yes, no, is_bool=_are_bool(yes, no))
 
 
+def _abs(values: Tensor) -> Tensor:
+    return values.copy() if values._is_bool else _apply("abs", values)
+
+
+def _reciprocal(values: Tensor) -> Tensor:
+    if values._is_whole:
+        raise refusal("NumPy rounds the reciprocal of an integer: write 1 / x")
+    return _apply("reciprocal", values)
+
+
 def _clip(values: Any, a_min: Any = None, a_max: Any = None, **ends: Any) -> Tensor:
     low, high = ends.pop("min", a_min), ends.pop("max", a_max)
     if ends:
         raise refusal(f"clip takes no {', '.join(ends)} in a program")
+    low = None if np.isscalar(low) and low == -math.inf else low
+    high = None if np.isscalar(high) and high == math.inf else high
     tensor = _of(values) if low is None else _apply("max", values, low)
     return tensor.copy() if high is None else _apply("min", tensor, high)
 
@@ -156,7 +176,7 @@ Tensor._ufuncs |= {
     np.matmul: _matmul,
     np.negative: functools.partial(_apply, "negate"),
     np.positive: Tensor.copy,
-    np.absolute: functools.partial(_apply, "abs"),
+    np.absolute: _abs,
     np.fabs: functools.partial(on_reals, "abs"),
     np.maximum: functools.partial(_keeping_bools, "max"),
     np.minimum: functools.partial(_keeping_bools, "min"),
@@ -167,7 +187,7 @@ Tensor._ufuncs |= {
     np.log: functools.partial(on_reals, "log"),
     np.sqrt: functools.partial(on_reals, "sqrt"),
     np.tanh: functools.partial(on_reals, "tanh"),
-    np.reciprocal: functools.partial(_apply, "reciprocal"),
+    np.reciprocal: _reciprocal,
     np.greater: _greater,
     np.less: lambda left, right: _greater(right, left),
     np.greater_equal: lambda left, right: _not(_greater(right, left)),

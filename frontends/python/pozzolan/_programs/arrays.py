@@ -62,7 +62,8 @@ def _multiply_along(tensor: Tensor, axis: int) -> Tensor:
 
 @_implements(np.sum)
 def _sum(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-    return _reduce(_along("sum"), a, axis, keepdims)
+    tensor = _of(a)
+    return _reduce(_along("sum"), tensor.astype(int) if tensor._is_bool else tensor, axis, keepdims)
 
 
 @_implements(np.prod)
@@ -152,9 +153,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 def _argmax(a: Any, axis: int | None = None) -> Tensor:
     tensor = _of(a).flatten() if axis is None else _of(a)
     reals = [gap()] if tensor._raw.is_real() else []
-    positions = _apply("argmax", tensor, sizes=_axes(tensor, axis), reals=reals)
-    positions._is_position = tensor._raw.is_real()
-    return positions
+    return _apply("argmax", tensor, sizes=_axes(tensor, axis), reals=reals)
 
 
 @_implements(np.argmin)

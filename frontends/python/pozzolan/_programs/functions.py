@@ -67,7 +67,12 @@ def lookup(table: Any, positions: Any) -> Any:
     entries = numbers(table)
     if not isinstance(positions, Tensor):
         return entries[positions]
-    if entries.dtype.kind == "f" or entries.ndim != 1 or positions.dtype != np.int64:
+    if (
+        entries.dtype.kind == "f"
+        or entries.ndim != 1
+        or positions._raw.is_real()
+        or positions._is_bool
+    ):
         raise refusal("a lookup takes a list of integers, and integers as its positions")
     return Tensor._apply("lookup", positions, entries, is_bool=entries.dtype.kind == "b")
 

@@ -16,6 +16,9 @@ from .reports import Divergence, NodeProfile, Profile
 Port = tuple[str, list[int], bool]
 """A tensor's name, its shape, and whether it has reals."""
 
+# A plan has only reals and integers, so the end of an output's name says what else it becomes.
+BOOLEANS, INTEGERS = ":bool", ":int"
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -24,14 +27,10 @@ class Signature:
     Attributes:
         parameters: The inputs' names, in the function's order.
         form: Whether the function returned one array, a tuple or a mapping.
-        booleans: The outputs that are Booleans.
-        positions: The outputs that are reals near whole numbers.
     """
 
     parameters: tuple[str, ...] = ()
     form: Literal["array", "tuple", "mapping"] = "mapping"
-    booleans: frozenset[str] = frozenset()
-    positions: frozenset[str] = frozenset()
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         if len(args) > len(self.parameters):
@@ -45,6 +44,8 @@ class Signature:
 
 def as_input(name: str, values: Any, shape: Sequence[int], is_real: bool) -> NDArray[Any]:
     """Returns a copy of some values as an input of this shape and type, or refuses them."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name!r} has masked values: fill them first")
     try:
         array = np.array(values)
     except ValueError as error:
@@ -60,6 +61,10 @@ def as_input(name: str, values: Any, shape: Sequence[int], is_real: bool) -> NDA
             f"{name!r} must have 64-bit integers, and has {array[converted != array][0]}"
         )
     return converted
+
+
+def _own_name(output: str) -> str:
+    return output.removesuffix(BOOLEANS).removesuffix(INTEGERS)
 
 
 def _inputs(ports: Sequence[Port], named: Mapping[str, Any]) -> list[tuple[str, NDArray[Any]]]:
@@ -92,7 +97,7 @@ class ClientPlan(Stored):
         is_made = isinstance(source, _native.ProgramClient)
         self._raw: _native.ProgramClient = source if is_made else _native.ProgramClient(source)  # type: ignore[arg-type, assignment]
         self._inputs, self._outputs = self._raw.ports()
-        is_single = [name for name, _, _ in self._outputs] == ["result"]
+        is_single = [_own_name(name) for name, _, _ in self._outputs] == ["result"]
         self._signature = signature or Signature(form="array" if is_single else "mapping")
 
     def explain(self) -> Explanation:
@@ -128,9 +133,11 @@ class ClientPlan(Stored):
         results = {}
         for (name, shape, _), values in zip(self._outputs, outputs, strict=True):
             array = values.reshape(shape)
-            if name in self._signature.positions:
+            if name.endswith(BOOLEANS):
+                array = np.asarray(array > 0.5)
+            elif name.endswith(INTEGERS):
                 array = np.asarray(np.rint(array), np.int64)
-            results[name] = (array > 0.5 if name in self._signature.booleans else array)[()]
+            results[_own_name(name)] = array[()]
         if self._signature.form == "array":
             return results["result"]
         return tuple(results.values()) if self._signature.form == "tuple" else results

@@ -1,6 +1,7 @@
 """The arrays that a program is traced on, and the few operations that all others are made of."""
 
 import contextvars
+import inspect
 import math
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,8 @@ def refusal(message: str) -> PlanError:
 
 def numbers(values: Any) -> NDArray[Any]:
     """Returns known values as an array of float64, int64 or bool."""
+    if np.ma.is_masked(values):
+        raise refusal("a program has no masked values: fill them first")
     array = np.asarray(values)
     if array.dtype.kind == "b":
         return array
@@ -55,8 +58,8 @@ class Tensor(NDArrayOperatorsMixin):
     def __init__(self, raw: _native.Tensor, is_bool: bool = False) -> None:
         self._raw = raw
         self._is_bool = is_bool
-        # The argmax of reals is a real, which is rounded if it is an output.
-        self._is_position = False
+        # Whether NumPy would have integers. Those from comparing reals are held as reals.
+        self._is_whole = is_bool or not raw.is_real()
         # The living tensors that would share this one's memory in NumPy, by their ids.
         self._aliases: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
@@ -83,10 +86,13 @@ class Tensor(NDArrayOperatorsMixin):
     ) -> "Tensor":
         """Traces one operation of the library. Integers beside reals become reals."""
         tensors = [Tensor._of(operand) for operand in operands]
+        are_whole = all(tensor._is_whole for tensor in tensors)
         if any(tensor._raw.is_real() for tensor in tensors):
             tensors = [tensor._real() for tensor in tensors]
         raws = [tensor._raw for tensor in tensors]
-        return Tensor(_native.Tensor.apply(name, raws, sizes, reals, user_line()), is_bool)
+        result = Tensor(_native.Tensor.apply(name, raws, sizes, reals, user_line()), is_bool)
+        result._is_whole |= name == "argmax" or (are_whole and name not in _FRACTIONAL)
+        return result
 
     def _real(self) -> "Tensor":
         if self._raw.is_real():
@@ -102,6 +108,9 @@ class Tensor(NDArrayOperatorsMixin):
         """Moves the elements as `move` moves those of an array."""
         own = np.arange(self.size).reshape(self.shape)
         positions = np.asarray(move(own))
+        # A tensor has no order in memory, so a move that depends on one is refused.
+        if self.ndim > 1 and not np.array_equal(move(np.asfortranarray(own)), positions):
+            raise refusal('a program has only the orders "C" and "F"')
         result = self._gathered(positions)
         if np.may_share_memory(own, positions):
             self._aliases[id(self)] = self
@@ -133,8 +142,7 @@ class Tensor(NDArrayOperatorsMixin):
             )
         if result.shape != self.shape or (result.dtype != self.dtype and self.dtype != np.float64):
             raise refusal("the result has another shape or type, so it cannot be stored in place")
-        self._raw = (result._real() if self.dtype == np.float64 else result)._raw
-        self._is_position = False
+        self._raw = (result if self._is_whole else result._real())._raw
         return self
 
     @property
@@ -155,7 +163,7 @@ class Tensor(NDArrayOperatorsMixin):
     @property
     def dtype(self) -> np.dtype[Any]:
         """float64, int64 or bool."""
-        return np.dtype(bool if self._is_bool else float if self._raw.is_real() else np.int64)
+        return np.dtype(bool if self._is_bool else np.int64 if self._is_whole else float)
 
     @property
     def T(self) -> "Tensor":  # noqa: N802
@@ -170,12 +178,16 @@ class Tensor(NDArrayOperatorsMixin):
         if kind == "b":
             return self.copy() if self._is_bool else Tensor._of(self != 0)
         if np.dtype(dtype) == np.int64 and self.dtype != np.float64:
-            return Tensor(self._raw)
+            whole = Tensor(self._raw)
+            whole._is_whole = True
+            return whole
         raise refusal(f"a tensor of {self.dtype} cannot become {np.dtype(dtype)}")
 
     def copy(self) -> "Tensor":
         """Returns the same values as a tensor of its own."""
-        return Tensor(self._raw, self._is_bool)
+        copy = Tensor(self._raw, self._is_bool)
+        copy._is_whole = self._is_whole
+        return copy
 
     def __getattr__(self, name: str) -> Any:
         # An array's methods either move its elements, or are NumPy's functions of the same name.
@@ -219,18 +231,29 @@ class Tensor(NDArrayOperatorsMixin):
         out = options.pop("out", None)
         if method != "__call__" or options or (out is not None and out[0] is not inputs[0]):
             raise refusal(f"{ufunc.__name__} takes no method or keyword in a program")
+        if out and not isinstance(out[0], Tensor | np.generic):
+            raise refusal(
+                "a NumPy array cannot hold encrypted values: write `total = total + x` in place of "
+                "`total += x`, or start from numpy.zeros_like of a tensor"
+            )
         if ufunc in self._ufuncs:
             result = self._ufuncs[ufunc](*inputs)
         elif ufunc.nin == ufunc.nout == 1 and "d->d" in ufunc.types and ufunc not in _JUMPS:
             result = Tensor(self._raw.map(lambda value: _quietly(ufunc, value), user_line()))
         else:
             raise refusal(f"{ufunc.__name__} cannot be computed in a program")
-        return out[0]._assign(result) if out and isinstance(out[0], Tensor) else result
+        # NumPy's scalars never change in place.
+        return out[0]._assign(result) if out and out[0].ndim else result
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
         if function not in self._functions:
             raise refusal(f"numpy.{function.__name__} cannot be computed in a program")
-        return self._functions[function](*args, **kwargs)
+        implementation = self._functions[function]
+        try:
+            inspect.signature(implementation).bind(*args, **kwargs)
+        except TypeError as error:
+            raise refusal(f"numpy.{function.__name__} in a program: {error}") from None
+        return implementation(*args, **kwargs)
 
     def _unknown(self, remedy: str) -> NoReturn:
         file, line = user_line()
@@ -261,6 +284,7 @@ class Tensor(NDArrayOperatorsMixin):
 _MOVING_METHODS = frozenset(
     ["diagonal", "flatten", "ravel", "repeat", "reshape", "squeeze", "swapaxes", "transpose"]
 )
+_FRACTIONAL = frozenset(["divide", "exp", "gelu", "log", "reciprocal", "sigmoid", "sqrt", "tanh"])
 # No polynomial is near these functions at their jumps.
 _JUMPS = frozenset([np.ceil, np.floor, np.rint, np.sign, np.spacing, np.trunc])
 

@@ -13,7 +13,7 @@ from .._options import check_device, count, size, user_line
 from ..errors import InputError, PlanError
 from . import arrays  # noqa: F401 (it gives tensors NumPy's functions)
 from .costs import CostModel
-from .plans import Plan, Signature, as_input
+from .plans import BOOLEANS, INTEGERS, Plan, Signature, as_input
 from .reports import Divergence, Profile
 from .tensor import GAP, Tensor
 
@@ -130,14 +130,16 @@ class Program:
         else:
             form, outputs = "array", {"result": result}
         for name, output in outputs.items():
+            if not isinstance(name, str) or name.endswith((BOOLEANS, INTEGERS)):
+                raise PlanError(f"an output cannot be named {name!r}")
             if not isinstance(output, Tensor):
                 raise PlanError(f"the output {name!r} depends on no encrypted input")
-        traced = _native.Program([(name, output._raw) for name, output in outputs.items()])
+        traced = _native.Program(
+            [(name + _suffix(output), output._raw) for name, output in outputs.items()]
+        )
         for rewrite in self._passes:
             traced = traced.rewrite(functools.partial(_call_pass, rewrite))
-        booleans = frozenset(name for name, output in outputs.items() if output._is_bool)
-        positions = frozenset(name for name, output in outputs.items() if output._is_position)
-        return traced, Signature(tuple(self._inputs), form, booleans, positions)
+        return traced, Signature(tuple(self._inputs), form)
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         """Encrypts the inputs, evaluates and decrypts, with keys that never leave this process."""
@@ -165,6 +167,11 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<Program {self._function.__name__} of {', '.join(self._inputs)}>"
+
+
+def _suffix(output: Tensor) -> str:
+    is_rounded = output._is_whole and output._raw.is_real()
+    return BOOLEANS if output._is_bool else INTEGERS if is_rounded else ""
 
 
 def _call_pass(
@@ -202,7 +209,8 @@ def program(
 
     Args:
         error: The most that a real output may be off by. Integers are exact.
-        gap: The least difference at which a comparison of reals must be right.
+        gap: The least difference between any two reals that are compared, which you vouch for.
+            A nearer pair, an equal one included, gives an arbitrary result. `debug` finds those.
         passes: Functions that rewrite the program before the planner's own passes. Each is called
             as `rewrite(operator, operands, result)`, and returns a replacement or None. The
             operators are named as in a profile: "sum", "product", "linear map", "maximum", ...

@@ -55,7 +55,7 @@ impl ModelClient {
         rows: PyReadonlyArrayDyn<f64>,
     ) -> PyResult<Vec<(usize, usize, String)>> {
         let plan = self.0.clone();
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         run(py, "checking", move |_| {
             let checks = rows.chunks(plan.inputs().len()).map(|row| plan.check(row)).enumerate();
             let faults =
@@ -76,7 +76,7 @@ impl ModelClient {
     ) -> PyResult<Vec<u8>> {
         let plan = self.0.clone();
         let key = key.0.clone();
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         run(py, "encrypting", move |job| {
             plan.check_key(&key)?;
             plan.check(&rows)?;

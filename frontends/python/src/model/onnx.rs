@@ -74,13 +74,13 @@ impl Onnx {
         py: Python<'_>,
         rows: PyReadonlyArrayDyn<f64>,
     ) -> PyResult<Option<usize>> {
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         quick(py, || Ok(cli::misplaced_input(&self.0, &rows)))
     }
 
     fn predict(&self, py: Python<'_>, rows: PyReadonlyArrayDyn<f64>) -> PyResult<Answers> {
         let model = self.0.clone();
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         run(py, "checking the export", move |_| {
             let mut all = Vec::new();
             let shape = [model.usual_rows(), model.input_len()];
@@ -96,7 +96,7 @@ impl Onnx {
         options: Options,
     ) -> PyResult<ModelServer> {
         let model = self.0.clone();
-        let sample = elements(&sample);
+        let sample = elements(&sample)?;
         let Options {
             rows,
             error,

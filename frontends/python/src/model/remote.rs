@@ -68,7 +68,7 @@ impl Remote {
     ) -> PyResult<Answers> {
         let remote = self.0.clone();
         let key = key.0.clone();
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         run(py, "asking", move |job| {
             let plan = remote.plan();
             let batches = rows.len().div_ceil(plan.rows() * plan.inputs().len()) as f64;

@@ -60,7 +60,7 @@ impl ModelServer {
 
     fn predict(&self, py: Python<'_>, rows: PyReadonlyArrayDyn<f64>) -> PyResult<Answers> {
         let served = self.0.clone();
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         run(py, "evaluating", move |job| {
             served.by_batches(job, &rows, |rows, report| served.ask(job, rows, report))
         })
@@ -68,7 +68,7 @@ impl ModelServer {
 
     fn simulate(&self, py: Python<'_>, rows: PyReadonlyArrayDyn<f64>) -> PyResult<Answers> {
         let served = self.0.clone();
-        let rows = elements(&rows);
+        let rows = elements(&rows)?;
         run(py, "simulating", move |job| {
             served.by_batches(job, &rows, |rows, _| Ok(Answer::all(&served.plan.simulate(rows)?)))
         })

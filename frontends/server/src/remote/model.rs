@@ -167,8 +167,13 @@ impl RemoteModel {
                     if pending.len() == self.in_flight {
                         take_first(&mut pending)?;
                     }
-                    pending
-                        .push_back(scope.spawn(move || self.answer(key, key_path, query, options)));
+                    // Rayon's global pool is not the caller's, and has no threads after a fork.
+                    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+                    pending.push_back(scope.spawn(move || {
+                        let pool =
+                            pool.map_err(|error| FileError::from(io::Error::other(error)))?;
+                        pool.install(|| self.answer(key, key_path, query, options))
+                    }));
                 }
                 (0..pending.len()).try_for_each(|_| take_first(&mut pending))
             };
