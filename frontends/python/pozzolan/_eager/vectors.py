@@ -92,8 +92,9 @@ class EncryptedVector(Value):
 
     @property
     def error_bound(self) -> float:
-        """How far any value can be from its exact value. It is 0 for integers."""
-        return float(self._operand().bounds()[2])
+        """How far any value from `decrypt_private` can be from its exact one. Integers have 0."""
+        # A vector gains a little noise as it leaves its evaluator, so this takes it out and back.
+        return float(self._own_key()._evaluator().upload(self._either()).bounds()[2])
 
     def __add__(self, other: "EncryptedVector | ArrayLike") -> "EncryptedVector":
         return self._combine("add", other)
