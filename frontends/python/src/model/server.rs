@@ -46,8 +46,10 @@ impl ModelServer {
 
     fn save(&self, py: Python<'_>, folder: PathBuf, force: bool) -> PyResult<()> {
         let served = self.0.clone();
-        let save = move || cli::save_plans(&served.plan, &folder, force);
-        run(py, "saving", move |_| save().map_err(|error| Failure::of_command("FileError", error)))
+        run(py, "saving", move |_| {
+            cli::save_plans(&served.plan, &folder, force)
+                .map_err(|error| Failure::of_command("FileError", error))
+        })
     }
 
     fn client(&self) -> ModelClient {
