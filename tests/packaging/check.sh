@@ -13,5 +13,6 @@ unset PYTHONPATH
 export XDG_STATE_HOME=$folder/state
 "${PYTHON:-python3}" -m venv environment
 PATH=$folder/environment/bin:$PATH
-pip install --quiet --disable-pip-version-check "pozzolan[sklearn] @ $source"
+# pip would reuse the wheel that it once built from an sdist of this name.
+pip install --no-cache-dir --quiet --disable-pip-version-check "pozzolan[sklearn] @ $source"
 python "$script"
