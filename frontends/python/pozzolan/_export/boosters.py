@@ -92,6 +92,8 @@ def categories(model: Any, sample: Any) -> dict[int, list[Any]]:
     columns = [at for at, kind in enumerate(sample.dtypes) if str(kind) == "category"]
     if library == "lightgbm":
         return dict(zip(columns, model.booster_.pandas_categorical or [], strict=True))
+    if not columns:
+        return {}
     found = {at: sample.iloc[:, at].cat.categories.tolist() for at in columns}
     # XGBoost keeps its categories' names only in part, but it knows how many there were.
     trees = json.loads(model.get_booster().save_raw("json"))["learner"]["gradient_booster"]

@@ -62,9 +62,7 @@ def check(original: Original, file: bytes, error: float) -> Checked:
         raise ExportError(f"the export refuses the sample's {failure}{original.hint}") from None
 
     outputs = Outputs(schema.columns, answers)
-    if original.classes is None:
-        outputs.shape = original.results["predict"].shape[1:]
-    else:
+    if original.classes is not None:
         outputs.classes, outputs.label_type = original.classes, original.classes.dtype
 
     for method, expected in original.results.items():

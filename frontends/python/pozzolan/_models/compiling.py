@@ -118,7 +118,7 @@ def compile(
     elif exported is not None and exported.outputs.label_type is not None:
         compiled._terms.outputs.label_type = exported.outputs.label_type
     if sample is not None and not is_frame(sample):
-        compiled._terms.outputs.row_shape = as_array(sample).shape[1:]
+        compiled._terms.outputs.row_shape = tuple(np.shape(sample)[1:])
     return compiled
 
 
