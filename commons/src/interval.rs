@@ -89,6 +89,15 @@ impl Interval {
         }
     }
 
+    /// Returns the least interval of integers that holds this one.
+    #[must_use]
+    pub fn whole(self) -> Self {
+        match self {
+            Self::Real(min, max) => Self::Integer(min.floor() as i128, max.ceil() as i128),
+            Self::Integer(..) => self,
+        }
+    }
+
     /// Returns its ends, or the nearest doubles.
     pub fn reals(self) -> (f64, f64) {
         match self {

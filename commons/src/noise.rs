@@ -56,6 +56,21 @@ pub fn keyswitch(input_dimension: usize, gadget: Gadget, key_variance: f64) -> f
     input_dimension as f64 * (digit_energy(gadget) * key_variance + dropped(gadget))
 }
 
+/// What the keyswitch from a ternary RLWE secret of `input_size` coefficients adds, given the variance of its key.
+pub fn ring_keyswitch(
+    input_size: usize,
+    (glwe_dimension, polynomial_size): (usize, usize),
+    gadget: Gadget,
+    key_variance: f64,
+) -> f64 {
+    // Two thirds of that secret are not zero, and `dropped` is for a half.
+    let of_each = digit_energy(gadget) * key_variance + 4.0 / 3.0 * dropped(gadget);
+    // An external product sums `k + 1` polynomials at each level, and this one for each run.
+    let products = input_size.div_ceil(polynomial_size) as f64 / (glwe_dimension + 1) as f64;
+    let of_fft = Arithmetic::OURS.fft_constant * fft_error(glwe_dimension, polynomial_size, gadget);
+    input_size as f64 * of_each + products * of_fft
+}
+
 /// What rounding an LWE ciphertext to 32 bits adds.
 pub fn narrowing(dimension: usize) -> f64 {
     key_gain(dimension) * ROUNDING_TO_32_BITS

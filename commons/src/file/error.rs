@@ -122,6 +122,12 @@ impl FileError {
         }
     }
 
+    /// Returns the error of a file that ends early, after so many bytes.
+    #[doc(hidden)]
+    pub fn truncated(length: u64) -> Self {
+        Self::Truncated { length }
+    }
+
     /// Adds the path to a failure of the system.
     #[doc(hidden)]
     #[must_use]

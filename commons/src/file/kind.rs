@@ -80,6 +80,7 @@ kinds! {
     308 CostModel "a cost model",
     309 ClientPlan "the client's part of a plan",
     310 DecryptionLedger "a count of what a key has decrypted",
+    311 ProgramPublicKey "a public key for a plan",
     320 ModelClientPlan "the client's plan for a model",
     321 ModelServerPlan "the server's plan for a model",
     322 EncryptedRows "encrypted rows",

@@ -17,7 +17,7 @@ pub use error::FileError;
 pub use header::{Fingerprints, HEADER_BYTES, LATEST_VERSION};
 pub use kind::{Element, Kind, WordType};
 pub use name::{is_plain_name, is_reserved_name};
-pub use reader::{Loader, Reader, read_as};
+pub use reader::{Loader, Reader, read_as, read_start};
 pub use record::{Cursor, MAX_TEXT, Record};
 pub use summary::FileSummary;
 pub use writer::{ENVELOPE_BYTES, Writer, file_bytes, to_bytes};

@@ -119,6 +119,17 @@ pub fn read_as<T: Stored, V>(
     value
 }
 
+/// Reads the start of a `T`'s payload through `decode`, which must check it by itself, since the checksum is at the end. It
+/// also returns the bytes of the payload that are left.
+pub fn read_start<T: Stored, V>(
+    source: &mut dyn Read,
+    decode: impl FnOnce(&mut Reader) -> Outcome<V>,
+) -> Outcome<(V, u64)> {
+    let mut input = Loader::default().size_limit(u64::MAX).open(source, T::KIND, T::WORD as u16)?;
+    let value = decode(&mut input)?;
+    Ok((value, input.left.payload_bytes))
+}
+
 /// Gives out a payload, and never more of it than the header declared.
 pub struct Reader<'a> {
     source: &'a mut dyn Read,
@@ -164,7 +175,7 @@ impl Reader<'_> {
     }
 
     /// Whether the caller named the parameters, and so vouches for them.
-    pub(crate) fn expects_parameters(&self) -> bool {
+    pub fn expects_parameters(&self) -> bool {
         self.loader.parameters.is_some()
     }
 

@@ -235,10 +235,14 @@ pub fn max_noise_of_a_bit(parameters: &TfheParameters) -> f64 {
 /// The most noise, in deviations of a lookup's output, with which a lookup in a table of `2^bits`
 /// boxes fails with probability 2^-128. It is not a number if even no noise fails more often.
 pub fn max_noise_of_bits(parameters: &TfheParameters, bits: u32) -> f64 {
+    max_noise_of_margin(parameters, 0.25 / f64::from(1 << bits))
+}
+
+/// Like [`max_noise_of_bits`], for an input that is at least this fraction of the torus from the edges of its box.
+pub fn max_noise_of_margin(parameters: &TfheParameters, margin: f64) -> f64 {
     // A Gaussian strays this many deviations less often than once in 2^128.
     const DEVIATIONS: f64 = 13.11;
-    let half_box = 0.25 / f64::from(1 << bits);
-    let room = (half_box / DEVIATIONS).powi(2) - parameters.switching_variance(Arithmetic::OURS);
+    let room = (margin / DEVIATIONS).powi(2) - parameters.switching_variance(Arithmetic::OURS);
     (room / parameters.lookup_variance().0).sqrt()
 }
 

@@ -17,6 +17,14 @@ impl SecretGenerator {
         }
     }
 
+    /// Writes an integer below `bound` to each word, which is uniform to within `bound / 2^128`.
+    pub fn fill_below(&mut self, words: &mut [u64], bound: u64) {
+        for word in words {
+            let [low, high] = [(); 2].map(|()| u128::from(self.0.next_u64()) * u128::from(bound));
+            *word = ((high + (low >> 64)) >> 64) as u64;
+        }
+    }
+
     /// Adds a sample to each word. The law must be one that the engines accept.
     pub fn add_noise<W: Word>(&mut self, words: &mut [W], noise: Noise) {
         match noise {

@@ -33,7 +33,7 @@ pub use range::{
 pub use request::RlweRequest;
 pub use sizing::{KeySizing, MOST_LOG2_USES};
 pub use slots::Slots;
-pub use state::{FFT_ERROR, Lowering, Scalar, State};
+pub use state::{EXTRACTION_BITS, FFT_ERROR, Lowering, Scalar, State};
 pub use stored::{STATE_WORDS, read_context, read_state, write_context, write_state};
 
 use specification::prelude::RlweError;

@@ -24,6 +24,9 @@ const REAL_LIMIT: Log2Bound = Log2Bound(900.0);
 /// Covers the rounding of the bounds themselves.
 const MARGIN: Log2Bound = Log2Bound(1e-6);
 
+/// The bits between the phase of a ciphertext that is switched to TFHE, and its modulus.
+pub const EXTRACTION_BITS: u32 = 10;
+
 /// A clear number that applies to every slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
@@ -209,6 +212,31 @@ impl State {
         (self.components <= 2).then_some(()).ok_or(RlweError::NotRelinearized)
     }
 
+    /// Refuses a ciphertext unless its phase is [`EXTRACTION_BITS`] below its modulus, as a switch to TFHE needs.
+    pub fn check_extractable(&self) -> Outcome {
+        self.check_linear()?;
+        let limit = self.limit() / Log2Bound(f64::from(EXTRACTION_BITS - 1));
+        // The modulus must be a finite double too.
+        let can_read =
+            self.context.modulus(self.level) < REAL_LIMIT || !self.context.is_approximate();
+        self.context.require(can_read, "switch to TFHE from so high a level")?;
+        if self.phase() < limit {
+            return Ok(());
+        }
+        Err(match self.scale {
+            Real(scale) => RlweError::RealOverflow {
+                magnitude: magnitude(self.range),
+                limit: (limit / Log2Bound::of(scale)).value(),
+                level: self.level,
+            },
+            _ => RlweError::Noise {
+                noise_log2: self.noise.0,
+                limit_log2: limit.0,
+                level: self.level,
+            },
+        })
+    }
+
     /// What a result has from both operands, if they fit together. `other` may be a plaintext.
     fn paired(&self, how: Operation, other: &Self) -> Outcome<Self> {
         let is_clear = other.components == 1;
@@ -253,6 +281,15 @@ impl State {
             state.plus_noise(noise + state.signal() * Log2Bound(-52.0)),
             if subtract { -factor } else { factor },
         ))
+    }
+
+    /// Of a sum of up to `count` ciphertexts like this one, which are added one after another.
+    pub fn summed(&self, count: usize) -> Outcome<Self> {
+        let (times, _) = self.scalar(Scalar::Integer(count as i64), false)?;
+        let range = combine(&self.context, self.range, Operation::Multiply, times.range)?;
+        let count = Log2Bound::of(count as f64);
+        let state = Self { range, noise: self.noise * count, ..self.clone() };
+        Ok(state.plus_noise(state.signal() * Log2Bound(-52.0) * count))
     }
 
     /// Of its opposite.

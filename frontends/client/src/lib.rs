@@ -34,10 +34,12 @@ pub mod prelude {
     pub use crate::error::program::ProgramError;
     pub use crate::origin::{Operator, Origin};
     pub use crate::plan::client_plan::ClientPlan;
-    pub use crate::plan::explanation::{Explanation, OperationCost};
+    pub use crate::plan::encryption::ProgramPublicKey;
+    pub use crate::plan::explanation::{Explanation, OperationCost, SchemePart};
     pub use crate::plan::flooding::ReplyBudget;
     pub use crate::plan::keys::{EncryptedValues, ProgramClientKey, ProgramEvaluationKey};
     pub use crate::plan::number::Number;
+    pub use crate::plan::table::TableShape;
     pub use crate::plan::values::Values;
     pub use crate::rlwe::element::Element;
     pub use crate::rlwe::key_plan::{VectorKeyPlan, VectorUse};

@@ -71,6 +71,10 @@ operators! {
     Refresh "bootstrap",
     /// A sum of decision trees, on an input that is encrypted as digits.
     Forest "forest",
+    /// A quotient of integers, `/`.
+    Divide "quotient",
+    /// A remainder of integers, `%`.
+    Remainder "remainder",
 }
 
 /// An operation, and the line of your code that made it.

@@ -6,11 +6,13 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`tensor`], [`program`] | the user's operations, which compute at once or are traced |
+//! | [`table`] | encrypted tables, traced as tensors |
 //! | [`graph`] | the tensor IR, and what each operation means in the clear |
 //! | [`passes`] | rewrites and analyses of the tensor IR |
 //! | [`activations`] | ReLUs and maxima as one polynomial each, and the proof of their error |
 //! | [`checks`] | ranges from a sample, and their check under encryption |
-//! | [`digits`] | comparisons and decision trees as sums and products of an input's digits |
+//! | [`digits`] | decision trees as sums and products of an input's digits |
+//! | [`queries`] | comparisons on planes, statistics as totals, rows in blocks, and a tail on TFHE |
 //! | [`multiplex`] | orders for the elements of inner tensors, in which convolutions and pools have few diagonals |
 //! | [`packed`] | the packed IR: layouts, diagonals, bootstraps and lazy relinearization |
 //! | [`lower`] | from the packed IR to instructions |
@@ -41,9 +43,11 @@ mod passes;
 mod plan;
 mod ports;
 mod program;
+mod queries;
 mod release;
 mod search;
 mod support;
+mod table;
 mod tensor;
 mod v1;
 
@@ -74,5 +78,6 @@ pub mod prelude {
     pub use crate::plan::Plan;
     pub use crate::program::Program;
     pub use crate::search::{Packing, Planner};
+    pub use crate::table::{Column, Condition, Table};
     pub use crate::tensor::{Tensor, Whole};
 }

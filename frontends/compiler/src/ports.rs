@@ -1,8 +1,9 @@
 //! The inputs and outputs of a graph, as its interface lists them.
 
-use crate::graph::{AlignedGraph, Op};
+use crate::graph::{AlignedGraph, Exit, Op};
 use client::plan::declaration::{Declaration, Form};
 use client::plan::interface::{OutputPolicy, Port};
+use client::plan::number::ElementType;
 use std::collections::BTreeSet;
 
 /// Returns the port of each encrypted input, with no shifts yet.
@@ -30,15 +31,16 @@ pub(crate) fn output_ports(tensors: &AlignedGraph, policy: OutputPolicy) -> Vec<
         } else {
             Form::Usual
         };
-        let declared = Declaration {
-            name: output.name.clone(),
-            shape: output.shape.clone(),
-            kind: node.kind,
-            encrypted: true,
-            ranges: [policy.range(node.kind, node.range)].into(),
-            form,
-            planes: None,
+        let whole = if node.kind == ElementType::Real { ElementType::Exact } else { node.kind };
+        let (form, kind, range) = match output.exit {
+            Exit::Usual => (form, node.kind, policy.range(node.kind, node.range)),
+            Exit::Shares(range) => (Form::Shares, node.kind, policy.range(node.kind, range)),
+            Exit::Switched(range) => (Form::Switched, whole, range),
+            Exit::Sign(range) => (Form::SwitchedSign, whole, range),
         };
+        let declared =
+            Declaration::plain(output.name.clone(), output.shape.clone(), kind, [range].into());
+        let declared = declared.in_form(&form);
         ports.push(Port {
             declared: declared.into(),
             by_rows: tensors.by_rows[output.node],

@@ -1,7 +1,7 @@
 //! A computation's named results, and the graph that leads to them.
 
-use crate::graph::{Graph, Node, Output};
-use crate::tensor::{Tensor, Traced, View};
+use crate::graph::{Graph, Node, Op, Output};
+use crate::tensor::{Statistic, Tensor, Traced, View};
 use client::error::program::{Outcome, within};
 use client::plan::limits::MAX_NODES;
 use client::prelude::{Number, Operator, ProgramError};
@@ -9,6 +9,30 @@ use rustc_hash::FxHashMap;
 use std::fmt;
 use std::iter::zip;
 use std::sync::Arc;
+
+/// Which views a walk over a trace goes through.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Path {
+    /// The operands of each operation.
+    Operands,
+    /// Those, but with a result that can be found by counting in place of the one that was traced.
+    Counting,
+    /// The operands of each operation, and then the views of its statistic.
+    All,
+}
+
+impl Path {
+    fn resolve(self, view: &View) -> &View {
+        let by_counting = view.traced.statistic.as_ref().and_then(|it| it.by_counting.as_ref());
+        by_counting.filter(|_| self == Self::Counting).unwrap_or(view)
+    }
+
+    fn children(self, view: &View) -> impl DoubleEndedIterator<Item = &View> {
+        let statistic = view.traced.statistic.iter().filter(move |_| self == Self::All);
+        let of_statistic = statistic.flat_map(|it| it.views.iter().chain(&it.by_counting));
+        view.traced.operands.iter().chain(of_statistic).map(move |child| self.resolve(child))
+    }
+}
 
 /// Some named [`Tensor`]s, and all that they depend on.
 ///
@@ -47,18 +71,27 @@ impl Program {
         &self,
         mut replace: impl FnMut(Operator, &[Tensor<T>], &Tensor<T>) -> Option<Tensor<T>>,
     ) -> Result<Self, ProgramError> {
-        let (results, ids) = self.fold(|View { traced, shape }, operands: Vec<Arc<Traced>>| {
+        let (results, ids) = self.fold_along(Path::All, |view, children: Vec<Arc<Traced>>| {
+            let View { traced, shape } = view;
             let Node { op, kind, len, encrypted, .. } = &traced.node;
             let origin = &traced.origin();
-            let operands = zip(operands, &traced.operands)
+            let mut children = zip(children, Path::All.children(view))
                 .map(|(traced, old)| View { traced, shape: old.shape.clone() });
-            let operands = Vec::from_iter(operands);
+            let operands = Vec::from_iter(children.by_ref().take(traced.operands.len()));
             if let Some(party) = &traced.party {
                 return Ok(operands[0].at(origin, party).traced);
             }
             let own = View { traced: traced.clone(), shape: shape.clone() };
-            let result =
+            let mut result =
                 View::new(origin, op.clone(), operands.clone(), *kind, shape)?.weighted(&own);
+            if let Some(statistic) = &traced.statistic {
+                let views = children.by_ref().take(statistic.views.len()).collect();
+                result = result.with_statistic(Statistic {
+                    views,
+                    by_counting: children.next(),
+                    ..Statistic::clone(statistic)
+                });
+            }
             let is_typed =
                 operands.iter().chain([&result]).all(|view| view.traced.node.kind == T::KIND);
             let operands = Vec::from_iter(operands.into_iter().map(|view| Tensor::of(Ok(view))));
@@ -83,19 +116,47 @@ impl Program {
         (0..self.outputs.len()).map(view).collect()
     }
 
+    /// Adds an output.
+    pub(crate) fn push(&mut self, name: &str, view: &View) {
+        self.outputs.push((name.to_owned(), Ok(view.clone())));
+    }
+
+    /// Returns whether the server has anything in the program to hide, but the order of its operations: a clear input, a
+    /// constant of the user's, a table, a function or a map.
+    pub(crate) fn has_secrets(&self) -> Outcome<bool> {
+        let (secrets, _) = self.fold_along(Path::Counting, |View { traced, .. }, _| {
+            let node = &traced.node;
+            let is_secret_map = node.map().is_some_and(|map| !map.is_concatenation(node.kind));
+            let has_own = matches!(node.op, Op::Lookup(_) | Op::Forest(_) | Op::Function(_));
+            Ok(!traced.is_public && (!node.encrypted || is_secret_map || has_own))
+        })?;
+        Ok(secrets.contains(&true))
+    }
+
     /// Returns what `each` makes of every operation, given what it made of the operands, and the place of each
     /// output among those results.
     pub(crate) fn fold<V: Clone>(
         &self,
+        each: impl FnMut(&View, Vec<V>) -> Outcome<V>,
+    ) -> Outcome<(Vec<V>, Vec<usize>)> {
+        self.fold_along(Path::Operands, each)
+    }
+
+    /// Folds the views on a path, each with its children there.
+    fn fold_along<V: Clone>(
+        &self,
+        path: Path,
         mut each: impl FnMut(&View, Vec<V>) -> Outcome<V>,
     ) -> Outcome<(Vec<V>, Vec<usize>)> {
-        let views = self.views()?;
+        let views = Vec::from_iter(
+            self.views()?.into_iter().map(|(name, view)| (name, path.resolve(view))),
+        );
         let key = |view: &View| Arc::as_ptr(&view.traced);
         let mut results = Vec::<V>::new();
         let mut ids = FxHashMap::<_, usize>::default();
         let mut stack = Vec::from_iter(views.iter().rev().map(|&(_, view)| (view, false)));
         while let Some((view, is_ready)) = stack.pop() {
-            let operands = view.traced.operands.iter();
+            let operands = path.children(view);
             if is_ready {
                 within("nodes", &[results.len() + 1], MAX_NODES)?;
                 let operands =
@@ -111,8 +172,12 @@ impl Program {
     }
 
     pub(crate) fn graph(&self) -> Outcome<Graph> {
+        self.graph_along(Path::Operands)
+    }
+
+    pub(crate) fn graph_along(&self, path: Path) -> Outcome<Graph> {
         let mut graph = Graph::default();
-        let (nodes, ids) = self.fold(|view, operands| {
+        let (nodes, ids) = self.fold_along(path, |view, operands| {
             if view.traced.party.is_some() {
                 return Ok(operands[0]);
             }
@@ -124,7 +189,7 @@ impl Program {
         })?;
         for ((name, view), id) in zip(self.views()?, ids) {
             let node = nodes[id];
-            graph.outputs.push(Output { name: name.clone(), shape: view.shape.clone(), node });
+            graph.outputs.push(Output::new(name.clone(), view.shape.clone(), node));
         }
         graph.check_names()?;
         Ok(graph)

@@ -14,6 +14,8 @@ use client::plan::flooding::OutputNoise;
 use client::plan::interface::{OutputPolicy, Port};
 use client::plan::layout::{SlotLayout, TensorLayout};
 use client::plan::number::ElementType;
+use client::plan::shares::into_shares;
+use client::plan::switch::SPARE_BITS;
 use client::prelude::ProgramError;
 use client::rlwe::flood::SlotFlood;
 use client::rlwe::keys::VectorPublicKey;
@@ -121,6 +123,12 @@ pub(crate) fn check_errors(
     }
 }
 
+/// Returns the greatest difference between two integers that the plaintext modulus must tell apart for an output.
+pub(crate) fn required_span(port: &Port) -> i128 {
+    let (min, max) = port.range().integers();
+    (max - min) << if port.is_switched() { SPARE_BITS } else { 0 }
+}
+
 /// Refuses plaintext moduli that cannot tell all the values of an integer output apart.
 pub(crate) fn check_moduli<'a>(
     sets: impl Iterator<Item = &'a RlweParameters>,
@@ -135,7 +143,7 @@ pub(crate) fn check_moduli<'a>(
     };
     for (port, output) in zip(ports, &graph.outputs) {
         let (min, max) = port.range().integers();
-        if max - min >= modulus && !matches!(port.declared.form, Form::Relayed(_)) {
+        if required_span(port) >= modulus && !matches!(port.declared.form, Form::Relayed(_)) {
             let overflow = RlweError::IntegerOverflow { min, max, modulus: modulus as u64 };
             return Err(graph[output.node].origin.blame(overflow.into()));
         }
@@ -158,7 +166,12 @@ pub(crate) fn input_state(
         Outcome::Ok(encoded.encrypted(Fingerprint::default(), public))
     };
     Ok(match form {
-        Form::Usual | Form::Sanitized | Form::Flag => fresh_state(context, encoding.range, count)?,
+        Form::Usual
+        | Form::Sanitized
+        | Form::Flag
+        | Form::Shares
+        | Form::Switched
+        | Form::SwitchedSign => fresh_state(context, encoding.range, count)?,
         Form::Public => encrypt(encoding)?.checked()?,
         Form::Relayed(domains) => {
             let (level, doublings) = domains[domain];
@@ -215,9 +228,18 @@ impl<'a> Release<'a> {
 
     /// Returns what the engines are to sanitize the output to, if they do.
     pub(crate) fn sanitizing(self, context: &Context) -> Option<Sanitizing> {
-        self.policy
-            .sanitizes(context)
+        (self.policy.sanitizes(context) && !self.is_switched())
             .then(|| self.policy.sanitizing(context, self.kind, self.range))
+    }
+
+    fn is_switched(self) -> bool {
+        matches!(self.form, Form::Switched | Form::SwitchedSign)
+    }
+
+    /// Returns a state with the noise of the mask that makes its slots shares, if it gets one.
+    fn masked(self, state: &State) -> State {
+        let mask = state.context.noise.encoding(state.context.ring.size());
+        if *self.form == Form::Shares { state.plus_noise(mask) } else { state.clone() }
     }
 
     fn flood(self) -> Option<SlotFlood> {
@@ -226,6 +248,14 @@ impl<'a> Release<'a> {
 
     /// Returns the lowest level at which a value keeps its promise, or else its own.
     pub(crate) fn lowest_level(self, state: &State) -> Outcome<usize> {
+        if self.is_switched() {
+            let holds = |&level: &usize| {
+                let lowered = state.lowering(level).state;
+                lowered.check_extractable().is_ok()
+                    && lowered.error_bound() <= self.policy.allowed(self.kind)
+            };
+            return Ok((0..state.level).find(holds).unwrap_or(state.level));
+        }
         if let Some(sanitizing) = self.sanitizing(&state.context) {
             return Ok(flooding_room(state, sanitizing)?.0);
         }
@@ -275,6 +305,14 @@ impl<'a> Release<'a> {
                 (state.level == level && doublings(state)? <= most_doublings).then_some(bounds)
             );
         }
+        if self.is_switched() {
+            state.check_extractable()?;
+            return Ok(Some(ReleaseBounds {
+                error: state.error_bound(),
+                ..ReleaseBounds::default()
+            }));
+        }
+        let state = &self.masked(state);
         if let Some(sanitizing) = self.sanitizing(context) {
             let (level, spare_bits) = flooding_room(state, sanitizing)?;
             if context.is_approximate() {
@@ -323,6 +361,9 @@ impl<'a> Release<'a> {
                 .with_wider_noise_bound(noise.0)?;
             return key.rerandomize(&widened);
         }
+        let shares =
+            (*self.form == Form::Shares).then(|| into_shares(batch, self.layout)).transpose()?;
+        let batch = shares.as_ref().unwrap_or(batch);
         if let Some(sanitizing) = self.sanitizing(context) {
             return key.sanitize(batch, sanitizing);
         }

@@ -11,10 +11,13 @@ pub(crate) fn obstacle<'a>(
     graph: &'a Graph,
     model: &CostModel,
 ) -> Option<&'a Node> {
-    let is_supported = |node: &Node| {
-        model.has(scheme, node.op.operator(), node.kind) && (!node.wraps || scheme == Scheme::Tfhe)
-    };
-    graph.nodes.iter().find(|node| node.encrypted && !is_supported(node))
+    graph.nodes.iter().find(|node| lacks(scheme, node, model))
+}
+
+/// Returns whether a node is encrypted, and is one that a scheme cannot compute on a backend.
+pub(crate) fn lacks(scheme: Scheme, node: &Node, model: &CostModel) -> bool {
+    let has_operator = model.has(scheme, node.op.operator(), node.kind);
+    node.encrypted && !(has_operator && (!node.wraps || scheme == Scheme::Tfhe))
 }
 
 /// Refuses a graph that a scheme cannot compute on a backend.

@@ -27,7 +27,9 @@ mod tests;
 mod value;
 mod washing;
 
-pub use instructions::{Integers, LookupCounts, count_lookups, washing_lookups};
+pub use instructions::{
+    InputNoise, Integers, LookupCounts, can_switch, count_lookups, switch_lookups, washing_lookups,
+};
 
 /// What the `pozzolan` crate exports.
 pub mod prelude {

@@ -184,6 +184,8 @@ impl Builder {
         multiply_by_i(input: ValueId) => MultiplyByI;
         dot_plain(terms: Vec<(ValueId, PlaintextId)>) => DotPlain;
         dot_scalar(inputs: Vec<ValueId>, scalars: Scalars) => DotScalar;
+        dot(pairs: Vec<(ValueId, ValueId)>) => Dot;
+        sum_blocks(input: ValueId, count: usize) => SumBlocks;
         relinearize(input: ValueId) => Relinearize;
         relinearize_rescale(input: ValueId) => RelinearizeRescale;
         rotate(input: ValueId, steps: usize) => Rotate;

@@ -86,6 +86,20 @@ pub(crate) fn rlwe(
             }
             sum.finish()?
         }
+        RlweInstruction::Dot(pairs) => {
+            let mut sum = SumOfProducts::default();
+            for (left, right) in pairs {
+                sum.add_polynomial(state(left)?, state(right)?)?;
+            }
+            sum.finish()?
+        }
+        RlweInstruction::SumBlocks(input, count) => {
+            require(
+                (1..=u32::MAX as usize).contains(count),
+                "a table has no such number of blocks",
+            )?;
+            state(input)?.summed(*count)?
+        }
         RlweInstruction::Relinearize(input) => match state(input)? {
             input @ State { components: 2, .. } => input.clone(),
             input => switch_key(domain, input, RlweKeyUse::Relinearize)?.divided(input.level),
@@ -229,6 +243,8 @@ pub(crate) fn integer(
         IntegerInstruction::Cast(input, width) => IntegerType { width: *width, ..type_of(*input)? },
         IntegerInstruction::Add(left, right)
         | IntegerInstruction::Subtract(left, right)
+        | IntegerInstruction::Divide(left, right)
+        | IntegerInstruction::Remainder(left, right)
         | IntegerInstruction::Multiply(left, right) => pair(left, right)?,
         IntegerInstruction::Greater(left, right) | IntegerInstruction::Equal(left, right) => {
             IntegerType { width: Width::holding(0, 1), ..pair(left, right)? }

@@ -52,6 +52,10 @@ pub enum RlweInstruction {
     DotPlain(Box<[(ValueId, PlaintextId)]>),
     /// Sums products of ciphertexts and scalars, and does not rescale.
     DotScalar(Box<[ValueId]>, Box<Scalars>),
+    /// Sums products of two ciphertexts each, and neither relinearizes nor rescales.
+    Dot(Box<[(ValueId, ValueId)]>),
+    /// Sums a value over the [blocks](crate::analysis::phases) of a table, of which there are at most so many.
+    SumBlocks(ValueId, usize),
     /// Turns three components into two.
     Relinearize(ValueId),
     /// Relinearizes if that is needed, and rescales.
@@ -124,6 +128,10 @@ pub enum IntegerInstruction {
     Subtract(ValueId, ValueId),
     /// Multiplies two columns of one width.
     Multiply(ValueId, ValueId),
+    /// Divides two columns of one width, and rounds toward zero. The quotient by zero is all ones.
+    Divide(ValueId, ValueId),
+    /// Gives the remainder of that division, which by zero is the dividend.
+    Remainder(ValueId, ValueId),
     /// Gives 1 where the first is greater, and 0 elsewhere.
     Greater(ValueId, ValueId),
     /// Gives 1 where the two are equal, and 0 elsewhere.
@@ -222,11 +230,15 @@ macro_rules! visit_operands {
                     [left, right].into_iter().for_each($visit)
                 }
                 Rlwe::DotPlain(terms) => terms.$iter().for_each(|(value, _)| $visit(value)),
+                Rlwe::Dot(pairs) => pairs
+                    .$iter()
+                    .for_each(|(left, right)| [left, right].into_iter().for_each(&mut $visit)),
                 Rlwe::DotScalar(values, _) | Rlwe::Concatenate(values) => {
                     values.$iter().for_each($visit)
                 }
                 Rlwe::Negate(value)
                 | Rlwe::MultiplyByI(value)
+                | Rlwe::SumBlocks(value, _)
                 | Rlwe::Relinearize(value)
                 | Rlwe::RelinearizeRescale(value)
                 | Rlwe::Rotate(value, _)
@@ -248,6 +260,8 @@ macro_rules! visit_operands {
                 Int::Add(left, right)
                 | Int::Subtract(left, right)
                 | Int::Multiply(left, right)
+                | Int::Divide(left, right)
+                | Int::Remainder(left, right)
                 | Int::Greater(left, right)
                 | Int::Equal(left, right) => [left, right].into_iter().for_each($visit),
                 Int::Select(flag, yes, no) => [flag, yes, no].into_iter().for_each($visit),
@@ -266,7 +280,7 @@ impl Instruction {
 
     /// Replaces each value that the instruction reads.
     pub(crate) fn map_operands(&mut self, replace: impl Fn(ValueId) -> ValueId) {
-        let visit = |value: &mut ValueId| *value = replace(*value);
+        let mut visit = |value: &mut ValueId| *value = replace(*value);
         visit_operands!(self, visit, iter_mut);
     }
 

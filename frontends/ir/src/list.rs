@@ -3,7 +3,7 @@
 use crate::domain::Domain;
 use crate::id::NodeId;
 use crate::id::{DomainId, PlaintextId, ValueId};
-use crate::instruction::{Instruction, PortPart};
+use crate::instruction::{Instruction, PortPart, RlweInstruction};
 use crate::plaintext::{Plaintext, PlaintextShape};
 use crate::pool::{Diagonals, Entry, Pool};
 use crate::types::{IntegerType, ValueType};
@@ -129,6 +129,13 @@ impl InstructionList {
     /// Returns whether the list is on TFHE, and not on CKKS, BGV or BFV.
     pub fn is_on_tfhe(&self) -> bool {
         self.domains.is_empty()
+    }
+
+    /// Returns whether the list sums values over the blocks of a table.
+    pub fn has_blocks(&self) -> bool {
+        let is_sum =
+            |it: &Instruction| matches!(it, Instruction::Rlwe(RlweInstruction::SumBlocks(..)));
+        self.instructions.iter().any(is_sum)
     }
 
     /// Returns the parameters of a domain.

@@ -94,7 +94,7 @@ pub struct ClearTensor {
 }
 
 /// What one run gives a list beside its ciphertexts.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ClearInputs {
     /// The elements of each [`ClearTensor`] that is no constant, by its node.
     pub tensors: HashMap<NodeId, Words>,

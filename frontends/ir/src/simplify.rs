@@ -35,15 +35,19 @@ fn unchanged_operand(list: &InstructionList, instruction: &Instruction) -> Optio
 
 /// Returns whether an instruction is worth waiting for another region, which ends before its values are read.
 fn is_costly(list: &InstructionList, index: usize) -> bool {
-    use IntegerInstruction::{Equal, Greater, Multiply, Select};
+    use IntegerInstruction::{Divide, Equal, Greater, Multiply, Remainder, Select};
     matches!(
         list.instructions[index],
-        Instruction::Integer(Multiply(..) | Greater(..) | Equal(..) | Select(..))
+        Instruction::Integer(
+            Multiply(..) | Divide(..) | Remainder(..) | Greater(..) | Equal(..) | Select(..)
+        )
     ) || !keys_of(list, index).is_empty()
 }
 
 /// Makes the readers of a repeated value read an earlier computation of it, by value numbering.
 fn share_repeats(list: &mut InstructionList, in_bootstrap: &[bool]) {
+    // Blocks run side by side and each in order, so nothing waits for a value that it shares.
+    let has_blocks = list.has_blocks();
     // For each value, the first one that equals it, and the one that its readers are to read.
     let mut numbers = Vec::<ValueId>::with_capacity(list.value_count());
     let mut names = Vec::<ValueId>::with_capacity(list.value_count());
@@ -79,7 +83,7 @@ fn share_repeats(list: &mut InstructionList, in_bootstrap: &[bool]) {
             let region = list.region_of(index);
             let latest = seen.entry(words.0).or_insert((own, region));
             equal = latest.0;
-            if latest.1 != region && !is_costly(list, index) {
+            if latest.1 != region && !is_costly(list, index) && !has_blocks {
                 *latest = (own, region);
             }
             name = latest.0;

@@ -151,6 +151,11 @@ impl InstructionList {
         match instruction {
             RlweInstruction::Add(left, right) => format!("Add {left}, {right}"),
             RlweInstruction::Subtract(left, right) => format!("Subtract {left}, {right}"),
+            RlweInstruction::Dot(pairs) => {
+                let terms = pairs.iter().map(|(left, right)| format!("{left} * {right}"));
+                format!("Dot {}", Vec::from_iter(terms).join(", "))
+            }
+            RlweInstruction::SumBlocks(input, count) => format!("SumBlocks {input}, {count}"),
             RlweInstruction::Negate(input) => format!("Negate {input}"),
             RlweInstruction::Multiply(left, right) => format!("Multiply {left}, {right}"),
             RlweInstruction::MultiplyRelinearize(left, right) => {
@@ -205,6 +210,8 @@ fn integer_text(instruction: &IntegerInstruction) -> String {
         IntegerInstruction::Subtract(left, right) => format!("IntSubtract {left}, {right}"),
         IntegerInstruction::Multiply(left, right) => format!("IntMultiply {left}, {right}"),
         IntegerInstruction::Greater(left, right) => format!("IntGreater {left}, {right}"),
+        IntegerInstruction::Divide(left, right) => format!("IntDivide {left}, {right}"),
+        IntegerInstruction::Remainder(left, right) => format!("IntRemainder {left}, {right}"),
         IntegerInstruction::Equal(left, right) => format!("IntEqual {left}, {right}"),
         IntegerInstruction::Select(flag, yes, no) => format!("IntSelect {flag}, {yes}, {no}"),
         IntegerInstruction::Lookup(input, table, _) => {

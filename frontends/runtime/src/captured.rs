@@ -34,6 +34,9 @@ impl CapturedPlan {
                 "it needs a plan with one set of RLWE parameters",
             ));
         }
+        if executor.plan().interface().table().is_some() {
+            return Err(RuntimeError::NotCapturable("its table has no fixed number of blocks"));
+        }
         let span = executor.span().entered();
         let clear = executor.admit(inputs, options)?;
         // A graph has the calls of one engine, in the order of the list.
@@ -83,8 +86,9 @@ impl CapturedPlan {
             return Err(RuntimeError::Signature);
         }
         self.executor.check(inputs, options)?;
-        let tensors =
-            (0..inputs.count()).map(|port| inputs.tensor(port)).collect::<Result<Vec<_>, _>>()?;
+        let tensors = (0..self.executor.plan().interface().inputs.len())
+            .map(|port| inputs.tensor(port))
+            .collect::<Result<Vec<_>, _>>()?;
         let batches = Vec::from_iter(tensors.iter().flat_map(|tensor| tensor.parts()));
         Ok(self.graph.replay(&batches).map_err(|error| CircuitError::Engine(error.into()))?)
     }

@@ -6,10 +6,11 @@ use crate::prepared::{Keys, PreparedPlan};
 use crate::profile::{Profile, Timing};
 use crate::progress::Progress;
 use crate::run::{Run, public_keys, release};
-use backend_default::prelude::RlweCiphertext;
+use crate::{blocks, switch};
+use backend_default::prelude::{GlweSeededCiphertextVector64, RlweCiphertext};
 use backend_default::{RlweBackend, TfheBackend};
 use client::error::program::Outcome;
-use client::plan::keys::EncryptedTensor;
+use client::plan::keys::{EncryptedTensor, PerScheme};
 use client::prelude::{
     EncryptedValues, Origin, ProgramError, ProgramEvaluationKey, Values, VectorPublicKey,
 };
@@ -31,12 +32,27 @@ use vector::device::RlweDevice;
 pub struct Executor {
     prepared: PreparedPlan,
     keys: Arc<Keys>,
+    tail: Option<Arc<Tail>>,
+}
+
+/// The tail of a plan, with one client's keys.
+struct Tail {
+    executor: Executor,
+    /// The keyswitch key from each RLWE domain.
+    from: Vec<GlweSeededCiphertextVector64>,
 }
 
 impl PreparedPlan {
     /// Prepares one client's key, and returns an executor that shares everything else with this plan's others.
     pub fn executor(&self, key: &ProgramEvaluationKey) -> Result<Executor, ProgramError> {
-        Ok(Executor { keys: self.prepare_keys(key)?.into(), prepared: self.clone() })
+        let keys = self.prepare_keys(key)?.into();
+        let mut tail = None;
+        if let Some((prepared, switch)) = self.tail().zip(key.switch.as_ref()) {
+            let keys = prepared.prepare_tfhe_key(&switch.tail)?.into();
+            let executor = Executor { prepared: prepared.clone(), keys, tail: None };
+            tail = Some(Tail { executor, from: switch.from.clone() }.into());
+        }
+        Ok(Executor { prepared: self.clone(), keys, tail })
     }
 }
 
@@ -92,20 +108,27 @@ impl Executor {
         let regions = self.plan().list().regions();
         let timings = Mutex::new(vec![Timing::default(); regions.len()]);
         let parent = Span::clone(&span);
-        self.prepared.schedule().run(0..regions.len(), &|region| {
-            // A region waits for the device, so that its time is its own.
+        let timed = |region: usize, work: &dyn Fn() -> Outcome| {
+            // The work waits for the device, so that its time is its own.
             let (result, timing) = Timing::of(start, || {
-                self.run_region(
-                    &run,
-                    region,
-                    regions[region].span.clone(),
-                    (options, &progress, &parent),
-                )?;
+                work()?;
                 Ok(self.prepared.device().synchronize()?)
             });
-            timings.lock().unwrap_or_else(PoisonError::into_inner)[region] = timing;
+            timings.lock().unwrap_or_else(PoisonError::into_inner)[region].extend(timing);
             result
-        })?;
+        };
+        match self.prepared.phases() {
+            Some(phases) => blocks::run(&run, phases, inputs, &|run, index, _| {
+                options.check_not_cancelled()?;
+                timed(self.plan().list().region_of(index), &|| run.step(index))
+            })?,
+            None => self.prepared.schedule().run(0..regions.len(), &|region| {
+                let span = &regions[region].span;
+                timed(region, &|| {
+                    self.run_region(&run, region, span.clone(), (options, &progress, &parent))
+                })
+            })?,
+        }
         let outputs = self.release(self.bare_outputs(&run), options)?;
         let timings = timings.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok((outputs, Profile::new(self.plan(), &clear_timings, &timings, start.elapsed())))
@@ -185,13 +208,41 @@ impl Executor {
         options: RunOptions,
     ) -> Outcome<Vec<EncryptedTensor>> {
         let run = self.start(inputs, self.prepared.device(), self.admit(inputs, options)?, 0);
-        self.run_span(
-            &run,
-            0..self.plan().list().instructions().len(),
-            options,
-            &self.progress(options, 0),
-        )?;
+        let progress = self.progress(options, 0);
+        if let Some(phases) = self.prepared.phases() {
+            blocks::run(&run, phases, inputs, &|run, index, share| {
+                options.check_not_cancelled()?;
+                run.step(index).map(|()| progress.advance_by(Some((index, share))))
+            })?;
+            progress.advance_by(None);
+        } else {
+            self.run_span(&run, 0..self.plan().list().instructions().len(), options, &progress)?;
+        }
         Ok(self.bare_outputs(&run))
+    }
+
+    /// Returns the outputs of a tail, ready to send, from all the bare outputs of the part before it.
+    fn run_tail(
+        &self,
+        tail: &Tail,
+        bare: &[EncryptedTensor],
+        options: RunOptions,
+    ) -> Outcome<Vec<EncryptedTensor>> {
+        let _span = tracing::debug_span!("tail").entered();
+        let Self { prepared, keys, .. } = &tail.executor;
+        let options = options.without_progress();
+        let clear = compute_clear(prepared.plan(), options, |_, compute| compute())?;
+        let mut run = Run::new(prepared, keys, prepared.device(), clear, 0);
+        let PerScheme::Tfhe(evaluator) = &**keys else { unreachable!("a tail is on TFHE") };
+        for (port, columns) in
+            switch::inputs(self.plan().interface(), bare, &tail.from, evaluator).enumerate()
+        {
+            options.check_not_cancelled()?;
+            run.give_columns(port, columns?);
+        }
+        let all = 0..prepared.plan().list().instructions().len();
+        tail.executor.run_span(&run, all, options, &tail.executor.progress(options, 0))?;
+        Ok(tail.executor.bare_outputs(&run))
     }
 
     /// Runs the instructions between two positions, region by region and in parallel.
@@ -252,10 +303,15 @@ impl Executor {
 
     pub(crate) fn release(
         &self,
-        bare: Vec<EncryptedTensor>,
+        mut bare: Vec<EncryptedTensor>,
         options: RunOptions,
     ) -> Outcome<EncryptedValues> {
-        release_all(self.plan(), &public_keys(&self.keys), bare, options)
+        let of_tail =
+            self.tail.as_ref().map(|tail| self.run_tail(tail, &bare, options)).transpose()?;
+        bare.truncate(self.plan().interface().replies().len());
+        let mut reply = release_all(self.plan(), &public_keys(&self.keys), bare, options)?;
+        reply.tensors.extend(of_tail.into_iter().flatten());
+        Ok(reply)
     }
 }
 

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`prepared`], [`executor`] | a plan on a device, and that with one client's keys |
 //! | [`options`], [`inputs`], [`run`] | one run: what it is given, and each instruction |
+//! | [`blocks`], [`switch`] | the loop over a table, and the switch to TFHE |
 //! | [`schedule`], [`progress`], [`profile`] | running regions in parallel, and reporting on them |
 //! | [`checkpoint`], [`store`] | saving the live values at a position, and the folder that holds them |
 //! | [`paging`] | running within a budget of memory |
@@ -15,6 +16,7 @@
 #![allow(rustdoc::private_intra_doc_links, reason = "this page is for contributors")]
 
 pub mod batches;
+mod blocks;
 mod captured;
 mod checkpoint;
 #[cfg(feature = "mpi")]
@@ -31,6 +33,7 @@ mod run;
 mod schedule;
 mod settings;
 mod store;
+mod switch;
 mod worker;
 
 pub use run::Run;

@@ -54,6 +54,10 @@ impl<'a> RunOptions<'a> {
         Self { cancel: Some(flag), ..self }
     }
 
+    pub(crate) fn without_progress(self) -> Self {
+        Self { progress: None, ..self }
+    }
+
     pub(crate) fn check_not_cancelled(&self) -> Outcome {
         let is_cancelled = self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed));
         if is_cancelled { Err(ProgramError::Cancelled) } else { Ok(()) }
@@ -62,7 +66,7 @@ impl<'a> RunOptions<'a> {
     /// Returns all of the options that the outputs depend on.
     pub(crate) fn signature(&self) -> Vec<u64> {
         let mut record = Record(vec![self.rows.map_or(u64::MAX, |rows| rows as u64)]);
-        for (name, (_, words)) in self.clear.iter().flat_map(|values| &values.0) {
+        for (name, (_, words)) in self.clear.iter().flat_map(|values| &values.tensors) {
             record.text(name);
             record.list(words.iter().copied());
         }

@@ -9,6 +9,7 @@ use client::plan::keys::PerScheme;
 use client::prelude::{EvaluationKey, ProgramError, ProgramEvaluationKey, VectorPublicKey};
 use compiler::prelude::Plan;
 use integer::prelude::Evaluator;
+use ir::analysis::Phases;
 use ir::{ClearInputs, PlaintextId};
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -44,7 +45,11 @@ struct Shared {
     schedule: Schedule,
     timeline: OnceLock<Timeline>,
     device: Arc<dyn RlweDevice>,
-    prepare_tfhe_key: Box<PrepareTfheKey>,
+    prepare_tfhe_key: Arc<PrepareTfheKey>,
+    /// The loop over the blocks of the plan's table, if it has one.
+    phases: Option<Phases>,
+    /// The part of the plan that runs on TFHE after this one, if any does.
+    tail: Option<PreparedPlan>,
     /// The entries of the constant pool that are kept, once they have been encoded.
     plaintexts: Vec<OnceLock<DevicePlaintext>>,
 }
@@ -65,21 +70,26 @@ impl PreparedPlan {
             let engine = parent.lock().unwrap_or_else(PoisonError::into_inner).fork();
             Evaluator::new(engine.or_engine_error()?, key)
         };
-        Self::on_device(plan, device, Box::new(prepare_tfhe_key))
+        Self::on_device(plan, device, Arc::new(prepare_tfhe_key))
     }
 
     fn on_device(
         plan: &Plan,
         device: Arc<dyn RlweDevice>,
-        prepare_tfhe_key: Box<PrepareTfheKey>,
+        prepare_tfhe_key: Arc<PrepareTfheKey>,
     ) -> Outcome<Self> {
         let list = plan.list();
+        let tail = plan
+            .tail()
+            .map(|tail| Self::on_device(&tail, device.clone(), prepare_tfhe_key.clone()));
         let prepared = Self(Arc::new(Shared {
             plan: plan.clone(),
             schedule: Schedule::new(list),
             timeline: OnceLock::new(),
             device,
             prepare_tfhe_key,
+            phases: plan.phases(),
+            tail: tail.transpose()?,
             plaintexts: vec![OnceLock::new(); list.plaintext_ids().len()],
         }));
         for id in list.plaintext_ids().filter(|&id| list.plaintext_shape(id).is_table) {
@@ -104,6 +114,19 @@ impl PreparedPlan {
         &self.0.schedule
     }
 
+    pub(crate) fn phases(&self) -> Option<&Phases> {
+        self.0.phases.as_ref()
+    }
+
+    pub(crate) fn tail(&self) -> Option<&Self> {
+        self.0.tail.as_ref()
+    }
+
+    /// Moves a key of TFHE to the device.
+    pub(crate) fn prepare_tfhe_key(&self, key: &EvaluationKey) -> Outcome<Keys> {
+        Ok(PerScheme::Tfhe((self.0.prepare_tfhe_key)(key)?))
+    }
+
     pub(crate) fn timeline(&self) -> &Timeline {
         self.0.timeline.get_or_init(|| Timeline::new(self.plan()))
     }
@@ -116,7 +139,7 @@ impl PreparedPlan {
     pub(crate) fn prepare_keys(&self, key: &ProgramEvaluationKey) -> Outcome<Keys> {
         key.check(self.plan().interface())?;
         Ok(match &key.keys {
-            PerScheme::Tfhe(key) => PerScheme::Tfhe((self.0.prepare_tfhe_key)(key)?),
+            PerScheme::Tfhe(key) => self.prepare_tfhe_key(key)?,
             PerScheme::Rlwe(keys) => {
                 let upload = keys
                     .iter()

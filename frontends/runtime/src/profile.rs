@@ -34,6 +34,11 @@ impl Timing {
         let end = origin.elapsed();
         (result, Self { start, end, thread: rayon::current_thread_index().unwrap_or(0) })
     }
+
+    /// Counts more work as if it followed this at once.
+    pub(crate) fn extend(&mut self, more: Self) {
+        if self.end.is_zero() { *self = more } else { self.end += more.end - more.start }
+    }
 }
 
 /// What one node of a plan took.

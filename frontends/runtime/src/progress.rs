@@ -53,6 +53,14 @@ impl<'a> Progress<'a> {
         Self { report, done: Mutex::new((position, share)) }
     }
 
+    /// Reports that a share of the runs of one instruction are done, or with `None` that all the work is.
+    pub(crate) fn advance_by(&self, step: Option<(usize, f64)>) {
+        let Some((report, timeline)) = self.report else { return };
+        let (_, done) = &mut *self.done.lock().unwrap_or_else(PoisonError::into_inner);
+        *done += step.map_or(1.0, |(index, share)| share * timeline.share(index..index + 1));
+        report(done.min(1.0));
+    }
+
     /// Reports that some more instructions are done.
     pub(crate) fn advance(&self, span: Range<usize>) {
         let Some((report, timeline)) = self.report else { return };

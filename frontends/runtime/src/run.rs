@@ -9,7 +9,7 @@ use client::plan::keys::{EncryptedTensor, PerScheme};
 use client::prelude::{EncryptedValues, VectorPublicKey};
 use compiler::prelude::Plan;
 use integer::Integers;
-use ir::{ClearInputs, Instruction, PortPart, Registers, ValueId};
+use ir::{ClearInputs, Instruction, PortPart, Registers, RlweInstruction, ValueId};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
@@ -25,12 +25,16 @@ pub struct Run<'a> {
     prepared: &'a PreparedPlan,
     keys: &'a Keys,
     device: &'a dyn RlweDevice,
-    clear: ClearInputs,
+    clear: Cow<'a, ClearInputs>,
     registers: Registers<'a, Value>,
     /// The inputs that have been given, by port.
     inputs: HashMap<usize, Cow<'a, EncryptedTensor>>,
     /// All the inputs, if they were given at once.
     query: Option<&'a EncryptedValues>,
+    /// The block of those that the run reads, if it is one pass of a loop.
+    block: Option<usize>,
+    /// The columns of each input that was switched from RLWE, by port.
+    switched: HashMap<usize, Vec<Integers>>,
     /// The parts of the outputs that have left the list, each as a tensor of one part.
     outputs: Mutex<BTreeMap<PortPart, EncryptedTensor>>,
     /// The regions that [`Self::compute_output`] has run.
@@ -55,10 +59,12 @@ impl<'a> Run<'a> {
             prepared,
             keys,
             device,
-            clear,
+            clear: Cow::Owned(clear),
             registers: Registers::new(prepared.plan().list(), position),
             inputs: HashMap::new(),
             query: None,
+            block: None,
+            switched: HashMap::new(),
             outputs: Mutex::default(),
             finished: BTreeSet::new(),
         }
@@ -78,6 +84,46 @@ impl<'a> Run<'a> {
         self.query = Some(inputs);
     }
 
+    /// Gives the run of a tail one of its inputs.
+    pub(crate) fn give_columns(&mut self, port: usize, columns: Vec<Integers>) {
+        self.switched.insert(port, columns);
+    }
+
+    /// Starts one pass of this run's loop, with the values that all passes share.
+    pub(crate) fn for_block(
+        &self,
+        block: usize,
+        shared: &[(ValueId, DeviceCiphertext)],
+    ) -> Run<'_> {
+        let mut run = Run::new(self.prepared, self.keys, self.device, ClearInputs::default(), 0);
+        run.clear = Cow::Borrowed(&*self.clear);
+        run.query = self.query;
+        run.block = Some(block);
+        shared.iter().for_each(|(value, batch)| run.write(*value, batch.clone()));
+        run
+    }
+
+    /// Takes one read of an RLWE value.
+    pub(crate) fn read(&self, value: ValueId) -> DeviceCiphertext {
+        self.registers.read(value).into_batch()
+    }
+
+    pub(crate) fn write(&self, value: ValueId, batch: DeviceCiphertext) {
+        self.registers.write(value, Value::Batch(batch));
+    }
+
+    /// Returns the sum of what a value was in two passes of the loop.
+    pub(crate) fn add(
+        &self,
+        value: ValueId,
+        left: &DeviceCiphertext,
+        right: &DeviceCiphertext,
+    ) -> Outcome<DeviceCiphertext> {
+        let sum = Instruction::Rlwe(RlweInstruction::Add(value, value.into()));
+        let terms = [left, right].map(|term| Value::Batch(term.clone()));
+        Ok(self.execute(&sum, terms.into())?.remove(0).into_batch())
+    }
+
     /// Executes one instruction, whose operands must have been computed.
     pub fn step(&self, index: usize) -> Outcome {
         let list = self.plan().list();
@@ -85,7 +131,14 @@ impl<'a> Run<'a> {
         let instruction = &list.instructions()[index];
         self.registers.step(index, |operands| {
             if let Instruction::Input(input) = *instruction {
-                let given = self.query.map(|query| query.tensor(input.port)).transpose()?;
+                if let Some(columns) = self.switched.get(&input.port) {
+                    return Ok(vec![Value::Column(columns[input.part].clone())]);
+                }
+                let given = self.query.map(|query| match self.block {
+                    Some(block) => query.block_tensor(block, input.port),
+                    None => query.tensor(input.port),
+                });
+                let given = given.transpose()?;
                 let tensor = given.as_ref().or(self.inputs.get(&input.port));
                 origin().require(tensor.is_some(), "the plan needs it before it is received")?;
                 let value = ValueId::new(list.values_before(index));

@@ -137,7 +137,12 @@ impl Worker {
             }
             Mode::Captured(graph) if graph.fits(options) => graph.replay(inputs, options),
             Mode::Captured(graph) => Ok(graph.executor().run_with(inputs, options)?),
-            Mode::Parallel(executor) if entry.is_none() => Ok(executor.run_with(inputs, options)?),
+            // The loop over a table has no position to save.
+            Mode::Parallel(executor)
+                if entry.is_none() || executor.plan().interface().table().is_some() =>
+            {
+                Ok(executor.run_with(inputs, options)?)
+            }
             Mode::Parallel(executor) => {
                 let executor = executor.clone();
                 let _span = executor.span().entered();

@@ -40,6 +40,10 @@ pub(crate) fn execute(
             IntegerInstruction::Add(..) => operand(0).wrapping_add(operand(1)),
             IntegerInstruction::Subtract(..) => operand(0).wrapping_sub(operand(1)),
             IntegerInstruction::Multiply(..) => operand(0).wrapping_mul(operand(1)),
+            IntegerInstruction::Divide(..) => operand(0).checked_div(operand(1)).unwrap_or(-1),
+            IntegerInstruction::Remainder(..) => {
+                operand(0).checked_rem(operand(1)).unwrap_or(operand(0))
+            }
             IntegerInstruction::Greater(..) => (operand(0) > operand(1)).into(),
             IntegerInstruction::Equal(..) => (operand(0) == operand(1)).into(),
             IntegerInstruction::Select(..) => operand(if operand(0) == 0 { 2 } else { 1 }),

@@ -1,6 +1,6 @@
 //! Clear, simulated and encrypted runs side by side.
 
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, first_rows};
 use crate::simulator::Simulator;
 use client::error::program::Outcome;
 use client::plan::elements::Elements;
@@ -65,10 +65,20 @@ impl Simulator {
     /// A plan is right for all inputs in their declared ranges, so that takes a false promise: an assumed
     /// range, a comparison's gap, or a function that its samples missed.
     pub fn debug(&self, values: &Values) -> Result<Option<Divergence>, ProgramError> {
-        compare(&self.plan, values, self.seed, None)
+        for first_row in first_rows(&self.plan, values)? {
+            let found = compare(&self.plan, (values, first_row), self.seed, None)?;
+            self.plan.interface().check_names(values)?;
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        let Some(tail) = self.plan.tail() else { return Ok(None) };
+        let inputs = self.inputs_of_tail(values, &self.run_part(&self.plan, values, 0.0)?)?;
+        compare(&tail, (&inputs, 0), self.seed, None)
     }
 
     /// Debugs as [`Self::debug`] does, with an encrypted run beside the other two, whose every node is decrypted.
+    /// It takes only the first block of a table, and stops before a switch to TFHE.
     pub fn debug_encrypted(
         &self,
         values: &Values,
@@ -81,7 +91,7 @@ impl Simulator {
         let mut run = executor.begin(values)?;
         let inputs = client.encrypt(values)?;
         run.give_all(&inputs);
-        compare(plan, values, self.seed, Some((client, run)))
+        compare(plan, (values, 0), self.seed, Some((client, run)))
     }
 }
 
@@ -94,12 +104,12 @@ struct Reference {
 }
 
 impl Reference {
-    fn new(graph: &Graph, inputs: &Values, bounds: &[f64]) -> Self {
+    fn new(graph: &Graph, (inputs, first_row): (&Values, usize), bounds: &[f64]) -> Self {
         let mut values = ByNode::<Words>::default();
         for (node, &bound) in zip(&graph.nodes, bounds) {
             let operands = Vec::from_iter(node.operands.iter().map(|&operand| &*values[operand]));
             let words = if let Op::Input(input) = &node.op {
-                inputs.input(input)
+                inputs.block(input, first_row)
             } else {
                 graph.evaluate(node, &operands)
             };
@@ -190,13 +200,13 @@ fn first_stray(
 /// Runs a plan region by region, and compares the result of each node with the tensor IR's.
 fn compare(
     plan: &Plan,
-    inputs: &Values,
+    (inputs, first_row): (&Values, usize),
     seed: u64,
     encrypted: Option<(&ProgramClientKey, Run)>,
 ) -> Outcome<Option<Divergence>> {
     let list = plan.list();
     let tensors = plan.tensors();
-    let mut simulation = Simulation::new(plan, inputs, seed)?;
+    let mut simulation = Simulation::new(plan, inputs, seed, first_row)?;
     let mut bounds = tensors.graph.table(0.0);
     let mut parts_left = tensors.graph.table(0);
     for region in list.regions().iter().filter(|region| region.role == Role::Compute) {
@@ -217,7 +227,7 @@ fn compare(
             bounds[id] = f64::INFINITY;
         }
     }
-    let reference = Reference::new(&tensors.graph, inputs, &bounds);
+    let reference = Reference::new(&tensors.graph, (inputs, first_row), &bounds);
 
     let mut simulated_parts = tensors.graph.table(Vec::new());
     let mut encrypted_parts = tensors.graph.table(Vec::new());

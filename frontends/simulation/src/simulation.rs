@@ -14,8 +14,11 @@ use compiler::internals::require_memory;
 use compiler::prelude::Plan;
 use ir::analysis::{added_noise, peak_bytes};
 use ir::{
-    BootstrapRegion, ClearInputs, DomainId, Instruction, PortPart, Registers, ValueId, ValueType,
+    BootstrapRegion, ClearInputs, DomainId, Instruction, PortPart, Registers, RlweInstruction,
+    ValueId, ValueType,
 };
+use std::collections::BTreeMap;
+use std::iter::zip;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -33,8 +36,14 @@ pub(crate) struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    /// Checks a run's inputs, clear and encrypted, and starts it.
-    pub(crate) fn new(plan: &'a Plan, values: &Values, seed: u64) -> Outcome<Self> {
+    /// Checks a run's inputs, clear and encrypted, and starts it on the block of its table that starts at a row. The caller
+    /// has checked that table.
+    pub(crate) fn new(
+        plan: &'a Plan,
+        values: &Values,
+        seed: u64,
+        first_row: usize,
+    ) -> Outcome<Self> {
         let bytes = |value| match plan.list().type_of(value) {
             ValueType::Rlwe(_, state) => {
                 (size_of::<f64>() * state.count * state.context.slot_count()) as u64
@@ -47,9 +56,8 @@ impl<'a> Simulation<'a> {
         let inputs = interface
             .inputs
             .iter()
-            .map(|port| values.input(&port.declared))
+            .map(|port| values.block(&port.declared, first_row))
             .collect::<Outcome<_>>()?;
-        interface.check_names(values)?;
         Ok(Self {
             plan,
             clear: ClearInputs { tensors, ..ClearInputs::default() },
@@ -58,6 +66,44 @@ impl<'a> Simulation<'a> {
             noise: Noise::new(seed),
             outputs: vec![Vec::new(); interface.outputs.len()],
         })
+    }
+
+    /// Runs a whole list on inputs that [`first_rows`] has checked.
+    pub(crate) fn of_all(
+        plan: &'a Plan,
+        values: &Values,
+        seed: u64,
+        blocks: &[usize],
+    ) -> Outcome<Self> {
+        let list = plan.list();
+        let all = 0..list.instructions().len();
+        let mut sums = BTreeMap::<ValueId, Batch>::new();
+        let is_sum = |index: &usize| {
+            matches!(list.instructions()[*index], Instruction::Rlwe(RlweInstruction::SumBlocks(..)))
+        };
+        // Each block runs the whole list, on the sums so far. So the last has the outputs.
+        let mut last = None;
+        for (block, &first_row) in zip(0.., blocks) {
+            let mut simulation = Self::new(plan, values, seed.wrapping_add(block), first_row)?;
+            let mut start = 0;
+            for index in all.clone().filter(is_sum) {
+                let sum = ValueId::new(list.values_before(index));
+                simulation.registers.expect_read(sum);
+                simulation.run(start..index + 1)?;
+                start = index + 1;
+                let state = list.state(sum);
+                let own = simulation.registers.read(sum).into_batch();
+                let add = |earlier: &Batch| {
+                    SlotRing::new(&state.context).add(state.count, earlier, 1, &own)
+                };
+                let total = sums.get(&sum).map_or(own.clone(), add);
+                simulation.registers.write(sum, Value::Batch(total.clone()));
+                sums.insert(sum, total);
+            }
+            simulation.run(start..all.end)?;
+            last = Some(simulation);
+        }
+        Ok(last.expect("a run has a block"))
     }
 
     /// Runs some instructions, which have each of their bootstraps whole.
@@ -148,6 +194,15 @@ impl<'a> Simulation<'a> {
         };
         Elements::of_slots(layout, parts.into_iter().enumerate().map(decode))
     }
+}
+
+/// Checks the table of a run, and returns the first row of each block. Without a table there is one.
+pub(crate) fn first_rows(plan: &Plan, values: &Values) -> Outcome<Vec<usize>> {
+    let interface = plan.interface();
+    let Some(table) = interface.table() else { return Ok(vec![0]) };
+    let rows = interface.given_rows(values)?;
+    table.check(rows, 1)?;
+    Ok((0..rows).step_by(table.block_rows).collect())
 }
 
 /// Returns a part of an input, as encryption would give it.

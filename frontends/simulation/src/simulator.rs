@@ -1,7 +1,10 @@
 //! The simulated backend.
 
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, first_rows};
+use client::error::program::Outcome;
+use client::plan::answers::finish;
 use client::plan::elements::Elements;
+use client::plan::interface::Port;
 use client::plan::number::ElementType;
 use client::prelude::{ProgramError, Values};
 use compiler::prelude::Plan;
@@ -53,10 +56,42 @@ impl Simulator {
     /// Returns the outputs, with a flood of this deviation on each real.
     #[doc(hidden)]
     pub fn run_with_flood(&self, values: &Values, deviation: f64) -> Result<Values, ProgramError> {
-        let mut simulation = Simulation::new(&self.plan, values, self.seed)?;
-        simulation.run(0..self.plan.list().instructions().len())?;
-
         let interface = self.plan.interface();
+        let mut outputs = self.run_part(&self.plan, values, deviation)?;
+        interface.check_names(values)?;
+        if let Some(tail) = self.plan.tail() {
+            let inputs = self.inputs_of_tail(values, &outputs)?;
+            outputs.tensors.extend(self.run_part(&tail, &inputs, deviation)?.tensors);
+            for port in &interface.outputs[interface.replies().len()..] {
+                outputs = outputs.without(&port.declared.name);
+            }
+        }
+        finish(&interface.answers, outputs)
+    }
+
+    /// Returns a run's inputs, with those that the outputs before the tail are switched to.
+    pub(crate) fn inputs_of_tail(&self, inputs: &Values, outputs: &Values) -> Outcome<Values> {
+        let interface = self.plan.interface();
+        let conversions = interface.conversions().expect("the plan was verified");
+        let mut inputs = inputs.clone();
+        for (conversion, input) in
+            zip(conversions, interface.tail.iter().flat_map(|tail| &tail.inputs))
+        {
+            let word = |port: &Port| {
+                let (kind, words) = &outputs.tensors[&port.declared.name];
+                if conversion.is_sign { (kind.integer(words[0]) < 0).into() } else { words[0] }
+            };
+            let words = interface.outputs[conversion.ports.clone()].iter().map(word).collect();
+            inputs = inputs.with_words(&input.declared.name, input.declared.kind, words);
+        }
+        Ok(inputs)
+    }
+
+    /// Returns the outputs of the plan's part on RLWE or of its tail, as they travel.
+    pub(crate) fn run_part(&self, plan: &Plan, values: &Values, deviation: f64) -> Outcome<Values> {
+        let mut simulation =
+            Simulation::of_all(plan, values, self.seed, &first_rows(plan, values)?)?;
+        let interface = plan.interface();
         let has_flags = interface.outputs.iter().any(|port| port.is_flag());
         let mut outputs = Values::new();
         for (port, parts) in zip(&interface.outputs, std::mem::take(&mut simulation.outputs)) {
@@ -75,7 +110,7 @@ impl Simulator {
                     .noise
                     .add_deviation(if kind == ElementType::Real { deviation } else { 0.0 }, reals);
             }
-            outputs = outputs.with_words(name, kind, elements.words(kind, port.range()));
+            outputs = outputs.with_words(name, kind, elements.into_output(interface, port));
         }
         Ok(outputs)
     }

@@ -99,7 +99,7 @@ impl<'a> SlotRing<'a> {
     }
 
     /// Returns `left + sign * right`, where `right` may be a plaintext.
-    fn add(self, count: usize, left: &Batch, sign: i64, right: &Batch) -> Batch {
+    pub(crate) fn add(self, count: usize, left: &Batch, sign: i64, right: &Batch) -> Batch {
         let signs = vec![self.integer(sign); self.context.slot_count()];
         let item = |item: usize| {
             let mut sum = left[item % left.len()].to_vec();
@@ -170,6 +170,11 @@ pub(crate) fn execute(
             let factors = scalars.iter(ring.context).map(|scalar| ring.scalar(scalar));
             ring.sum_of_products(result.count, zip(&operands, factors).map(Ok))?
         }
+        RlweInstruction::Dot(_) => {
+            let pairs =
+                operands.as_chunks().0.iter().map(|[left, right]| Ok((left, right.clone())));
+            ring.sum_of_products(result.count, pairs)?
+        }
         RlweInstruction::Rotate(_, steps) => ring.rotate(input, *steps),
         RlweInstruction::RotateHoisted(_, steps) => {
             return Ok(steps.iter().map(|&steps| ring.rotate(input, steps)).collect());
@@ -183,6 +188,7 @@ pub(crate) fn execute(
             ring.scalar(Scalar::Real(real_scale(list.state(*value).scale) / real_scale(*scale))),
         )?,
         RlweInstruction::Conjugate(_)
+        | RlweInstruction::SumBlocks(..)
         | RlweInstruction::Relinearize(_)
         | RlweInstruction::RelinearizeRescale(_)
         | RlweInstruction::Rescale(_)

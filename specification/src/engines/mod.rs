@@ -57,6 +57,7 @@ mod plaintext;
 mod public_key;
 mod rlwe_client;
 mod rlwe_evaluation;
+mod scheme_switch;
 mod secret_key;
 mod seeded;
 mod serialization;
@@ -83,6 +84,7 @@ families!(
     public_key,
     rlwe_client,
     rlwe_evaluation,
+    scheme_switch,
     secret_key,
     seeded,
     serialization,

@@ -1,21 +1,7 @@
-//! Comparisons and decision trees on the digits of inputs.
+//! Decision trees on the digits of inputs.
 
 use super::*;
 use compiler::internals::{Forest, Test, Tree, TreeNode};
-
-pub fn digits_compare_and_look_up_without_tfhe<E: Engine>(engine: impl Fn() -> E) {
-    let table = Vec::from_iter((0..=40).map(|index| index * index % 7));
-    for packing in [Packing::AcrossRows, Packing::WithinRow] {
-        let planner = small(64).digits().scheme(Scheme::Bgv).packing(packing);
-        let told = agree(engine(), &planner, 1, |source| {
-            let ages = source.encrypted(&[9, 2], 0..=40_i64);
-            let wages = source.encrypted(&[9, 2], 0..=1000_i64);
-            let count = ages.eq(40).sum(0);
-            vec![(ages.gt(17) * wages).sum(0), count, ages.lookup(&table)]
-        });
-        assert_eq!(told.unwrap().scheme, Scheme::Bgv);
-    }
-}
 
 /// Returns a tree of depth 3 on two columns from -300 to 300, with two outputs.
 pub fn small_forest() -> Forest {

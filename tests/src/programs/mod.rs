@@ -3,9 +3,10 @@
 mod digits;
 mod jobs;
 mod operations;
+mod queries;
 mod random;
 
-pub use {digits::*, jobs::Job, operations::*, random::*};
+pub use {digits::*, jobs::Job, operations::*, queries::*, random::*};
 
 use backend_default::{RlweBackend, TfheBackend};
 use pozzolan::prelude::*;
@@ -22,7 +23,9 @@ macro_rules! program_suite {
                 every_linear_operation_is_right_in_every_packing
                 functions_and_choices_of_reals_keep_their_error
                 integers_compare_select_look_up_and_wrap
-                digits_compare_and_look_up_without_tfhe
+                inputs_are_compared_with_any_other_side_without_tfhe
+                integers_are_divided_and_sorted
+                values_of_any_width_are_switched_to_tfhe
                 forests_reach_their_leaves_in_either_packing
                 networks_keep_their_error_with_one_polynomial_for_each_relu
                 a_range_past_one_modulus_is_split
@@ -187,7 +190,10 @@ pub fn agree<T: Sample, E: Engine>(
     let values = &source.values;
     let key =
         through_file(&plan, &client.evaluation_key().unwrap(), Some(told.evaluation_key_bytes));
-    let inputs = through_file(&plan, &client.encrypt(values).unwrap(), Some(told.input_bytes));
+    let inputs =
+        client.public_key().map_or_else(|_| client.encrypt(values), |it| it.encrypt_part(values));
+    let length = client.public_key().is_err().then_some(told.input_bytes);
+    let inputs = through_file(&plan, &inputs.unwrap(), length);
     let executor = Executor::new(engine, &plan, &key).unwrap();
     let outputs = executor.run_with(&inputs, RunOptions::new().clear_inputs(values)).unwrap();
     let encrypted =

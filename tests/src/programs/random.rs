@@ -32,7 +32,14 @@ fn kinked(source: &mut Source, a: &Tensor<f64>, b: &Tensor<f64>) -> Tensor<f64> 
 }
 
 fn of_integers<T: Sample + Whole>(source: &mut Source, a: &Tensor<T>, b: &Tensor<T>) -> Tensor<T> {
-    match source.random.u8(..6) {
+    let last = a.shape().len().saturating_sub(1);
+    match source.random.u8(..12) {
+        6 => a.between(T::of(1), b).or(b.is_in([0, 3].map(T::of))),
+        7 => a.ne(b).and(a.ge(T::of(2)).not()),
+        8 => a / b.max(T::of(1)),
+        9 => a % T::of(3),
+        10 => a.sort(last),
+        11 => a.median(last),
         0 => a.gt(b),
         1 => a.eq(b),
         2 => a.max(b),
@@ -40,6 +47,41 @@ fn of_integers<T: Sample + Whole>(source: &mut Source, a: &Tensor<T>, b: &Tensor
         4 => a.lt(T::of(2)).select(b, a),
         _ => a.relu().min(T::of(5)).lookup(&[3, -1, 4, 1, -5, 9].map(T::of)),
     }
+}
+
+/// Some filters on a few columns, and then totals of the rows that pass, some of which are compared.
+fn query(source: &mut Source, rows: usize) -> Vec<Tensor<i64>> {
+    let rows = source.random.usize(2..=rows.max(2));
+    let column = |source: &mut Source| {
+        let least = source.random.i64(-50..50);
+        let greatest = least + source.random.i64(0..1 << source.random.clone().u8(1..12));
+        (source.encrypted(&[rows], least..=greatest), least - 3..=greatest + 3)
+    };
+    let columns = [(); 3].map(|()| column(source));
+    let mut filters = Vec::new();
+    for _ in 0..3 {
+        let (column, range) = &columns[source.random.usize(..3)];
+        let [low, high] = [(); 2].map(|()| match source.random.u8(..4) {
+            0 => source.constant(&[], range.clone()),
+            1 => source.clear(&[], range.clone()),
+            2 => source.encrypted(&[], range.clone()),
+            _ => &columns[source.random.usize(..3)].0 + source.random.i64(-2..=2),
+        });
+        filters.push(match source.random.u8(..4) {
+            0 => column.gt(low),
+            1 => column.le(low),
+            2 => column.ne(low),
+            _ => column.between(low, high),
+        });
+    }
+    let chosen = filters[0].or(filters[1].not()).and(&filters[2]);
+    let sum = (&chosen * &columns[0].0).sum(0);
+    let last = match source.random.u8(..3) {
+        0 => columns[1].0.sum_by(&filters[0], 0..=1),
+        1 => sum.gt(chosen.sum(0)),
+        _ => sum.relu(),
+    };
+    vec![chosen.sum(0), sum, last]
 }
 
 /// Some steps on a few inputs, each on earlier results. Steps whose shapes do not fit are left out.
@@ -107,6 +149,7 @@ pub fn random_programs<E: Engine>(
             0 => agree(make(), &planner, seed, |it| program::<f64>(it, [rows, 40], 3, none)),
             1 => agree(make(), &planner, seed, |it| program(it, [rows, 12], 1, smooth)),
             2 => agree(make(), &planner, seed, |it| program(it, [rows.min(70), 12], 1, kinked)),
+            3 if seed % 16 == 3 => agree(make(), &planner, seed, |it| query(it, rows)),
             3 => agree(make(), &planner, seed, |it| program::<i64>(it, [rows, 40], 1000, none)),
             4 => agree(make(), &planner.scheme(Scheme::Bfv), seed, |it| {
                 program::<i64>(it, [rows, 12], 9, none)

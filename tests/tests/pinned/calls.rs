@@ -140,6 +140,7 @@ impl Printer<'_> {
                 let terms = terms.iter().map(|(input, id)| term(input, (*id).into()));
                 format!("sum_products({})", Vec::from_iter(terms).join(", "))
             }
+            Rlwe::Dot(_) | Rlwe::SumBlocks(..) => unreachable!("no pinned program has a table"),
             Rlwe::DotScalar(inputs, scalars) => {
                 let factors = scalars.iter(&self.list.state(inputs[0]).context);
                 let terms = zip(inputs, factors).map(|(input, factor)| term(input, factor.into()));

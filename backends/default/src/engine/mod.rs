@@ -13,6 +13,7 @@ mod loading;
 mod packing;
 mod public_key;
 mod rlwe;
+mod scheme_switch;
 mod secret_key;
 mod serialization;
 mod storage;

@@ -7,6 +7,7 @@ pub(crate) mod general;
 pub(crate) mod keyswitch;
 pub(crate) mod natural_order;
 mod panels;
+pub(crate) mod ring_keyswitch;
 #[cfg(test)]
 mod tests;
 

@@ -7,6 +7,7 @@ mod engines;
 mod entities;
 mod evaluation;
 mod evaluation_key;
+pub(crate) mod extraction;
 mod host;
 mod limbs;
 mod slot;

@@ -6,6 +6,7 @@ mod keys;
 mod linear;
 mod replay;
 mod rlwe;
+mod scheme_switch;
 
 use crate::entities::Resident;
 use crate::kernels::Kernels;

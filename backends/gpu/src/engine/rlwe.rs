@@ -115,7 +115,12 @@ impl GpuEngine {
         residues.chunks(len).map(row).collect()
     }
 
-    fn download_rows(&mut self, rows: &[GpuRow], ring: &Ring, len: usize) -> Outcome<Vec<Row>> {
+    pub(super) fn download_rows(
+        &mut self,
+        rows: &[GpuRow],
+        ring: &Ring,
+        len: usize,
+    ) -> Outcome<Vec<Row>> {
         let buffer = self.gathered(rows, ring, len)?;
         self.host_rows(&buffer, ring, len)
     }

@@ -44,6 +44,24 @@ pub enum ProgramError {
     /// Nothing has this name.
     #[error("there are no values named {name:?}: the names are {known:?}")]
     Missing { name: String, known: Vec<String> },
+    /// An element has no value, where one is needed.
+    #[error(
+        "element {index} of {name:?} is missing: only a nullable column takes that, and only \
+         `get_nullable` reads it"
+    )]
+    MissingElement { name: String, index: usize },
+    /// A table has more rows than its plan, or none, or fewer than a plan that needs them all.
+    #[error(
+        "the table has {found} rows, and its plan is for {}{planned}",
+        if *is_exact { "exactly " } else { "1 to " }
+    )]
+    RowCount { found: usize, planned: usize, is_exact: bool },
+    /// An encrypted divisor was 0.
+    #[error("the divisor at {place} is 0, so there is no result")]
+    DivisionByZero { place: String },
+    /// A program on a table does something with its rows that cannot be done block by block.
+    #[error("{origin} cannot run on the rows of a table, since {reason}")]
+    NotOnRows { origin: Origin, reason: &'static str },
     /// Values have a name that none of the plan's inputs has.
     #[error("the plan has no input named {name:?}: its inputs are {known:?}")]
     UnknownInput { name: String, known: Vec<String> },
@@ -65,7 +83,8 @@ pub enum ProgramError {
     /// The error bound of an output is past the one that was asked for.
     #[error(
         "the error of {name:?} could reach {reached:.2e}, and {requested:.2e} was asked for: allow \
-         more, or declare narrower ranges"
+         more with `Planner::error`. For a smaller error, declare narrower ranges, or use integers, \
+         which are exact"
     )]
     ErrorOutOfReach { name: String, requested: f64, reached: f64 },
     /// The outputs need more precision of one operation than it can have.

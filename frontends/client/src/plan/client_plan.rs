@@ -1,12 +1,17 @@
 //! The part of a plan that goes to the key's owner. Its file holds the interface, and then the rounded costs.
 
+use crate::plan::answers::Answer;
+use crate::plan::codes::Source;
+use crate::plan::declaration::InputEncoding;
 use crate::plan::explanation::{CostSummary, Explanation};
 use crate::plan::files::interface;
 use crate::plan::flooding::UNPLANNED_SHARE;
-use crate::plan::interface::Interface;
+use crate::plan::interface::{Interface, Port};
+use crate::plan::number::ElementType;
 use commons::file::{Decode, Encode, Fingerprints, Outcome, Reader, Writer};
 use commons::interval::Interval;
 use specification::prelude::Fingerprint;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -30,23 +35,33 @@ impl ClientPlan {
 
     /// Explains the plan as `Plan::explain` does, with the error that was asked for and the server's costs rounded up.
     pub fn explain(&self) -> Explanation {
-        let error = if self.interface.real_count() > 0 { self.interface.policy.error } else { 0.0 };
+        let has_reals = self.interface.real_count() > 0
+            || self.interface.answers.iter().any(|answer| answer.kind == ElementType::Real);
+        let error = if has_reals { self.interface.policy.error } else { 0.0 };
         Explanation::new(&self.interface, self.cost, error)
     }
 
-    /// Returns the name, the shape and the range of each encrypted input, and then of each output. An input of
-    /// planes has those of its source.
+    /// Returns the name, the shape and the range of each encrypted input, and then of each output, as the user has them.
+    /// An answer has all the range of its type.
     #[doc(hidden)]
     pub fn ports(&self) -> [Vec<(&str, &[usize], Interval)>; 2] {
-        [&self.interface.inputs, &self.interface.outputs].map(|ports| {
-            ports
-                .iter()
-                .map(|port| match &port.declared.planes {
-                    Some(planes) => (&*planes.source, &*planes.shape, planes.digits[0].range),
-                    None => (&*port.declared.name, &*port.declared.shape, port.range()),
-                })
-                .collect()
-        })
+        let answers = &self.interface.answers;
+        let read = BTreeSet::from_iter(answers.iter().flat_map(Answer::outputs));
+        let replies = self.interface.all_replies().map(describe);
+        let answers = answers.iter().filter(|answer| !answer.is_check()).map(|answer| {
+            let (least, most) = answer.kind.limits();
+            let range = match answer.kind {
+                ElementType::Real => Interval::Real(f64::MIN, f64::MAX),
+                _ => Interval::Integer(least, most),
+            };
+            (&*answer.name, &*answer.shape, range)
+        });
+        let mut named = BTreeSet::new();
+        let inputs = self.interface.inputs.iter().map(describe);
+        [
+            inputs.filter(|&(name, ..)| named.insert(name)).collect(),
+            replies.filter(|(name, ..)| !read.contains(name)).chain(answers).collect(),
+        ]
     }
 
     /// Returns the most that `ProgramClientKey::decrypt` adds to the error that was asked for, which is 0 unless the
@@ -61,6 +76,18 @@ impl ClientPlan {
     #[doc(hidden)]
     pub fn is_discreet(&self) -> bool {
         self.interface.policy.is_discreet
+    }
+}
+
+/// Returns the name, the shape and the range of a port, or of the source that it is made from.
+fn describe(port: &Port) -> (&str, &[usize], Interval) {
+    match &port.declared.encoding {
+        InputEncoding::Plain => (&port.declared.name, &port.declared.shape, port.range()),
+        InputEncoding::Planes(planes) => (&planes.source, &planes.shape, planes.digits[0].range),
+        InputEncoding::Code(code) => {
+            let Source { name, shape, ranges, .. } = &*code.source;
+            (name, shape, Interval::of_all(ranges.iter().copied()))
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! From the slots or the columns of a tensor back to its elements.
 
+use crate::plan::declaration::Form;
+use crate::plan::interface::{Interface, Port};
 use crate::plan::layout::TensorLayout;
 use crate::plan::number::{ElementType, Words};
 use crate::rlwe::slots::Slots;
@@ -73,6 +75,23 @@ impl Elements {
                 residues.into_iter().enumerate().map(lift).collect()
             }
         }
+    }
+
+    /// Returns an output as words, with its rows added up if the interface says so.
+    pub fn into_output(self, interface: &Interface, port: &Port) -> Words {
+        let kind = port.declared.kind;
+        let (_, width) = port.frame(interface.slot_layout.rows);
+        let sum = |rows: Vec<i128>| {
+            Vec::from_iter((0..width).map(|place| rows[place..].iter().step_by(width).sum()))
+        };
+        let elements = match self {
+            _ if !interface.is_summed(port) => self,
+            Self::Residues(shares, modulus) if port.declared.form == Form::Shares => {
+                Self::Residues(sum(shares), modulus)
+            }
+            rows => Self::Integers(sum(rows.integers(|_| port.range().integers().0))),
+        };
+        elements.words(kind, port.range())
     }
 
     /// Returns the elements as the words of a type, given a range that holds them.

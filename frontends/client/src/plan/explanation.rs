@@ -1,14 +1,17 @@
 //! What a plan promises and takes.
 
 use crate::origin::Origin;
-use crate::plan::files::parts::{key_bytes, port_bytes};
+use crate::plan::answers::Answer;
+use crate::plan::files::parts::{all_key_bytes, input_bytes, port_bytes, reply_bytes};
 use crate::plan::flooding::ReplyBudget;
 use crate::plan::interface::{Interface, Parameters};
 use crate::plan::spool::HELD_BYTES;
+use crate::plan::table::TableShape;
 use crate::scheme::Scheme;
 use backend_default::prelude::{RlweParameters, Security};
 use commons::parameters::TfheParameters;
 use specification::prelude::RlweScheme;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -18,11 +21,17 @@ pub use crate::units::size;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The scheme that the plan runs on.
+    /// The scheme that the plan's inputs are encrypted in, and that it runs on up to any switch to TFHE.
     pub scheme: Scheme,
+    /// The scheme of each part of the plan, in the order that they run.
+    pub parts: Vec<SchemePart>,
+    /// The table whose columns stream through the plan, if it has one. The time and the inputs are for all of its rows.
+    pub table: Option<TableShape>,
+    /// The totals that the key's owner reads, and then finishes the outputs from.
+    pub totals: Vec<String>,
     /// The parameters for CKKS, BGV or BFV. With two sets, each computes a residue of every integer.
     pub rlwe_parameters: Vec<RlweParameters>,
-    /// The parameters for TFHE, if that is the scheme.
+    /// The parameters for TFHE, if a part runs on it.
     pub tfhe_parameters: Option<TfheParameters>,
     /// The level of security, unless the parameters are insecure.
     pub security: Option<Security>,
@@ -61,6 +70,16 @@ pub struct Explanation {
     pub output_bytes: u64,
     /// The three operations of yours that take the longest, from the longest down. A client's plan knows none.
     pub costliest: Vec<OperationCost>,
+}
+
+/// One part of a plan.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SchemePart {
+    /// The scheme that the part runs on.
+    pub scheme: Scheme,
+    /// The first operation that needs this scheme. Sums and products of integers need none, and a client's plan knows none.
+    pub forced_by: Option<Origin>,
 }
 
 /// The estimated time of all that one operation of yours became.
@@ -104,16 +123,28 @@ impl Explanation {
     pub fn new(interface: &Interface, cost: CostSummary, error_bound: f64) -> Self {
         let parameters = &interface.parameters;
         let [failure_bits, bootstraps, time, preparation, memory] = cost.0;
-        let [evaluation_key_bytes, _] = key_bytes(parameters).expect("it was checked");
-        let (tfhe_parameters, key_count) = match parameters {
-            Parameters::Tfhe(tfhe) => (Some(*tfhe), 0),
-            Parameters::Rlwe(parts) => (None, parts.iter().map(|(_, keys)| keys.len()).sum()),
-        };
+        let [evaluation_key_bytes, _] = all_key_bytes(interface).expect("it was checked");
+        let of_parts =
+            [parameters].into_iter().chain(interface.tail.iter().map(|it| &it.parameters));
+        let mut tfhe_parameters = None;
+        let mut key_count = 0;
+        for parameters in of_parts.clone() {
+            match parameters {
+                Parameters::Tfhe(tfhe) => tfhe_parameters = Some(*tfhe),
+                Parameters::Rlwe(sets) => key_count = sets.iter().map(|(_, keys)| keys.len()).sum(),
+            }
+        }
+        let part =
+            |parameters: &Parameters| SchemePart { scheme: parameters.scheme(), forced_by: None };
+        let totals = BTreeSet::from_iter(interface.answers.iter().flat_map(Answer::outputs));
         Self {
             scheme: parameters.scheme(),
+            parts: of_parts.clone().map(part).collect(),
+            table: interface.table(),
+            totals: totals.into_iter().map(String::from).collect(),
             rlwe_parameters: parameters.sets().cloned().collect(),
             tfhe_parameters,
-            security: security(parameters),
+            security: of_parts.map(security).min().flatten(),
             log2_failure_probability: -failure_bits,
             error_bound,
             reply_budget: interface.reply_budget(),
@@ -130,9 +161,9 @@ impl Explanation {
             peak_memory: memory as u64,
             kept_memory: 0,
             evaluation_key_bytes,
-            input_bytes: port_bytes(interface, &interface.inputs, false),
+            input_bytes: input_bytes(interface),
             held_input_bytes: held_input_bytes(interface),
-            output_bytes: port_bytes(interface, &interface.outputs, true),
+            output_bytes: reply_bytes(interface),
             costliest: Vec::new(),
         }
     }
@@ -140,7 +171,7 @@ impl Explanation {
 
 /// Returns the length in a file of the inputs that a query holds in memory, with the largest that it spools.
 fn held_input_bytes(interface: &Interface) -> u64 {
-    let all = port_bytes(interface, &interface.inputs, false);
+    let all = input_bytes(interface);
     let alone = |port| port_bytes(interface, std::slice::from_ref(port), false);
     match interface.inputs.iter().map(alone).max() {
         // An input takes at least twice its length in memory.
@@ -203,6 +234,14 @@ pub fn write_promise(
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_scheme(f, self.scheme, &self.rlwe_parameters)?;
+        for (place, SchemePart { scheme, forced_by }) in self.parts.iter().enumerate() {
+            if place > 0 {
+                line(f, "then", scheme.to_string())?;
+            }
+            if let Some(origin) = forced_by.as_ref().filter(|_| self.tfhe_parameters.is_some()) {
+                line(f, "because of", origin.one_line())?;
+            }
+        }
         if let Some(settings) = self.tfhe_parameters.map(|tfhe| tfhe.settings()) {
             let n = settings.lwe_dimension.0;
             let size = settings.polynomial_size.0;
@@ -214,6 +253,17 @@ impl fmt::Display for Explanation {
         line(f, "replies for each key", self.reply_budget.to_string())?;
         let packing = if self.is_in_coefficients { ", in coefficients" } else { "" };
         line(f, "rows per ciphertext", format!("{}{packing}", self.rows_per_ciphertext))?;
+        if let Some(table) = self.table {
+            let most = if table.is_exact { "" } else { "up to " };
+            line(
+                f,
+                "table",
+                format!("{most}{} rows, in blocks of {}", table.rows, table.block_rows),
+            )?;
+        }
+        if !self.totals.is_empty() {
+            line(f, "totals in a reply", self.totals.len().to_string())?;
+        }
         line(f, "bootstraps", self.bootstraps.to_string())?;
         let time = match self.preparation_time {
             Duration::ZERO => format!("{:.1?}", self.time),

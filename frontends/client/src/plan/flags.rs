@@ -34,7 +34,7 @@ impl Verdict {
         for port in interface.outputs.iter().filter(|port| port.is_flag()) {
             let flags = outputs.get::<f64>(&port.declared.name)?;
             steps.push(Vec::from_iter(flags.iter().map(|flag| flag / interface.policy.error)));
-            outputs.0.remove(&port.declared.name);
+            outputs.tensors.remove(&port.declared.name);
         }
         let layout = interface.slot_layout;
         let rows = rows.min(layout.rows);
@@ -64,7 +64,7 @@ impl Verdict {
 
     fn clear_results(&self, interface: &Interface, outputs: &mut Values) {
         for port in &interface.outputs {
-            let Some((_, words)) = outputs.0.get_mut(&port.declared.name) else { continue };
+            let Some((_, words)) = outputs.tensors.get_mut(&port.declared.name) else { continue };
             let (_, width) = port.frame(interface.slot_layout.rows);
             let is_refused =
                 |at: usize| !port.by_rows || self.refused.binary_search(&(at / width)).is_ok();

@@ -1,6 +1,7 @@
 //! What the key's owner knows of a plan: its parameters and keys, and how its inputs and outputs are packed.
 
 use crate::error::program::{Outcome, ProgramError};
+use crate::plan::answers::Answer;
 use crate::plan::coefficients::CoefficientLayout;
 use crate::plan::declaration::{Declaration, Form};
 use crate::plan::flooding::{Flooding, ReplyBudget};
@@ -59,6 +60,10 @@ pub struct Interface {
     pub outputs: Vec<Port>,
     /// The names of the clear inputs, and of those that no output turned out to need, if the policy has floods.
     pub other_inputs: Vec<String>,
+    /// The outputs of the user's that are computed from these after decryption.
+    pub answers: Vec<Answer>,
+    /// The part of the plan that runs on TFHE, if the last outputs are switched to it.
+    pub tail: Option<Arc<Self>>,
     /// The hash of the other fields, which the plan's keys and encrypted values carry.
     pub fingerprint: Fingerprint,
 }
@@ -103,6 +108,11 @@ impl Port {
         self.declared.form == Form::Flag
     }
 
+    /// Returns whether the tensor is an output that goes to the plan's tail.
+    pub fn is_switched(&self) -> bool {
+        matches!(self.declared.form, Form::Switched | Form::SwitchedSign)
+    }
+
     /// Returns the tensor's rows and the elements in each, given the program's rows.
     pub fn frame(&self, rows: usize) -> (usize, usize) {
         let rows = if self.by_rows { rows } else { 1 };
@@ -137,6 +147,21 @@ impl Interface {
             }),
             _ => Ok(()),
         }
+    }
+
+    /// Returns the outputs that go to the key's owner, apart from those of the tail.
+    pub fn replies(&self) -> &[Port] {
+        &self.outputs[..self.outputs.iter().take_while(|port| !port.is_switched()).count()]
+    }
+
+    /// Returns all the outputs that go to the key's owner.
+    pub fn all_replies(&self) -> impl Iterator<Item = &Port> {
+        self.replies().iter().chain(self.tail.iter().flat_map(|tail| &tail.outputs))
+    }
+
+    /// Returns whether the key's owner adds up the rows of an output, which are one block's.
+    pub fn is_summed(&self, output: &Port) -> bool {
+        output.by_rows && self.table().is_some()
     }
 
     /// Returns the number of real values in a full reply.

@@ -1,17 +1,18 @@
 //! The keys of a plan, and encrypting and decrypting its values with them.
 
-use crate::error::circuit::CircuitError;
 use crate::error::program::{Outcome, ProgramError, require};
 use crate::plan::affine;
+use crate::plan::answers::finish;
 use crate::plan::client_plan::ClientPlan;
 use crate::plan::declaration::Declaration;
 use crate::plan::elements::Elements;
-use crate::plan::encoding::{fresh_encoding, integer_width, tensor_slots};
 use crate::plan::flags::Verdict;
 use crate::plan::interface::{Interface, Parameters, Port};
 use crate::plan::layout::TensorLayout;
 use crate::plan::ledger::Ledger;
+use crate::plan::parts::Parts;
 use crate::plan::spool::{HELD_BYTES, Spool};
+use crate::plan::switch::{SwitchKeys, keyswitch_key};
 use crate::plan::values::Values;
 use crate::rlwe::batch::batch_bytes;
 use crate::rlwe::keys::{VectorClientKey, VectorEvaluationKey};
@@ -94,6 +95,9 @@ pub struct ProgramClientKey {
     pub secrets: PerScheme<Box<ClientKey>, VectorClientKey>,
     #[doc(hidden)]
     pub ledger: Arc<Ledger>,
+    /// The key of the plan's tail, if it has one.
+    #[doc(hidden)]
+    pub tail: Option<Box<Self>>,
 }
 
 /// A key that lets its holder run one plan, and never decrypt. It has only the keys that the plan needs.
@@ -103,10 +107,14 @@ pub struct ProgramEvaluationKey {
     pub plan: Fingerprint,
     #[doc(hidden)]
     pub keys: PerScheme<Box<EvaluationKey>, VectorEvaluationKey>,
+    #[doc(hidden)]
+    pub switch: Option<Box<SwitchKeys>>,
 }
 
-/// All of a plan's encrypted inputs, or all of its outputs, on the host. Inputs past the first 256 MiB wait in a temporary
-/// file.
+/// A plan's encrypted inputs, or its outputs, on the host. Inputs past the first 256 MiB wait in a temporary file.
+///
+/// Inputs that were [encrypted apart](ProgramClientKey::encrypt_part) are [joined](Self::join) for a run, and may stay in
+/// their [file](Self::open) until it reads them.
 #[derive(Clone, Debug)]
 pub struct EncryptedValues {
     #[doc(hidden)]
@@ -117,6 +125,15 @@ pub struct EncryptedValues {
     pub tensors: Vec<EncryptedTensor>,
     /// The tensors after those.
     pub(crate) spool: Spool,
+    /// The inputs, in place of those tensors, if they were encrypted apart or have a table.
+    pub(crate) parts: Option<Parts>,
+}
+
+impl From<Parts> for EncryptedValues {
+    fn from(parts: Parts) -> Self {
+        let plan = parts.fingerprints().parameters;
+        Self { parts: Some(parts), ..Self::new(plan, false, Vec::new()) }
+    }
 }
 
 impl PartialEq for EncryptedValues {
@@ -125,6 +142,7 @@ impl PartialEq for EncryptedValues {
         (self.plan, self.are_outputs, self.count())
             == (other.plan, other.are_outputs, other.count())
             && (0..self.count()).all(is_equal)
+            && self.parts == other.parts
     }
 }
 
@@ -132,7 +150,39 @@ impl EncryptedValues {
     /// Returns the values of a plan that are these tensors.
     #[doc(hidden)]
     pub fn new(plan: Fingerprint, are_outputs: bool, tensors: Vec<EncryptedTensor>) -> Self {
-        Self { plan, are_outputs, tensors, spool: Spool::default() }
+        Self { plan, are_outputs, tensors, spool: Spool::default(), parts: None }
+    }
+
+    /// Returns these inputs together with others of the same plan and key. The rows of a table add up. Nothing is copied.
+    ///
+    /// # Errors
+    ///
+    /// Unless both come from `encrypt_part` or have a table, or if one part is in both. A run refuses inputs that are
+    /// incomplete, or that have one name twice.
+    pub fn join(&self, other: &Self) -> Result<Self, ProgramError> {
+        let (Some(own), Some(others)) = (&self.parts, &other.parts) else {
+            return Err(ProgramError::Invalid(
+                "only inputs from `encrypt_part` can be joined".into(),
+            ));
+        };
+        Ok(own.clone().join(others)?.into())
+    }
+
+    /// Returns the rows of a table that the inputs have. That number is no secret.
+    pub fn rows(&self) -> usize {
+        self.parts.as_ref().map_or(0, Parts::rows)
+    }
+
+    /// Returns a number for each block of the table.
+    #[doc(hidden)]
+    pub fn blocks(&self) -> Vec<usize> {
+        self.parts.as_ref().map(Parts::block_ids).unwrap_or_default()
+    }
+
+    /// Returns the tensor of a port in one of those blocks.
+    #[doc(hidden)]
+    pub fn block_tensor(&self, block: usize, port: usize) -> Outcome<Cow<'_, EncryptedTensor>> {
+        self.parts.as_ref().expect("it has a block").tensor(Some(block), port)
     }
 
     /// Returns the values of a plan from its tensors as they come, and spools those that are too many to hold.
@@ -162,9 +212,12 @@ impl EncryptedValues {
         self.tensors.len() + self.spool.len()
     }
 
-    /// Returns the tensor of a port.
+    /// Returns the tensor of a port, which for a column is its first block.
     #[doc(hidden)]
     pub fn tensor(&self, port: usize) -> Outcome<Cow<'_, EncryptedTensor>> {
+        if let Some(parts) = &self.parts {
+            return parts.tensor(None, port);
+        }
         Ok(match self.tensors.get(port) {
             Some(tensor) => Cow::Borrowed(tensor),
             None => Cow::Owned(PerScheme::Rlwe(self.spool.get(port - self.tensors.len())?)),
@@ -186,8 +239,18 @@ impl EncryptedValues {
             found == expected,
             format_args!("these are the plan's {found}, and its {expected} are needed"),
         )?;
-        let ports = if outputs { &interface.outputs } else { &interface.inputs };
-        require(ports.len() == self.count(), MISSHAPEN)?;
+        let ports = match outputs {
+            true => Vec::from_iter(interface.all_replies()),
+            false => Vec::from_iter(&interface.inputs),
+        };
+        match &self.parts {
+            Some(parts) => parts.check(interface)?,
+            None => {
+                let has_all =
+                    ports.len() == self.count() && (outputs || interface.table().is_none());
+                require(has_all, MISSHAPEN)?;
+            }
+        }
         Ok(zip(ports, &self.tensors))
     }
 }
@@ -214,7 +277,8 @@ impl ProgramClientKey {
         };
         let key = secrets.key_fingerprint();
         let ledger = Ledger::in_memory(Fingerprints { parameters: interface.fingerprint, key });
-        Ok(Self { interface, secrets, ledger: ledger.into() })
+        let tail = interface.tail.clone().map(Self::of).transpose()?.map(Box::new);
+        Ok(Self { interface, secrets, ledger: ledger.into(), tail })
     }
 
     /// Makes the key that a server runs the plan with.
@@ -229,69 +293,18 @@ impl ProgramClientKey {
             }
             _ => unreachable!("its secrets have its parameters"),
         };
-        Ok(ProgramEvaluationKey { plan: self.interface.fingerprint, keys })
-    }
-
-    /// Encrypts each of the plan's encrypted inputs. It skips the values of its clear ones.
-    ///
-    /// # Errors
-    ///
-    /// If an input is missing, has another type or length, or has a value outside its declared range, or if
-    /// there are values with a name that the plan does not have.
-    pub fn encrypt(&self, values: &Values) -> Result<EncryptedValues, ProgramError> {
-        self.encrypt_rows(values, usize::MAX)
-    }
-
-    /// Encrypts inputs of which only the first `rows` are in use. A plan in coefficients sends no others.
-    #[doc(hidden)]
-    pub fn encrypt_rows(&self, values: &Values, rows: usize) -> Outcome<EncryptedValues> {
-        let _span = tracing::info_span!("encrypt").entered();
-        let ports = &self.interface.inputs;
-        // Planes take far more memory than their source, so each input's are made again when its turn comes.
-        ports.iter().try_for_each(|port| values.input(&port.declared).map(drop))?;
-        self.interface.check_names(values)?;
-        let seal = |port: &Port| {
-            let words = values.input(&port.declared)?;
-            let Some(layout) = &self.interface.coefficients else {
-                return Ok(self.seal(port, &words)?);
+        let mut switch = None;
+        if let Some(tail) = &self.tail
+            && let PerScheme::Tfhe(to) = &tail.secrets
+        {
+            let from = self.secrets.parts().iter().map(|from| keyswitch_key(from, to));
+            let from = from.collect::<Result<_, _>>()?;
+            let PerScheme::Tfhe(tail) = tail.evaluation_key()?.keys else {
+                unreachable!("a tail is on TFHE")
             };
-            Ok(PerScheme::Rlwe(vec![affine::seal(&self.secrets.parts()[0], layout, &words, rows)?]))
-        };
-        EncryptedValues::collect(self.interface.fingerprint, false, ports.iter().map(seal))
-    }
-
-    /// Encrypts the words of one input, which the caller has checked against its declaration.
-    #[doc(hidden)]
-    pub fn seal(&self, port: &Port, words: &[u64]) -> Result<EncryptedTensor, CircuitError> {
-        let slot_layout = self.interface.slot_layout;
-        let layout = slot_layout.place(port.frame(slot_layout.rows));
-        let kind = port.declared.kind;
-        match &self.secrets {
-            PerScheme::Tfhe(secret) => {
-                let mut columns = Vec::new();
-                for place in 0..layout.width {
-                    let column = words[place..].iter().step_by(layout.width);
-                    let values = Vec::from_iter(column.map(|&word| kind.integer(word)));
-                    let width = integer_width(port.range());
-                    columns.push(StoredIntegers::encrypt(secret, width, &values)?);
-                }
-                Ok(PerScheme::Tfhe(columns))
-            }
-            PerScheme::Rlwe(secrets) => {
-                let mut batches = Vec::new();
-                for (secret, set) in zip(secrets, self.interface.parameters.sets()) {
-                    let context = Context::of(set);
-                    let slots = tensor_slots(
-                        context,
-                        kind,
-                        port.slot_elements(slot_layout).map(|at| words[at]),
-                    );
-                    let encoding = fresh_encoding(context, port.range());
-                    batches.push(secret.encrypt_slots(&slots, encoding)?);
-                }
-                Ok(PerScheme::Rlwe(batches))
-            }
+            switch = Some(Box::new(SwitchKeys { tail, from }));
         }
+        Ok(ProgramEvaluationKey { plan: self.interface.fingerprint, keys, switch })
     }
 
     /// Decrypts outputs with no flood and no budget, for the key's owner alone (IND-CPA). Whoever sees a real
@@ -314,10 +327,10 @@ impl ProgramClientKey {
         Ok((values, verdict))
     }
 
-    /// Returns some outputs, unless their flags have refused a row.
+    /// Returns the user's outputs from those that travelled, unless their flags have refused a row.
     pub(super) fn unless_refused(&self, values: Values, verdict: &Verdict) -> Outcome<Values> {
         if verdict.refused.is_empty() {
-            return Ok(values);
+            return finish(&self.interface.answers, values);
         }
         Err(ProgramError::BlownUp { name: self.interface.outputs[0].declared.name.clone() })
     }
@@ -328,11 +341,13 @@ impl ProgramClientKey {
         // Flags tell which ciphertexts are ruined, and the others are still of use.
         let has_flags = self.interface.outputs.iter().any(Port::is_flag);
         let mut values = Values::new();
-        for (port, tensor) in outputs.of(&self.interface, true)? {
+        for (index, (port, tensor)) in outputs.of(&self.interface, true)?.enumerate() {
+            let is_tails = index >= self.interface.replies().len();
+            let key = self.tail.as_deref().filter(|_| is_tails).unwrap_or(self);
             let Declaration { name, kind, .. } = &*port.declared;
-            let frame = port.frame(self.interface.slot_layout.rows);
-            let elements = self.open(frame, tensor, (!has_flags).then_some(port))?;
-            values = values.with_words(name, *kind, elements.words(*kind, port.range()));
+            let frame = port.frame(key.interface.slot_layout.rows);
+            let elements = key.open(frame, tensor, (!has_flags).then_some(port))?;
+            values = values.with_words(name, *kind, elements.into_output(&key.interface, port));
         }
         Ok(values)
     }
@@ -415,6 +430,12 @@ impl ProgramEvaluationKey {
             }
             _ => false,
         };
+        let has_switch = match (&self.switch, interface.tail.as_ref().map(|tail| &tail.parameters))
+        {
+            (Some(switch), Some(Parameters::Tfhe(set))) => switch.fits(&interface.parameters, *set),
+            (switch, tail) => switch.is_none() && tail.is_none(),
+        };
+        let fits = fits && has_switch;
         require(fits, "the evaluation key does not have the parameters and the keys of its plan")
     }
 }

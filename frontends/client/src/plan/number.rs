@@ -203,14 +203,16 @@ impl fmt::Display for ElementType {
 impl Scheme {
     /// Returns whether this scheme can apply an operator to elements of a type.
     pub fn has(self, operator: Operator, kind: ElementType) -> bool {
-        use Operator::{Compare, Equal, Forest, Function, Lookup, Max, Min, Refresh};
+        use Operator::{
+            Compare, Divide, Equal, Forest, Function, Lookup, Max, Min, Refresh, Remainder,
+        };
         match (operator, kind) {
             (Refresh, _) => self == Self::Ckks,
             (Forest, _) => matches!(self, Self::Bgv | Self::Bfv),
-            (Equal | Lookup, ElementType::Real) => false,
+            (Equal | Lookup | Divide | Remainder, ElementType::Real) => false,
             (_, ElementType::Real) => self == Self::Ckks,
             (Function, _) => false,
-            (Max | Min | Compare | Equal | Lookup, _) => self == Self::Tfhe,
+            (Max | Min | Compare | Equal | Lookup | Divide | Remainder, _) => self == Self::Tfhe,
             _ => true,
         }
     }

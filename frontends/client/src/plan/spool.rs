@@ -16,10 +16,42 @@ pub const HELD_BYTES: u64 = 256 << 20;
 /// The bytes of a file's checksum, which follows its payload.
 const CHECKSUM_BYTES: usize = size_of::<u32>();
 
+/// A file that any number of threads read parts of.
+#[derive(Clone, Debug)]
+pub(crate) struct SharedFile(Arc<Mutex<File>>);
+
+impl SharedFile {
+    pub(crate) fn new(file: File) -> Self {
+        Self(Arc::new(file.into()))
+    }
+
+    /// Makes an empty file with no name.
+    pub(crate) fn temporary() -> Outcome<Self> {
+        Ok(Self::new(tempfile::tempfile()?))
+    }
+
+    /// Writes some bytes at the end, and returns their offset.
+    pub(crate) fn append(&self, bytes: &[u8]) -> Outcome<u64> {
+        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let offset = file.seek(SeekFrom::End(0))?;
+        file.write_all(bytes)?;
+        Ok(offset)
+    }
+
+    /// Returns the `len` bytes at an offset, or as many as there are.
+    pub(crate) fn read(&self, offset: u64, len: u64) -> Outcome<Vec<u8>> {
+        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bytes = Vec::with_capacity(len as usize);
+        file.seek(SeekFrom::Start(offset))?;
+        (&mut *file).take(len).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
 /// Some RLWE tensors in a file. Clones share the file.
 #[derive(Clone, Debug, Default)]
 pub struct Spool {
-    file: Option<Arc<Mutex<File>>>,
+    file: Option<SharedFile>,
     /// The parts of each tensor.
     tensors: Vec<Vec<Entry>>,
 }
@@ -41,16 +73,14 @@ impl Spool {
 
     /// Appends a tensor, which has a batch for each set of parameters.
     pub(crate) fn push(&mut self, batches: &[RlweCiphertext]) -> Outcome {
-        let file = match &mut self.file {
+        let file = match &self.file {
             Some(file) => file,
-            none => none.insert(Arc::new(tempfile::tempfile()?.into())),
+            None => self.file.insert(SharedFile::temporary()?),
         };
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
         let mut entries = Vec::new();
         for batch in batches {
             let [len, mask_bytes] = file_bytes(batch)?;
-            let offset = file.seek(SeekFrom::End(0))?;
-            file.write_all(&to_bytes(batch)?)?;
+            let offset = file.append(&to_bytes(batch)?)?;
             entries.push(Entry { fingerprints: batch.fingerprints(), offset, len, mask_bytes });
         }
         self.tensors.push(entries);
@@ -58,12 +88,7 @@ impl Spool {
     }
 
     fn bytes(&self, entry: &Entry) -> Outcome<Vec<u8>> {
-        let file = self.file.as_ref().expect("it has an entry");
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut bytes = vec![0; entry.len as usize];
-        file.seek(SeekFrom::Start(entry.offset))?;
-        file.read_exact(&mut bytes)?;
-        Ok(bytes)
+        self.file.as_ref().expect("it has an entry").read(entry.offset, entry.len)
     }
 
     /// Returns the batches of a tensor.

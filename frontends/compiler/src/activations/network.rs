@@ -55,6 +55,10 @@ fn role(graph: &Graph, node: &Node) -> Role {
         | Op::Min
         | Op::Greater(_)
         | Op::Equal
+        | Op::Dot
+        | Op::Divide
+        | Op::Remainder
+        | Op::SumBlocks(_)
         | Op::Select
         | Op::Lookup(_)
         | Op::Forest(_)

@@ -7,7 +7,8 @@ use client::error::program::Outcome;
 use client::plan::encoding::integer_width;
 use client::plan::interface::{Interface, Parameters};
 use commons::parameters::TfheParameters;
-use ir::analysis::{self, WorkKind};
+use integer::InputNoise;
+use ir::analysis::{self, Phases, WorkKind};
 use ir::{Instruction, InstructionList, ValueId, ValueType};
 
 /// The base-2 logarithm of the chance that a lookup fails once washing has filled its room for noise.
@@ -29,6 +30,8 @@ pub(crate) struct Estimate {
     pub failure_probability: f64,
     /// Whether each entry of the constant pool is kept.
     pub kept: Vec<bool>,
+    /// With a table, how often each instruction runs on all of its rows.
+    repeats: Vec<f64>,
     /// On TFHE, the lookups of each instruction.
     lookups: Vec<f64>,
     /// On TFHE, the parameters.
@@ -48,14 +51,21 @@ pub(crate) fn clear_work(graph: &Graph, id: NodeId) -> Work {
     Work { clear: elements as f64, ..Work::default() }
 }
 
+/// Returns the loop of a list whose interface has a table, unless it has no sound one.
+pub(crate) fn phases(list: &InstructionList, interface: &Interface) -> Option<Phases> {
+    let is_column =
+        |port: usize| interface.inputs.get(port).is_some_and(|it| it.declared.is_column());
+    analysis::phases(list, is_column)
+}
+
 impl Estimate {
-    /// Reads a plan's list. On TFHE the backend does `lanes` lookups at once.
+    /// Reads a plan's list. On TFHE the backend does so many lookups at once, and the inputs have some noise.
     pub(crate) fn new(
         interface: &Interface,
         graph: &Graph,
         list: &InstructionList,
         outputs: &[ReleaseBounds],
-        lanes: usize,
+        lanes: (usize, InputNoise),
     ) -> Outcome<Self> {
         let mut estimate = match interface.parameters {
             Parameters::Tfhe(parameters) => {
@@ -63,6 +73,18 @@ impl Estimate {
             }
             Parameters::Rlwe(_) => Self::on_rlwe(list, outputs),
         };
+        if let Some((table, phases)) =
+            interface.table().zip(interface.table().and_then(|_| phases(list, interface)))
+        {
+            estimate.repeats = vec![0.0; list.instructions().len()];
+            let once = phases.before.iter().chain(&phases.after);
+            once.for_each(|&index| estimate.repeats[index] = 1.0);
+            phases
+                .block
+                .iter()
+                .for_each(|&index| estimate.repeats[index] = table.full_blocks() as f64);
+            estimate.failure_probability *= table.most_blocks as f64;
+        }
         for index in 0..list.instructions().len() {
             estimate.total += estimate.work(list, index);
         }
@@ -103,11 +125,11 @@ impl Estimate {
         graph: &Graph,
         list: &InstructionList,
         parameters: TfheParameters,
-        lanes: usize,
+        (lanes, inputs): (usize, InputNoise),
     ) -> Outcome<Self> {
         let blame =
             |(index, cause)| graph[list.regions()[list.region_of(index)].node].origin.blame(cause);
-        let mut counts = integer::count_lookups(list, parameters, lanes).map_err(blame)?;
+        let mut counts = integer::count_lookups(list, parameters, lanes, inputs).map_err(blame)?;
         let mut washes = 0.0;
         for (instruction, lookups) in list.instructions().iter().zip(&mut counts.lookups) {
             if let Instruction::Output(output, value) = instruction
@@ -146,6 +168,18 @@ impl Estimate {
                 // It is read once in a run, so from memory and not from the cache.
                 work[WorkKind::Sum] += (shape.bytes() / 16) as f64;
             }
+        }
+        if let Some(&repeats) = self.repeats.get(index) {
+            if let Instruction::Input(_) = list.instructions()[index] {
+                // Reading a stored block takes about as long as rescaling one of its polynomials.
+                let state = list.state(ValueId::new(list.values_before(index)));
+                work.add_rows(
+                    WorkKind::Rescaling,
+                    &state.context,
+                    state.count * state.limb_count(),
+                );
+            }
+            work.0.iter_mut().for_each(|count| *count *= repeats);
         }
         work.into()
     }

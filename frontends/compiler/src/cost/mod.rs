@@ -5,7 +5,7 @@ mod estimate;
 mod file;
 mod model;
 
-pub(crate) use estimate::{Estimate, clear_work};
+pub(crate) use estimate::{Estimate, clear_work, phases};
 pub(crate) use model::Work;
 pub(crate) use model::lwe_bytes;
 pub use model::{BasicOperation, Cost, CostModel};

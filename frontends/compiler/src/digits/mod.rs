@@ -1,4 +1,4 @@
-//! Comparisons and decision trees on BGV, as sums and products of an input's [digits](client::plan::planes).
+//! Decision trees on BGV, as sums and products of an input's [digits](client::plan::planes).
 //!
 //! For one digit, `x < c` is a plane, and `x == c` is the difference of two. Runs of digits are merged in halves:
 //!
@@ -7,11 +7,10 @@
 //! equal = equal_high * equal_low
 //! ```
 //!
-//! So 32 bits take three products in a row. A comparison or a lookup is a forest of stumps, and shares all of this.
+//! So 32 bits take three products in a row.
 //!
 //! | File | Job |
 //! |---|---|
-//! | [`stumps`] | finding the comparisons and lookups of inputs, and writing them as forests |
 //! | [`expand`] | replacing each forest of a graph, by either method |
 //! | [`across_rows`] | the method for many rows: a ciphertext for each plane, and no rotation |
 //! | [`within_row`] | the method for few rows: the thresholds and the leaves of a row lie side by side |
@@ -20,7 +19,6 @@
 mod across_rows;
 mod circuit;
 mod expand;
-pub(crate) mod stumps;
 #[cfg(test)]
 mod tests;
 mod within_row;

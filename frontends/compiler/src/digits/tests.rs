@@ -1,14 +1,13 @@
 //! Both methods against the forests' own meaning, in the clear.
 
-use super::{Method, expand, stumps};
+use super::{Method, expand};
 use crate::graph::{ByNode, Forest, Graph, Op, Test, Tree, TreeNode};
-use crate::passes::{optimise, ranges};
+use crate::passes::ranges;
 use crate::program::Program;
 use crate::tensor::Tensor;
 use client::plan::number::Words;
-use client::prelude::{Operator, Values};
+use client::prelude::Values;
 use fastrand::Rng;
-use std::num::Wrapping;
 use std::ops::RangeInclusive;
 
 const METHODS: [Method; 5] = [
@@ -87,31 +86,5 @@ fn random_forests_keep_their_sums_on_and_beside_their_cuts() {
                 "{seed}"
             );
         }
-    }
-}
-
-#[test]
-fn comparisons_and_lookups_of_an_input_share_its_planes() {
-    let x = Tensor::encrypted("x", &[3, 2], Wrapping(0_u8)..=Wrapping(200));
-    let bounds = Tensor::new(&[2], &[Wrapping(17), Wrapping(200)]);
-    let table = Vec::from_iter((0..=200_u8).map(|index| Wrapping(index / 50)));
-    let program = Program::new()
-        .output("above", &x.gt(&bounds))
-        .output("below", &x.take(1, &[1, 1, 0]).lt(Wrapping(18)))
-        .output("equal", &x.eq(Wrapping(17)))
-        .output("band", &x.lookup(&table));
-    let graph = optimise::run(&program.graph().unwrap()).unwrap();
-    let forests = stumps::run(&graph).unwrap();
-    assert_eq!(
-        forests.nodes.iter().filter(|node| node.op.operator() == Operator::Forest).count(),
-        4
-    );
-
-    let inputs = Values::new().with("x", &[17_u8, 200, 18, 0, 16, 199].map(Wrapping));
-    for method in METHODS {
-        let expanded = expand(&forests, method).unwrap().graph;
-        assert_eq!(run(&expanded, &inputs), run(&graph, &inputs));
-        assert!(expanded.encrypted_inputs().count() <= 4);
-        assert!(expanded.encrypted_inputs().all(|(_, input)| input.planes.is_some()));
     }
 }

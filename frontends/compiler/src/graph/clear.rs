@@ -48,6 +48,24 @@ pub(crate) fn evaluate(node: &Node, from: ElementType, operands: &[&[u64]]) -> O
             unless_overflow(node, pairs().map(|(a, b)| dot([(a, one), (b, minus_one)])))
         }
         Op::Multiply => unless_overflow(node, pairs().map(|pair| kind.dot([pair].into_iter()))),
+        Op::Dot => {
+            let at = |operand: &[u64], index: usize| operand[index % operand.len()];
+            let pairs = |index| {
+                operands.chunks(2).map(move |pair| (at(pair[0], index), at(pair[1], index)))
+            };
+            unless_overflow(node, (0..node.len).map(|index| kind.dot(pairs(index))))
+        }
+        Op::Divide | Op::Remainder => {
+            if elements(1).any(|divisor| divisor == 0) {
+                return Err(ProgramError::DivisionByZero { place: node.origin.place() });
+            }
+            let divide =
+                if let Op::Divide = node.op { i128::wrapping_div } else { i128::wrapping_rem };
+            unless_overflow(
+                node,
+                pairs().map(|(a, b)| kind.checked(divide(kind.integer(a), kind.integer(b)))),
+            )
+        }
         Op::Linear(map) => {
             let sum = |output| {
                 kind.dot(
@@ -109,7 +127,9 @@ pub(crate) fn evaluate(node: &Node, from: ElementType, operands: &[&[u64]]) -> O
             Ok(flags.map(|flag| flag.min(f64::MAX).to_bits()).collect())
         }
         Op::IsZero => Ok(elements(0).map(|word| kind.word((word == 0).into())).collect()),
-        Op::AssumeRange(_)
+        // In the clear, a block is the whole table.
+        Op::SumBlocks(_)
+        | Op::AssumeRange(_)
         | Op::Approximate(Approximant::AddError(_) | Approximant::AssumeExact(_))
         | Op::Transfer => Ok(elements(0).collect()),
     }

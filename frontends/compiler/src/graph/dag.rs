@@ -3,7 +3,7 @@
 use super::node::{Node, Output};
 use super::op::Op;
 use super::table::ByNode;
-use client::plan::declaration::Declaration;
+use client::plan::declaration::{Declaration, Form};
 use client::plan::number::gcd;
 use commons::interval::Interval;
 use ir::{ClearTensor, NodeId};
@@ -134,7 +134,27 @@ impl Graph {
 
     /// Returns whether some input is encrypted as digits.
     pub(crate) fn has_digits(&self) -> bool {
-        self.encrypted_inputs().any(|(_, input)| input.planes.is_some())
+        self.encrypted_inputs().any(|(_, input)| input.planes().is_some())
+    }
+
+    /// Returns whether some input is a column of a table.
+    pub(crate) fn has_columns(&self) -> bool {
+        self.encrypted_inputs().any(|(_, input)| input.is_column())
+    }
+
+    /// Adds an output of one axis.
+    pub(crate) fn add_output(&mut self, name: &str, node: NodeId) {
+        self.outputs.push(Output::new(name.to_owned(), [self[node].len].into(), node));
+    }
+
+    /// Returns the same graph with each encrypted input in a form.
+    pub(crate) fn with_inputs_in(&self, form: &Form) -> Self {
+        self.rewrite(|new, mut node, _| {
+            if let (Op::Input(input), true) = (&mut node.op, node.encrypted) {
+                *input = input.in_form(form).into();
+            }
+            new.push(node)
+        })
     }
 
     /// Returns the corners of a rectifier, which repeat over its elements, unless its operands give none that it has.

@@ -10,7 +10,7 @@ use client::plan::files::fields::{
     read_declaration, read_kind, read_ranges, read_shape, read_values, write_declaration,
     write_kind, write_ranges,
 };
-use client::plan::limits::{MAX_ELEMENTS, MAX_NODES};
+use client::plan::limits::{MAX_ELEMENTS, MAX_NODES, MAX_ROWS};
 use client::plan::number::ElementType;
 use client::prelude::{Operator, Origin};
 use commons::file::{Cursor, FileError, Outcome, Reader, Record};
@@ -96,6 +96,10 @@ fn record_op(record: &mut Record, op: &Op) {
         Op::Equal => start(8, &[]),
         Op::Select => start(9, &[]),
         Op::IsZero => start(10, &[]),
+        Op::Dot => start(11, &[]),
+        Op::Divide => start(12, &[]),
+        Op::Remainder => start(13, &[]),
+        Op::SumBlocks(count) => record.sizes([14, *count]),
         Op::Input(input) => {
             start(16, &[]);
             write_declaration(record, input);
@@ -191,7 +195,7 @@ pub(crate) fn parse_with_choices(words: &mut Cursor) -> Outcome<(Graph, PackingC
             shape.iter().product::<usize>() == graph[node].len,
             "an output does not fit its node",
         )?;
-        Ok(Output { name, shape, node })
+        Ok(Output::new(name, shape, node))
     })?;
     Ok((graph, choices))
 }
@@ -213,6 +217,10 @@ fn parse_op(
         6 => Op::Max,
         7 => Op::Min,
         8 => Op::Equal,
+        11 => Op::Dot,
+        12 => Op::Divide,
+        13 => Op::Remainder,
+        14 => Op::SumBlocks(words.size(MAX_ROWS)?),
         9 => Op::Select,
         10 => Op::IsZero,
         16 => Op::Input(read_declaration(words)?.into()),

@@ -121,6 +121,13 @@ impl Map {
         Self::new(kind, vec![width], outputs.into_iter().map(terms)).expect("no column repeats")
     }
 
+    /// Returns whether the map only puts its operands end to end.
+    pub(crate) fn is_concatenation(&self, kind: ElementType) -> bool {
+        self.output_count() == self.widths.iter().sum()
+            && (0..self.output_count())
+                .all(|output| self.copied_column(kind, output) == Some(output))
+    }
+
     pub(crate) fn output_count(&self) -> usize {
         self.ends.len()
     }

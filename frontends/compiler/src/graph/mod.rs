@@ -36,6 +36,6 @@ pub(crate) use function::Function;
 pub use ir::NodeId;
 pub(crate) use map::{Map, Term};
 pub use node::Node;
-pub(crate) use node::Output;
+pub(crate) use node::{Exit, Output};
 pub use op::{Approximant, Op};
 pub use table::ByNode;

@@ -2,6 +2,8 @@
 
 use super::map::Map;
 use super::op::Op;
+use client::plan::codes::{Code, CodeFunction, Source};
+use client::plan::declaration::{Declaration, InputEncoding};
 use client::plan::number::{ElementType, Words};
 use client::prelude::Origin;
 use commons::interval::Interval;
@@ -41,6 +43,27 @@ pub struct Output {
     pub(crate) shape: Arc<[usize]>,
     /// The node that has its elements.
     pub node: NodeId,
+    pub(crate) exit: Exit,
+}
+
+/// How an output leaves its graph. A range takes the place of the node's own.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Exit {
+    /// It goes to the key's owner as it is.
+    Usual,
+    /// Its rows go to the key's owner as shares of their total, which is in this range.
+    Shares(Interval),
+    /// It is switched to the plan's tail, as an integer in this range.
+    Switched(Interval),
+    /// Its sign is switched to the plan's tail.
+    Sign(Interval),
+}
+
+impl Output {
+    /// Returns an output that goes to the key's owner as it is.
+    pub(crate) fn new(name: String, shape: Arc<[usize]>, node: NodeId) -> Self {
+        Self { name, shape, node, exit: Exit::Usual }
+    }
 }
 
 impl Node {
@@ -63,6 +86,42 @@ impl Node {
             ranges: None,
             party: 0,
         }
+    }
+
+    /// Returns an input that is a function of one element from each run of a source, given the run's length and the place.
+    pub(crate) fn coded(
+        origin: &Origin,
+        source: &Arc<Source>,
+        (stride, place): (usize, usize),
+        function: CodeFunction,
+        range: Interval,
+    ) -> Self {
+        let input =
+            Declaration::of_code(Code { source: source.clone(), stride, place, function }, range);
+        let kind = input.kind;
+        let len = input.len();
+        Self::new(Op::Input(input.into()), Vec::new(), kind, len, origin.clone())
+    }
+
+    /// Returns the source whose own values the node is, if it is such an encrypted input.
+    pub(crate) fn plain_source(&self) -> Option<Arc<Source>> {
+        let Op::Input(input) = &self.op else { return None };
+        let code = match &input.encoding {
+            InputEncoding::Plain => input.plain_code(),
+            InputEncoding::Code(code) => Code::clone(code),
+            InputEncoding::Planes(_) => return None,
+        };
+        (input.encrypted && code.function == CodeFunction::Value).then_some(code.source)
+    }
+
+    /// Returns this node with another type, for the steps of its work that have that type.
+    pub(crate) fn of_kind(&self, kind: ElementType) -> Self {
+        Self { kind, ..self.clone() }
+    }
+
+    /// Returns one step of this node's work that has a length of its own.
+    pub(crate) fn made(&self, op: Op, operands: Vec<NodeId>, len: usize) -> Self {
+        Self::new(op, operands, self.kind, len, self.origin.clone())
     }
 
     /// Returns the node's elements, if they are known before the program runs.

@@ -25,6 +25,14 @@ pub enum Op {
     Subtract,
     /// Multiplies two operands.
     Multiply,
+    /// Sums the products of each two operands in turn, which are all encrypted. Only passes make it.
+    Dot,
+    /// Divides two integers, and rounds toward zero.
+    Divide,
+    /// Gives the remainder of that division, which has the dividend's sign.
+    Remainder,
+    /// Sums each element over the blocks of a table, of which there are at most so many. Only passes make it.
+    SumBlocks(usize),
     /// Applies a sparse matrix to each run of its operands' elements in turn.
     Linear(Arc<Map>),
     /// Sums the operand's runs that are as long as the result.
@@ -92,9 +100,11 @@ impl Op {
             Self::Constant(_) => Operator::Constant,
             Self::Add => Operator::Add,
             Self::Subtract => Operator::Subtract,
-            Self::Multiply | Self::Flag(_) => Operator::Multiply,
+            Self::Multiply | Self::Dot | Self::Flag(_) => Operator::Multiply,
+            Self::Divide => Operator::Divide,
+            Self::Remainder => Operator::Remainder,
             Self::Linear(_) => Operator::Linear,
-            Self::SumRows => Operator::SumRows,
+            Self::SumRows | Self::SumBlocks(_) => Operator::SumRows,
             Self::Cast => Operator::Cast,
             Self::Function(_) | Self::Approximate(Approximant::Polynomial(..)) => {
                 Operator::Function

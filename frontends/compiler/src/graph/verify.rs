@@ -55,7 +55,11 @@ impl Graph {
             Op::Add | Op::Subtract | Op::Multiply | Op::Max | Op::Min | Op::Greater(_) => {
                 is_elementwise(2)
             }
-            Op::Equal => is_elementwise(2) && !is_real,
+            Op::Equal | Op::Divide | Op::Remainder => is_elementwise(2) && !is_real,
+            Op::Dot => {
+                is_elementwise(operands.len().max(2) & !1) && operands.iter().all(|it| it.encrypted)
+            }
+            Op::SumBlocks(count) => is_elementwise(1) && operands[0].encrypted && *count > 0,
             Op::Forest(forest) => {
                 matches!(operands[..], [input] if input.len * forest.outputs == node.len * forest.columns)
             }

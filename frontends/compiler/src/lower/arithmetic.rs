@@ -33,6 +33,18 @@ impl NodeLowering<'_> {
         }
     }
 
+    /// Sums the products of each two values in turn.
+    pub(super) fn dot(&mut self, inputs: &[ValueId]) -> Outcome<Ciphertexts> {
+        let level = inputs.iter().map(|&input| self.level(input)).min().expect("it has operands");
+        let mut factors = Vec::new();
+        for (place, &input) in inputs.iter().enumerate() {
+            let lowered = self.builder.ir.mod_switch(input, level)?;
+            factors.push(self.broadcast(lowered, place)?);
+        }
+        let pairs = factors.as_chunks().0.iter().map(|&[left, right]| (left, right)).collect();
+        Ok(Ciphertexts { value: self.builder.ir.dot(pairs)?, is_pending: true })
+    }
+
     fn both_encrypted(
         &mut self,
         left: Ciphertexts,

@@ -48,6 +48,15 @@ impl<'a> NodeLowering<'a> {
             RlweOp::Add => self.arithmetic(Operation::Add, operands)?,
             RlweOp::Subtract => self.arithmetic(Operation::Subtract, operands)?,
             RlweOp::Multiply => self.arithmetic(Operation::Multiply, operands)?,
+            RlweOp::Dot => {
+                let inputs = self.finish_all(operands)?;
+                self.dot(&inputs)?
+            }
+            RlweOp::SumBlocks(count) => {
+                // A product is relinearized after the loop, and so only once.
+                let input = operands[0].expect("it is encrypted");
+                Ciphertexts { value: self.builder.ir.sum_blocks(input.value, *count)?, ..input }
+            }
             RlweOp::LinearTransform(transform) => {
                 let inputs = self.finish_all(operands)?;
                 self.linear_transform(transform, &inputs)?

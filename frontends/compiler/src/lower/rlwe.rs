@@ -9,6 +9,7 @@ use client::error::circuit;
 use client::error::program::Outcome;
 use client::plan::declaration::Form;
 use client::plan::interface::{FLOODING_BITS, OutputPolicy, Port};
+use commons::rlwe::EXTRACTION_BITS;
 use ir::{Domain, DomainId, InstructionList, PortPart, Role, ValueId, ValueType};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -258,7 +259,7 @@ impl Lowering<'_> {
         if release.is_relayed() {
             return Ok(value);
         }
-        if self.policy.is_discreet {
+        if self.policy.is_discreet && !port.is_switched() {
             value = self.at(id, domain).clear_spare_slots(value)?;
         }
         let context = self.domains[domain].context();
@@ -274,8 +275,11 @@ impl Lowering<'_> {
         }
         let level = port.levels[domain];
         // Sanitizing needs the levels up to its own, and room for its flood.
-        let (kept_levels, kept_bits) =
-            if sanitizing.is_some() { (level, FLOODING_BITS) } else { (0, 0) };
+        let (kept_levels, kept_bits) = match sanitizing {
+            Some(_) => (level, FLOODING_BITS),
+            None if port.is_switched() => (level, EXTRACTION_BITS),
+            None => (0, 0),
+        };
         let bits = context.modulus(state.level).0 - state.noise.0 - f64::from(kept_bits);
         if !port.is_flag() {
             self.spare.levels = self.spare.levels.min(state.level.saturating_sub(kept_levels));

@@ -9,10 +9,12 @@ use client::error::program::{Outcome, within};
 use client::plan::encoding::integer_width;
 use client::plan::interface::Port;
 use client::tfhe::dynamic::Width;
+use commons::interval::Interval;
 use commons::memory::ENTITY_LIMIT;
 use commons::parameters::TfheParameters;
 use ir::IntegerInstruction::{
-    Add, Cast, Clear, Constant, Dot, Equal, Greater, Lookup, Multiply, Select, Subtract, Sum,
+    Add, Cast, Clear, Constant, Divide, Dot, Equal, Greater, Lookup, Multiply, Remainder, Select,
+    Subtract, Sum,
 };
 use ir::{
     Builder, ClearColumn, Instruction, InstructionList, IntegerDot, IntegerType, PortPart, Role,
@@ -40,6 +42,8 @@ pub(crate) fn check_size(tensors: &AlignedGraph, parameters: &TfheParameters) ->
             table.len().div_ceil(16)
         } else if let Op::Multiply = node.op {
             widest
+        } else if let Op::Divide | Op::Remainder = node.op {
+            2 * widest
         } else {
             1
         };
@@ -61,7 +65,7 @@ pub(crate) fn check_list_size(list: &InstructionList, parameters: TfheParameters
         check_bytes(parameters, list.integer_type(result).rows, own)?;
         let mut work = own;
         instruction.for_each_operand(|operand| work += digits(operand));
-        if let Instruction::Integer(Multiply(..)) = instruction {
+        if let Instruction::Integer(Multiply(..) | Divide(..) | Remainder(..)) = instruction {
             work += own * own;
         } else if let Instruction::Integer(Dot(dot)) = instruction {
             work += own * own * dot.columns.len();
@@ -164,11 +168,23 @@ impl ColumnLowering<'_> {
                 Select(self.operand(0)?, self.operand_as(1, width)?, self.operand_as(2, width)?)
             }
             IntegerOp::Greater | IntegerOp::Equal => {
-                let [left, right] = self.comparable_operands()?;
+                let [left, right] = self.comparable_operands(None)?;
                 if let IntegerOp::Equal = op { Equal(left, right) } else { Greater(left, right) }
             }
+            IntegerOp::Divide | IntegerOp::Remainder => {
+                // The least integer over -1 needs the room of the result.
+                let [left, right] =
+                    self.comparable_operands(Some(self.program.source(self.node).range))?;
+                let whole = if let IntegerOp::Divide = op {
+                    Divide(left, right)
+                } else {
+                    Remainder(left, right)
+                };
+                let whole = self.builder.integer(whole)?;
+                return cast(self.builder, whole, width);
+            }
             IntegerOp::Max | IntegerOp::Min => {
-                let [left, right] = self.comparable_operands()?;
+                let [left, right] = self.comparable_operands(None)?;
                 let is_greater = self.builder.integer(Greater(left, right))?;
                 let left = cast(self.builder, left, width)?;
                 let right = cast(self.builder, right, width)?;
@@ -214,11 +230,11 @@ impl ColumnLowering<'_> {
         cast(self.builder, column, width)
     }
 
-    /// Returns the two operands in a width that holds both.
-    fn comparable_operands(&mut self) -> circuit::Outcome<[ValueId; 2]> {
+    /// Returns the two operands in a width that holds both, and any other range.
+    fn comparable_operands(&mut self, other: Option<Interval>) -> circuit::Outcome<[ValueId; 2]> {
         let [left, right] =
             [0, 1].map(|index| self.program.source(&self.program[self.node.operands[index]]).range);
-        let width = integer_width(left.hull(right));
+        let width = integer_width(Interval::of_all([left, right].into_iter().chain(other)));
         Ok([self.operand_as(0, width)?, self.operand_as(1, width)?])
     }
 

@@ -25,8 +25,7 @@ pub(crate) fn remainders(distance: usize) -> impl Iterator<Item = usize> {
 ///
 /// A key is only as large as its highest use could need, which follows from the shapes of the inputs.
 pub(crate) fn keys(graph: &Graph, slots: SlotLayout, top_level: usize) -> KeyLevels {
-    let inputs =
-        Vec::from_iter(graph.encrypted_inputs().filter_map(|(_, input)| input.planes.as_ref()));
+    let inputs = Vec::from_iter(graph.encrypted_inputs().filter_map(|(_, input)| input.planes()));
     let key = |step: usize| {
         let levels_used = inputs.iter().map(|planes| levels_before(planes, step)).min()?;
         Some((RlweKeyUse::RotateLeft(step * slots.lanes), top_level.saturating_sub(levels_used)))

@@ -8,9 +8,14 @@ pub(super) fn run(program: &mut PackedProgram) {
     for index in 0..program.nodes.len() {
         let (earlier, rest) = program.nodes.split_at_mut(index);
         let node = &rest[0];
-        let is_sum = matches!(node.op, PackedOp::Rlwe(RlweOp::Add | RlweOp::Subtract));
-        let is_product =
-            matches!(node.op, PackedOp::Rlwe(RlweOp::Multiply | RlweOp::LinearTransform(_)));
+        let is_sum = matches!(
+            node.op,
+            PackedOp::Rlwe(RlweOp::Add | RlweOp::Subtract | RlweOp::SumBlocks(_))
+        );
+        let is_product = matches!(
+            node.op,
+            PackedOp::Rlwe(RlweOp::Multiply | RlweOp::Dot | RlweOp::LinearTransform(_))
+        );
         let joins_products =
             is_sum && node.operands.iter().all(|id| can_wait[id.index()] && uses[id.index()] == 1);
         if joins_products {

@@ -46,6 +46,8 @@ pub(crate) fn pack_for_rlwe(
             Op::Multiply => Some(RlweOp::Multiply),
             Op::Linear(_) => transforms.of(id).cloned().map(RlweOp::LinearTransform),
             Op::SumRows => Some(RlweOp::RotateSum),
+            Op::Dot => Some(RlweOp::Dot),
+            Op::SumBlocks(count) => Some(RlweOp::SumBlocks(*count)),
             Op::Approximate(approximant) => Some(RlweOp::Polynomial(approximant.clone())),
             Op::Cast | Op::AssumeRange(_) => Some(RlweOp::Relabel),
             Op::IsZero => Some(RlweOp::IsZero),
@@ -58,6 +60,8 @@ pub(crate) fn pack_for_rlwe(
             | Op::Min
             | Op::Greater(_)
             | Op::Equal
+            | Op::Divide
+            | Op::Remainder
             | Op::Select
             | Op::Lookup(_)
             | Op::Forest(_) => None,
@@ -94,6 +98,8 @@ pub(crate) fn pack_for_tfhe(
             Op::Cast | Op::AssumeRange(_) => Some(IntegerOp::Cast),
             Op::Greater(_) => Some(IntegerOp::Greater),
             Op::Equal => Some(IntegerOp::Equal),
+            Op::Divide => Some(IntegerOp::Divide),
+            Op::Remainder => Some(IntegerOp::Remainder),
             Op::Max => Some(IntegerOp::Max),
             Op::Min => Some(IntegerOp::Min),
             Op::Select => Some(IntegerOp::Select),
@@ -103,6 +109,8 @@ pub(crate) fn pack_for_tfhe(
             | Op::Function(_)
             | Op::Forest(_)
             | Op::IsZero
+            | Op::Dot
+            | Op::SumBlocks(_)
             | Op::Flag(_)
             | Op::Approximate(_)
             | Op::Transfer => None,

@@ -66,6 +66,10 @@ pub(crate) enum RlweOp {
     LinearTransform(Arc<Transform>),
     /// Sums the rows of a batch, by rotations.
     RotateSum,
+    /// Sums the products of each two operands in turn, and relinearizes once.
+    Dot,
+    /// Sums a block's ciphertexts over at most so many blocks.
+    SumBlocks(usize),
     /// Evaluates a polynomial, or a chain of them.
     Polynomial(Approximant),
     /// Evaluates the polynomial modulo `t` that is 1 at 0, and 0 at each other integer of its operand's range.
@@ -90,6 +94,8 @@ pub(crate) enum IntegerOp {
     Cast,
     Greater,
     Equal,
+    Divide,
+    Remainder,
     Max,
     Min,
     Select,
@@ -157,6 +163,8 @@ impl fmt::Display for RlweOp {
                     transform.baby_steps
                 )
             }
+            Self::Dot => write!(f, "Dot"),
+            Self::SumBlocks(count) => write!(f, "SumBlocks[{count}]"),
             Self::RotateSum => write!(f, "RotateSum"),
             Self::Polynomial(approximant) => write!(f, "Polynomial[{approximant}]"),
             Self::Bootstrap(levels, Sharing::InPairs) => {
@@ -184,6 +192,8 @@ impl fmt::Display for IntegerOp {
             Self::Cast => "IntCast",
             Self::Greater => "IntGreater",
             Self::Equal => "IntEqual",
+            Self::Divide => "IntDivide",
+            Self::Remainder => "IntRemainder",
             Self::Max => "IntMax",
             Self::Min => "IntMin",
             Self::Select => "IntSelect",

@@ -9,7 +9,7 @@ use crate::passes::{dead_code, ranges};
 use crate::program::Program;
 use crate::tensor::{Source, Traced};
 use client::error::program::{Outcome, require};
-use client::plan::declaration::{Declaration, Form};
+use client::plan::declaration::{Declaration, Form, InputEncoding};
 use client::prelude::{Operator, Origin, PlacementError};
 use std::collections::{BTreeMap, HashMap};
 use std::iter::zip;
@@ -224,7 +224,7 @@ impl Assigned {
             Some(input) => input,
             None => self.declare(home, operand.shape.clone())?,
         };
-        let output = Output { name: input.name.clone(), shape: input.shape.clone(), node: home };
+        let output = Output::new(input.name.clone(), input.shape.clone(), home);
         self.to_encrypt[sender].insert(input.name.clone(), output);
         let form = if sender == self.roles.key_owner { Form::Usual } else { Form::Public };
         let op = Op::Input(Declaration { form, ..(*input).clone() }.into());
@@ -235,8 +235,7 @@ impl Assigned {
     fn declare(&mut self, node: NodeId, shape: Arc<[usize]>) -> Outcome<Arc<Declaration>> {
         self.unnamed_count += 1;
         let name = format!("{UNNAMED}{}", self.unnamed_count);
-        let alone =
-            self.leading_to(vec![Output { name: name.clone(), shape: shape.clone(), node }])?;
+        let alone = self.leading_to(vec![Output::new(name.clone(), shape.clone(), node)])?;
         let Node { kind, range, .. } = alone[alone.outputs[0].node];
         let owner = Owner { party: self.graph[node].party, is_public: false };
         self.roles.owners.insert(name.clone(), owner);
@@ -248,7 +247,7 @@ impl Assigned {
             encrypted: true,
             ranges,
             form: Form::Usual,
-            planes: None,
+            encoding: InputEncoding::Plain,
         }
         .into())
     }

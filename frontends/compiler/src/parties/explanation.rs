@@ -98,7 +98,11 @@ impl Transfer {
             Cargo::Encrypted(port) => match port.declared.form {
                 Form::Usual | Form::Public => (Payload::EncryptedInput, Some(&port.declared)),
                 Form::Relayed(_) => (Payload::Intermediate, Some(&port.declared)),
-                Form::Sanitized | Form::Flag => (Payload::SanitizedOutput, Some(&port.declared)),
+                Form::Sanitized
+                | Form::Flag
+                | Form::Shares
+                | Form::Switched
+                | Form::SwitchedSign => (Payload::SanitizedOutput, Some(&port.declared)),
             },
         };
         let name = declared.map(|declared| declared.name.clone());

@@ -194,7 +194,7 @@ impl<'a> PartyState<'a> {
                     self.decrypted.insert(&declared.name);
                     owns_key
                 }
-                (Form::Flag, _) => false,
+                (Form::Flag | Form::Shares | Form::Switched | Form::SwitchedSign, _) => false,
                 (_, false) => self.inputs.remove(&declared.name) == Some(port),
                 (Form::Sanitized, true) => {
                     is_with_owner && self.outputs.remove(&declared.name) == Some(port)

@@ -13,7 +13,7 @@ use crate::ports::input_ports;
 use crate::search::{Candidate, Planner};
 use client::error::circuit::OrEngineError;
 use client::error::program::Outcome;
-use client::plan::declaration::{Declaration, Form};
+use client::plan::declaration::{Declaration, Form, InputEncoding};
 use client::plan::interface::{Interface, Parameters, Port};
 use commons::random::Seeder;
 use specification::prelude::Fingerprint;
@@ -88,7 +88,7 @@ fn relays(whole: &Candidate, first_number: usize) -> BTreeMap<NodeId, Port> {
             encrypted: true,
             ranges: [node.range].into(),
             form: Form::Relayed(travels[..].into()),
-            planes: None,
+            encoding: InputEncoding::Plain,
         });
         ports.insert(
             id,
@@ -119,11 +119,11 @@ fn encrypted_part(
                 ids.insert(id, graph.push(Node { op, operands: Vec::new(), ..node.clone() }));
             }
             (Some(port @ Port { declared, .. }), Some(operands)) => {
-                graph.outputs.push(Output {
-                    name: declared.name.clone(),
-                    shape: declared.shape.clone(),
-                    node: operands[0],
-                });
+                graph.outputs.push(Output::new(
+                    declared.name.clone(),
+                    declared.shape.clone(),
+                    operands[0],
+                ));
                 let levels = whole.transfers[&id].iter().map(|&(level, _)| level).collect();
                 outputs.push(Port { levels, ..port.clone() });
             }

@@ -35,6 +35,10 @@ fn expand(graph: &mut Graph, node: Node) -> NodeId {
         | Op::Cast
         | Op::Function(_)
         | Op::Equal
+        | Op::Dot
+        | Op::Divide
+        | Op::Remainder
+        | Op::SumBlocks(_)
         | Op::Lookup(_)
         | Op::Forest(_)
         | Op::IsZero

@@ -32,9 +32,16 @@ pub(super) fn run(graph: &Graph) -> Graph {
                 operands.sort_unstable();
                 Detail::None
             }
-            Op::Subtract | Op::SumRows | Op::Cast | Op::Select | Op::IsZero | Op::Transfer => {
-                Detail::None
-            }
+            Op::SumBlocks(count) => Detail::Words([*count as u64].into()),
+            Op::Dot => Detail::Words([].into()),
+            Op::Divide
+            | Op::Remainder
+            | Op::Subtract
+            | Op::SumRows
+            | Op::Cast
+            | Op::Select
+            | Op::IsZero
+            | Op::Transfer => Detail::None,
             // Equal comparisons inside forests are shared when they are expanded.
             Op::Forest(_) => return new.push(node),
             // An approximant comes from a node that was already shared.

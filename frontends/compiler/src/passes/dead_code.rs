@@ -2,10 +2,32 @@
 //! must.
 
 use crate::graph::{Graph, Node, Output};
+use client::plan::codes::CodeFunction;
+use client::plan::declaration::Declaration;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
+/// Returns the part of a graph that its outputs need. If it has planes, it keeps them all and the column of ones, and has its
+/// inputs first and by name. Otherwise which planes are sent, and in what order, would show the program's constants.
 pub(crate) fn run(graph: &Graph) -> Graph {
-    leading_to(graph, graph.outputs.clone())
+    let function = |input: &Declaration| input.code().map(|code| code.function);
+    let is_plane = |input: &Declaration| matches!(function(input), Some(CodeFunction::AtMost(..)));
+    if !graph.encrypted_inputs().any(|(_, input)| is_plane(input)) {
+        return leading_to(graph, graph.outputs.clone());
+    }
+    let needed = leading_to(graph, graph.outputs.clone());
+    let needed = BTreeSet::from_iter(needed.encrypted_inputs().map(|(_, input)| &input.name));
+    let is_kept = |input: &Declaration| {
+        is_plane(input)
+            || function(input) == Some(CodeFunction::One)
+            || needed.contains(&input.name)
+    };
+    let mut kept = Vec::from_iter(graph.encrypted_inputs().filter(|(_, input)| is_kept(input)));
+    kept.sort_by_key(|&(_, input)| &input.name);
+    let roots = kept.iter().map(|&(id, _)| Output::new(String::new(), [].into(), id));
+    let mut new = leading_to(graph, roots.chain(graph.outputs.iter().cloned()).collect());
+    new.outputs.drain(..kept.len());
+    new
 }
 
 /// Returns the part of a graph that some outputs need. It takes no time for the rest.

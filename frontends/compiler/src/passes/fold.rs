@@ -44,6 +44,10 @@ fn unchanged_operand(graph: &Graph, node: &Node) -> Option<NodeId> {
         | Op::Min
         | Op::Greater(_)
         | Op::Equal
+        | Op::Dot
+        | Op::Divide
+        | Op::Remainder
+        | Op::SumBlocks(_)
         | Op::Select
         | Op::Lookup(_)
         | Op::Forest(_)

@@ -27,7 +27,21 @@ pub(crate) fn of(graph: &Graph, node: &Node) -> usize {
     let is_free = |&id: &NodeId| matches!(graph[id].constant().map(|words| &**words), Some(&[word]) if is_integer(node.kind, word));
     match &node.op {
         Op::Multiply => usize::from(!node.operands.iter().any(is_free)),
-        Op::Linear(_) | Op::SumRows | Op::Function(_) | Op::Select | Op::Max | Op::Min => 1,
+        // A weighted sum of whole operands takes no plaintext.
+        Op::Linear(map)
+            if node.kind == ElementType::Exact
+                && map.widths.iter().all(|&it| it == 1)
+                && map.output_count() == 1 =>
+        {
+            0
+        }
+        Op::Dot
+        | Op::Linear(_)
+        | Op::SumRows
+        | Op::Function(_)
+        | Op::Select
+        | Op::Max
+        | Op::Min => 1,
         Op::Approximate(Approximant::Polynomial(polynomial, _)) => polynomial.levels(),
         Op::Approximate(Approximant::Rectifier(rectifier)) => rectifier.depth(),
         Op::Approximate(Approximant::Relu(error)) => 4 + halvings(*error),
@@ -43,6 +57,9 @@ pub(crate) fn of(graph: &Graph, node: &Node) -> usize {
         | Op::Cast
         | Op::Greater(_)
         | Op::Equal
+        | Op::Divide
+        | Op::Remainder
+        | Op::SumBlocks(_)
         | Op::Lookup(_)
         | Op::Forest(_)
         | Op::AssumeRange(_)

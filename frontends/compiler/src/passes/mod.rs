@@ -13,6 +13,7 @@ mod balance;
 pub(crate) mod choices;
 mod cse;
 pub(crate) mod dead_code;
+mod flags;
 mod fold;
 mod fuse;
 pub(crate) mod levels;

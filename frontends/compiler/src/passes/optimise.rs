@@ -1,6 +1,6 @@
 //! The passes that hold for every scheme, in order.
 
-use super::{balance, cse, dead_code, fold, fuse, ranges, reassociate};
+use super::{balance, cse, dead_code, flags, fold, fuse, ranges, reassociate};
 use crate::graph::{Graph, Map};
 use client::error::program::Outcome;
 
@@ -8,8 +8,10 @@ use client::error::program::Outcome;
 pub(crate) fn run(graph: &Graph) -> Outcome<Graph> {
     let _span = tracing::debug_span!("optimise", nodes = graph.nodes.len()).entered();
     // A product that the first round moves into a map may let the second move a sum past it.
-    let graph =
-        regroup(graph, &[reassociate::run, fuse::run, reassociate::run, fuse::run, balance::run])?;
+    let graph = regroup(
+        graph,
+        &[flags::run, reassociate::run, fuse::run, reassociate::run, fuse::run, balance::run],
+    )?;
     tracing::trace!(%graph, "optimised");
     Ok(graph)
 }
@@ -32,7 +34,7 @@ pub(super) fn regroup(graph: &Graph, passes: &[fn(&Graph) -> Graph]) -> Outcome<
 }
 
 /// Folds constants, and removes common subexpressions and dead code.
-pub(super) fn tidy(graph: &Graph) -> Graph {
+pub(crate) fn tidy(graph: &Graph) -> Graph {
     dead_code::run(&cse::run(&fold::run(graph)))
 }
 

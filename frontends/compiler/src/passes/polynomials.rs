@@ -4,7 +4,7 @@
 //! outputs see it.
 
 use super::{fuse, optimise, reassociate};
-use crate::graph::{Approximant, ByNode, Function, Graph, Node, NodeId, Op};
+use crate::graph::{Approximant, ByNode, Exit, Function, Graph, Node, NodeId, Op};
 use client::error::program::Outcome;
 use client::prelude::Operator;
 use commons::interval::Interval;
@@ -123,14 +123,16 @@ pub(crate) fn gains(graph: &Graph, error: f64) -> ByNode<f64> {
     }
     let mut gains = graph.table(0.0);
     for output in &graph.outputs {
-        gains[output.node] = 1.0;
+        // What is switched is rounded to an integer.
+        gains[output.node] = if output.exit == Exit::Usual { 1.0 } else { 4.0 * error };
     }
     for (id, node) in graph.nodes.entries().rev().filter(|(_, node)| node.encrypted) {
         let own = gains[id];
         let map_gain = node.map().map_or(0.0, |map| map.gain(node.kind));
         for (place, &operand) in node.operands.iter().enumerate() {
             gains[operand] += match &node.op {
-                Op::Multiply => own * graph[node.operands[1 - place]].range.magnitude(),
+                Op::Multiply | Op::Dot => own * graph[node.operands[place ^ 1]].range.magnitude(),
+                Op::SumBlocks(count) => own * *count as f64,
                 // A maximum passes on the larger of two errors, and these shares make the two equal.
                 Op::Approximate(Approximant::Max(_)) => {
                     own * behind[operand] / (behind[id] - 1.0).max(1.0)
@@ -160,6 +162,8 @@ pub(crate) fn gains(graph: &Graph, error: f64) -> ByNode<f64> {
                 | Op::Min
                 | Op::Greater(_)
                 | Op::Equal
+                | Op::Divide
+                | Op::Remainder
                 | Op::Select
                 | Op::Lookup(_)
                 | Op::Forest(_)

@@ -128,6 +128,18 @@ fn of_node(
             elementwise(operands, |[a, _]| Ok(a.abs().times(a.abs())))
         }
         Op::Multiply => elementwise(operands, |[a, b]| Ok(a.times(b))),
+        Op::Dot => {
+            let product = |pair: &[Ranges]| hull(&pair[0])[0].times(hull(&pair[1])[0]);
+            Ok(vec![operands.chunks(2).map(product).fold(node.kind.point(0), Interval::plus)])
+        }
+        Op::SumBlocks(count) => {
+            let times = node.kind.interval([0, node.kind.word(*count as i128)]);
+            elementwise(operands, |[a]| Ok(a.times(times)))
+        }
+        Op::Divide | Op::Remainder => {
+            let is_clear = !graph[node.operands[1]].encrypted;
+            elementwise(operands, |[a, b]| of_division(node, a, b, is_clear))
+        }
         Op::Max if is_abs(graph, node) => Ok(operands[0].iter().map(|range| range.abs()).collect()),
         Op::Max | Op::Approximate(Approximant::Max(_)) => {
             elementwise(operands, |[a, b]| Ok(a.greater(b)))
@@ -199,6 +211,29 @@ fn of_node(
             ))
         }),
     }
+}
+
+/// Returns the range of a quotient or a remainder. A run refuses an encrypted divisor that is 0, and a clear one must not be.
+fn of_division(
+    node: &Node,
+    dividend: Interval,
+    divisor: Interval,
+    is_clear: bool,
+) -> Outcome<Interval> {
+    let (least, most) = dividend.integers();
+    let (low, high) = divisor.integers();
+    if (low..=high).contains(&0) && (is_clear || low == high) {
+        return Err(undefined(node, divisor, 0.0));
+    }
+    if let Op::Remainder = node.op {
+        let bound = low.abs().max(high.abs()) - 1;
+        return Ok(Interval::Integer(least.clamp(-bound, 0), most.clamp(0, bound)));
+    }
+    // A quotient is greatest in size at an end of the divisors of one sign.
+    let divisors =
+        [low, -1, 1, high].into_iter().filter(|it| *it != 0 && (low..=high).contains(it));
+    let quotients = divisors.flat_map(|divisor| [least / divisor, most / divisor]);
+    Ok(Interval::of_all(quotients.map(|quotient| Interval::Integer(quotient, quotient))))
 }
 
 fn of_map(

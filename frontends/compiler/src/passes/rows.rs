@@ -5,9 +5,11 @@
 
 use crate::graph::{AlignedGraph, ByNode, Graph, Map, Node, NodeId, Op};
 
-/// The numbers of rows to try: the first axis of each encrypted input.
+/// The numbers of rows to try: the first axis of each encrypted input, or of each column if there are any.
 pub(crate) fn row_counts(graph: &Graph) -> Vec<usize> {
-    let firsts = graph.encrypted_inputs().filter_map(|(_, input)| input.shape.first().copied());
+    let has_columns = graph.has_columns();
+    let inputs = graph.encrypted_inputs().filter(|(_, input)| input.is_column() == has_columns);
+    let firsts = inputs.filter_map(|(_, input)| input.shape.first().copied());
     let counts = std::collections::BTreeSet::from_iter(firsts.filter(|&rows| rows > 1));
     counts.into_iter().rev().take(3).collect()
 }
@@ -15,14 +17,22 @@ pub(crate) fn row_counts(graph: &Graph) -> Vec<usize> {
 /// Aligns a graph for a number of rows, unless an operation mixes them or the new maps would pass a budget of terms.
 /// The result has no ranges yet.
 pub(crate) fn align(graph: &Graph, rows: usize, budget: usize) -> Option<AlignedGraph> {
-    let mut aligner = Aligner { rows, budget, by_rows: ByNode::default() };
-    let graph = graph.try_rewrite(|new, node, _| aligner.align(new, node).ok_or(())).ok()?;
-    Some(AlignedGraph { graph, rows, by_rows: aligner.by_rows })
+    try_align(graph, rows, budget).ok()
+}
+
+/// Aligns a graph as [`align`] does, or returns the node that prevents it.
+pub(crate) fn try_align(graph: &Graph, rows: usize, budget: usize) -> Result<AlignedGraph, NodeId> {
+    let has_columns = graph.has_columns();
+    let mut aligner = Aligner { rows, budget, has_columns, by_rows: ByNode::default() };
+    let graph = graph.try_rewrite(|new, node, id| aligner.align(new, node).ok_or(id))?;
+    Ok(AlignedGraph { graph, rows, by_rows: aligner.by_rows })
 }
 
 struct Aligner {
     rows: usize,
     budget: usize,
+    /// Whether the graph has a table, whose columns are then the only inputs with rows.
+    has_columns: bool,
     /// The flag of each node of the new graph.
     by_rows: ByNode<bool>,
 }
@@ -40,7 +50,8 @@ impl Aligner {
         }
         match &node.op {
             Op::Input(input) => {
-                let by_rows = self.rows > 1 && input.shape.first() == Some(&self.rows);
+                let has_rows = self.rows > 1 && input.shape.first() == Some(&self.rows);
+                let by_rows = has_rows && input.is_column() == self.has_columns;
                 Some(self.push(graph, node, by_rows))
             }
             Op::Linear(map) => {
@@ -64,6 +75,10 @@ impl Aligner {
             | Op::Min
             | Op::Greater(_)
             | Op::Equal
+            | Op::Dot
+            | Op::Divide
+            | Op::Remainder
+            | Op::SumBlocks(_)
             | Op::Select
             | Op::Lookup(_)
             | Op::IsZero

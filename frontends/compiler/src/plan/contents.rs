@@ -1,16 +1,21 @@
 //! What a plan holds, and what the runtime reads of it.
 
 use crate::coefficients;
-use crate::cost::{CostModel, Estimate, clear_work};
+use crate::cost::{CostModel, Estimate, clear_work, phases};
 use crate::graph::{AlignedGraph, NodeId};
 use crate::lower::tfhe;
+use crate::plan::verify::check_list;
 use crate::release::{Release, ReleaseBounds, check_outputs};
 use backend_default::prelude::RlweCiphertext;
 use client::error::circuit;
 use client::error::program::{Outcome, require};
+use client::plan::answers::Answer;
 use client::plan::files::parts::key_bytes;
 use client::plan::interface::{Interface, Parameters};
 use client::prelude::{Operator, Origin, VectorPublicKey};
+use commons::rns::MAX_SIZE;
+use integer::InputNoise;
+use ir::analysis::Phases;
 use ir::{InstructionList, PlaintextShape, PortPart, Region, Role, ValueId};
 use specification::prelude::Fingerprint;
 use std::fmt;
@@ -46,6 +51,8 @@ pub(crate) struct Contents {
     /// For each output on RLWE, what its release promises.
     pub outputs: Vec<ReleaseBounds>,
     pub estimate: Estimate,
+    /// The part that runs on TFHE, if some outputs are switched to it.
+    pub tail: Option<Arc<Self>>,
     /// The graph of a plan that came from a version 1 file, as it was stored.
     pub version_1: Option<Vec<u64>>,
 }
@@ -79,8 +86,38 @@ impl Contents {
                 &noise,
             )?,
         };
+        let lanes = (lanes, InputNoise::Fresh);
         let estimate = Estimate::new(&interface, &tensors.graph, &list, &outputs, lanes)?;
-        Ok(Self { interface, tensors, list, noise, outputs, estimate, version_1: None })
+        Ok(Self { interface, tensors, list, noise, outputs, estimate, tail: None, version_1: None })
+    }
+
+    /// Returns these contents as a tail, whose inputs are noisier than fresh ones.
+    pub(crate) fn into_tail(self, lanes: usize) -> Outcome<Self> {
+        let Self { interface, tensors, list, .. } = &self;
+        let Parameters::Tfhe(parameters) = interface.parameters else {
+            unreachable!("a tail is on TFHE")
+        };
+        require(
+            integer::can_switch(parameters, MAX_SIZE),
+            "values can be switched only to TFHE parameters for lookups on 4 bits",
+        )?;
+        let estimate =
+            Estimate::new(interface, &tensors.graph, list, &[], (lanes, InputNoise::Switched))?;
+        Ok(Self { estimate, ..self })
+    }
+
+    /// Returns these contents with what follows their outputs.
+    pub(crate) fn followed_by(self, tail: Option<Arc<Self>>, answers: &[Answer]) -> Outcome<Self> {
+        if tail.is_none() && answers.is_empty() {
+            return Ok(self);
+        }
+        let of_tail = tail.as_ref().map(|tail| tail.interface.clone());
+        let interface = Interface::clone(&self.interface).followed_by(of_tail, answers.to_vec());
+        require(
+            interface.conversions().is_some(),
+            "a real that is switched to TFHE would have over 36 bits: allow a larger error or gap",
+        )?;
+        Ok(Self { interface: interface.into(), tail, ..self })
     }
 
     /// Returns the bytes that the keys and a bootstrap's tables take in an executor.
@@ -95,11 +132,19 @@ impl Contents {
     }
 
     pub(crate) fn peak_memory(&self) -> u64 {
-        self.resident_memory() + self.estimate.kept_bytes
+        let of_tail = self.tail.as_ref().map_or(0, |tail| tail.peak_memory());
+        self.resident_memory() + self.estimate.kept_bytes + of_tail
     }
 }
 
 impl Plan {
+    /// Returns the plan of some contents, which are checked as loading them will be.
+    pub(crate) fn verified(contents: Contents, model: &CostModel) -> Outcome<Self> {
+        contents.tensors.graph.verify()?;
+        check_list(&contents.list, &contents.tensors, &contents.interface)?;
+        Ok(Self { contents: contents.into(), model: model.clone() })
+    }
+
     /// Returns the name of the plan's parameters, keys, and encrypted inputs and outputs, which is all that the key's
     /// owner depends on. Its keys and values carry it.
     pub fn fingerprint(&self) -> Fingerprint {
@@ -126,6 +171,16 @@ impl Plan {
 
     pub fn list(&self) -> &InstructionList {
         &self.contents.list
+    }
+
+    /// Returns the part that runs on TFHE, if some outputs are switched to it.
+    pub fn tail(&self) -> Option<Self> {
+        Some(Self { contents: self.contents.tail.clone()?, model: self.model.clone() })
+    }
+
+    /// Returns the loop over the blocks of the plan's table, if it has one.
+    pub fn phases(&self) -> Option<Phases> {
+        self.interface().table().and_then(|_| phases(self.list(), self.interface()))
     }
 
     /// Returns the operation of the user's that a region is part of.

@@ -45,13 +45,17 @@ impl Stored for Plan {
 
 impl Encode for Plan {
     fn encode(&self, output: &mut Writer) -> Outcome {
-        let Contents { interface, tensors, list, noise, version_1, .. } = &*self.contents;
-        interface::write(interface, output)?;
-        if let Some(words) = version_1 {
+        interface::write(self.interface(), output)?;
+        if let Some(words) = &self.contents.version_1 {
             return Record(words.clone()).write(output);
         }
-        record_tensors(&tensors.graph, &tensors.by_rows).write(output)?;
-        record_list(list, noise).write(output)
+        for Contents { tensors, list, noise, .. } in
+            [&self.contents].into_iter().chain(&self.contents.tail).map(|it| &**it)
+        {
+            record_tensors(&tensors.graph, &tensors.by_rows).write(output)?;
+            record_list(list, noise).write(output)?;
+        }
+        Ok(())
     }
 }
 
@@ -77,11 +81,25 @@ fn record_list(list: &InstructionList, noise: &[f64]) -> Record {
 
 /// Reads what follows a plan's interface.
 pub(crate) fn read_after_interface(input: &mut Reader, interface: Interface) -> Outcome<Plan> {
+    let model = CostModel::default();
+    let mut contents = read_contents(input, interface, model.lanes)?;
+    if let Some(tail) = contents.interface.tail.as_deref() {
+        let tail = read_contents(input, tail.clone(), model.lanes)?.into_tail(model.lanes);
+        contents.tail = Some(tail.map_err(FileError::invalid)?.into());
+    }
+    Ok(Plan { contents: contents.into(), model })
+}
+
+/// Reads the graph and the list of one part of a plan.
+fn read_contents(input: &mut Reader, interface: Interface, lanes: usize) -> Outcome<Contents> {
     let tensors;
     let (list, noise);
     let mut version_1 = None;
     if input.version() == 1 {
         Reader::require(interface.coefficients.is_none(), "version 1 packs only in slots")?;
+        let is_whole =
+            interface.tail.is_none() && interface.answers.is_empty() && interface.table().is_none();
+        Reader::require(is_whole, "version 1 has no table, no tail and no answers")?;
         let is_unshifted = interface.inputs.iter().all(|port| port.shifts.is_empty());
         Reader::require(is_unshifted, "version 1 shifts no input")?;
         let stored = v1::read(input, interface.slot_layout)?;
@@ -106,10 +124,9 @@ pub(crate) fn read_after_interface(input: &mut Reader, interface: Interface) -> 
         (list, noise) = Record::read(input, parse, |(list, noise)| record_list(list, noise))?;
     }
     check_list(&list, &tensors, &interface).map_err(FileError::invalid)?;
-    let model = CostModel::default();
-    let contents = Contents::new(interface.into(), tensors, list, noise, model.lanes)
-        .map_err(FileError::invalid)?;
-    Ok(Plan { contents: Contents { version_1, ..contents }.into(), model })
+    let contents =
+        Contents::new(interface.into(), tensors, list, noise, lanes).map_err(FileError::invalid)?;
+    Ok(Contents { version_1, ..contents })
 }
 
 fn parse_list(

@@ -1,8 +1,8 @@
 //! Checking that a graph and a list belong to an interface. The `ir` crate has already verified each instruction.
 
 use crate::coefficients;
-use crate::cost::CostModel;
-use crate::graph::{AlignedGraph, ByNode, Graph, NodeId};
+use crate::cost::{CostModel, phases};
+use crate::graph::{AlignedGraph, ByNode, Exit, Graph, NodeId};
 use crate::passes::polynomials::has_provable_noise;
 use crate::passes::ranges;
 use crate::ports::{input_ports, output_ports};
@@ -20,11 +20,22 @@ use std::iter::zip;
 
 /// Gives a stored graph its ranges, and refuses it unless it has the interface's inputs and outputs.
 pub(crate) fn check_graph(
-    graph: Graph,
+    mut graph: Graph,
     by_rows: ByNode<bool>,
     interface: &Interface,
 ) -> Outcome<AlignedGraph> {
     graph.verify()?;
+    // Like an assumed range, the range of such an output is the compiler's word.
+    for (output, port) in zip(&mut graph.outputs, &interface.outputs) {
+        output.exit = match port.declared.form {
+            Form::Shares => Exit::Shares(port.range()),
+            Form::Switched => Exit::Switched(port.range()),
+            Form::SwitchedSign => Exit::Sign(port.range()),
+            Form::Usual | Form::Public | Form::Sanitized | Form::Flag | Form::Relayed(_) => {
+                Exit::Usual
+            }
+        };
+    }
     let rows = interface.slot_layout.rows;
     let divides = zip(&graph.nodes, &by_rows)
         .all(|(node, &by_rows)| !by_rows || node.len.is_multiple_of(rows));
@@ -113,6 +124,18 @@ pub(crate) fn check_list(
         "it has an instruction of another scheme",
     )?;
 
+    let has_room = |instruction: &Instruction| match (instruction, interface.table()) {
+        (Instruction::Rlwe(RlweInstruction::SumBlocks(_, count)), table) => {
+            table.is_some_and(|table| table.most_blocks <= *count)
+        }
+        _ => true,
+    };
+    let loops = interface.table().is_none() || phases(list, interface).is_some();
+    require(
+        loops && list.instructions().iter().all(has_room),
+        "it does not sum its table's blocks",
+    )?;
+
     let slots = interface.slot_layout;
     let layout = |port: &Port| slots.place(port.frame(slots.rows));
     let parts = |ports: &[Port]| {
@@ -137,6 +160,7 @@ pub(crate) fn check_list(
         )?;
         let needs_mask = interface.policy.is_discreet
             && !is_on_tfhe
+            && !port.is_switched()
             && !matches!(port.declared.form, Form::Relayed(_));
         require(
             !needs_mask || is_masked(list, value, layout(port)),

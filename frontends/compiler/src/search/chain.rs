@@ -29,6 +29,8 @@ pub(super) struct Chain {
     template: RlweSettings,
     /// The least plaintext modulus.
     span: u64,
+    /// The number of domains, whose moduli are the next primes.
+    domains: usize,
     /// What the outputs and their floods need.
     pub base_bits: f64,
     /// For each level above theirs, what a rescaling must take off the noise to leave that of a rounding.
@@ -43,10 +45,10 @@ pub(super) fn primes(bits: u32) -> Vec<u32> {
 }
 
 impl Chain {
-    /// Measures a candidate whose outputs span so many integers, if it has its list and one set of BGV parameters.
+    /// Measures a candidate whose outputs span so many integers, if it has its list and is on BGV.
     pub(super) fn of(candidate: &Candidate, span: i128) -> Option<Self> {
         let list = candidate.list()?;
-        let [domain] = list.domains() else { return None };
+        let domain = list.domains().first()?;
         let context = domain.context();
         let RlweScheme::Bgv { .. } = context.settings.scheme else { return None };
         let rounding = context.noise.rounding(2).0;
@@ -77,7 +79,8 @@ impl Chain {
         let needed = context.modulus(lowest).0 - candidate.spare.bits;
         (candidate.spare.levels == 0).then(|| Self {
             template: context.settings.clone(),
-            span: span as u64,
+            span: if list.domains().len() == 1 { span } else { span.isqrt() + 1 } as u64,
+            domains: list.domains().len(),
             base_bits: needed - rounding + BASE_MARGIN_BITS,
             level_bits: (lowest + 1..=context.top_level()).map(level_bits).collect(),
             rotates: keys[0].keys().any(|&key| key != RlweKeyUse::Relinearize),
@@ -89,11 +92,20 @@ impl Chain {
         self.template.polynomial_size.0
     }
 
-    /// Returns the secure parameters on a ring of some size whose keyswitches are fastest, if the chain fits that ring.
-    pub(super) fn parameters(&self, size: usize, model: &CostModel) -> Option<RlweParameters> {
+    /// Returns the secure parameters of each domain on a ring of some size whose keyswitches are fastest, if the chain fits that ring.
+    pub(super) fn parameters(&self, size: usize, model: &CostModel) -> Option<Vec<RlweParameters>> {
         let step = 2 * size as u64;
-        let mut moduli = (self.span.div_ceil(step)..).map(|multiple| Modulus(multiple * step + 1));
-        let plaintext_modulus = moduli.find(|modulus| modulus.has_ntt(size))?.0;
+        let moduli = (self.span.div_ceil(step)..).map(|multiple| Modulus(multiple * step + 1));
+        let primes = moduli.filter(|modulus| modulus.has_ntt(size)).take(self.domains);
+        primes.map(|modulus| self.with_modulus(size, modulus.0, model)).collect()
+    }
+
+    fn with_modulus(
+        &self,
+        size: usize,
+        plaintext_modulus: u64,
+        model: &CostModel,
+    ) -> Option<RlweParameters> {
         let rounding = NoiseModel::new(size, Some(plaintext_modulus)).rounding(2).0;
         let level = |&bits: &f64| match (rounding + bits).ceil() as u32 {
             // The margin is not worth a second prime.

@@ -11,6 +11,7 @@ use super::scales::{LEAST_PRIME_BITS, Scales};
 use super::shortfall::Shortfall;
 use crate::graph::{Approximant, Graph, Node, Op};
 use backend_default::prelude::{RlweParameters, RlweSettings};
+use client::plan::declaration::Form;
 use client::plan::interface::Port;
 use commons::rlwe::{Context, KeySizing, MOST_LOG2_USES};
 use commons::rns::MAX_PRIME_BITS;
@@ -77,6 +78,10 @@ impl<'a, 'b> Fitting<'a, 'b> {
         // A flag's room may take one more of the smaller primes.
         let level = |port: &Port| port.levels[0] + usize::from(port.is_flag());
         let leaving = first.interface.outputs.iter().map(level).fold(0, usize::max);
+        // Contributors encrypt at the top.
+        let is_public =
+            first.interface.inputs.iter().any(|port| port.declared.form == Form::Public);
+        let leaving = if is_public { parameters.top_level() } else { leaving };
         let mut template = parameters.settings().clone();
         template.key_sizing = Some(sizing(first, leaving.min(parameters.top_level())));
         let probes = PROBING_SHARE * first.cost / (LOWERING_SECONDS * first.list_size as f64);

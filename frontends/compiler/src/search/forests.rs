@@ -84,7 +84,7 @@ fn by_method(
 }
 
 /// Returns the same plan with primes that fit its list, on a ring of half the size if they fit that, unless it is dearer.
-fn with_fitted_primes(
+pub(super) fn with_fitted_primes(
     settings: &Settings,
     search: &mut Search,
     lanes: Lanes,
@@ -96,8 +96,8 @@ fn with_fitted_primes(
     };
     for size in [chain.size() / 2, chain.size()] {
         for _ in 0..FITTINGS {
-            let Some(parameters) = chain.parameters(size, &settings.model) else { break };
-            match search.attempt_with(vec![parameters], lanes) {
+            let Some(sets) = chain.parameters(size, &settings.model) else { break };
+            match search.attempt_with(sets, lanes) {
                 Ok(fitted) => return if fitted.cost < first.cost { fitted } else { first },
                 Err(refusal) => match Shortfall::of(&refusal) {
                     Some(Shortfall::FloodBits(bits) | Shortfall::NoiseBits(bits)) => {

@@ -6,6 +6,7 @@
 //! | File | Job |
 //! |---|---|
 //! | [`planner`], [`privacy`] | the user's settings |
+//! | [`routes`], [`reach`] | the choice between one scheme and a query; the error that a refusal names |
 //! | [`pipeline`] | every pass in order, and the loops over schemes, error shares and packings |
 //! | [`approximation`] | a program with its polynomials, for measuring their error |
 //! | [`forecast`] | a rough cost from those polynomials, with no search |
@@ -29,6 +30,8 @@ mod parameters;
 mod pipeline;
 mod planner;
 mod privacy;
+mod reach;
+mod routes;
 mod scales;
 mod scheme;
 mod settings;

@@ -7,7 +7,7 @@ use crate::packed::transforms::{BabySteps, Transforms, least_products};
 use crate::packed::{KEY_COSTS, PackedProgram, bootstraps, pack_for_rlwe, placement};
 use crate::passes::levels;
 use crate::ports::output_ports;
-use crate::release::check_moduli;
+use crate::release::{check_moduli, required_span};
 use crate::search::candidate::{Best, Candidate};
 use crate::search::fitting::{self, Fitting};
 use crate::search::settings::{Arrangement, Packing, Settings};
@@ -47,8 +47,6 @@ const HOPELESS: f64 = 4.0;
 const FITTED_SHARE: f64 = 0.4;
 /// Fitting gains about as much in each layout, so one that costs this many times as much as another is left as it is.
 const FITTED_SPREAD: f64 = 1.4;
-/// One plaintext modulus holds under 2 to this power of integers.
-const MODULUS_BITS: u32 = 49;
 
 /// How many rows go side by side.
 #[derive(Clone, Copy)]
@@ -151,7 +149,15 @@ impl<'a> Search<'a> {
 
     /// Returns the greatest difference between two integers that an output's receiver must tell apart.
     pub(super) fn span(&self) -> i128 {
-        self.output_ranges().map(Interval::integers).map(|(min, max)| max - min).fold(1, i128::max)
+        output_ports(&self.tensors, self.settings.policy)
+            .iter()
+            .map(required_span)
+            .fold(1, i128::max)
+    }
+
+    /// Returns whether the graph is one block of a table.
+    pub(super) fn has_table(&self) -> bool {
+        self.tensors.graph.has_columns()
     }
 
     /// Returns whether some tensor takes several ciphertexts in a layout.
@@ -405,7 +411,7 @@ impl<'a> Search<'a> {
         }
         let exact = if self.scheme == Scheme::Bgv { RlweRequest::bgv } else { RlweRequest::bfv };
         let span = self.span();
-        if span >> MODULUS_BITS == 0 {
+        if span >> self.settings.modulus_bits == 0 {
             return Ok(vec![build(exact(request.depth, 0..=span as i64), slots)?]);
         }
         // The CRT joins two primes on one ring, each above the root of the span.

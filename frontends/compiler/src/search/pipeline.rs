@@ -24,12 +24,12 @@ use super::privacy::Privacy;
 use super::settings::{Packing, Settings};
 use super::{forests, scheme};
 use crate::activations;
-use crate::digits::{forest_rows, stumps};
+use crate::digits::forest_rows;
 use crate::graph::{AlignedGraph, Approximant, Graph, Node, Op};
 use crate::passes::{choices, levels, optimise, polynomials, ranges, rows};
 use crate::{multiplex, support};
 use backend_default::prelude::{RlweParameters, Security};
-use client::error::program::{Outcome, require};
+use client::error::program::{Outcome, require, within};
 use client::plan::limits::MAX_ELEMENTS;
 use client::plan::number::ElementType;
 use client::prelude::{CircuitError, Operator, PlacementError, ProgramError, Scheme};
@@ -49,23 +49,14 @@ const FEW_ROWS: usize = 64;
 /// Returns the cheapest candidate that it finds for a graph.
 pub(super) fn search(settings: &Settings, privacy: Privacy, graph: Graph) -> Outcome<Candidate> {
     let _span = tracing::info_span!("plan").entered();
-    let error = settings.policy.error;
-    require(
-        error > 0.0 && error.is_finite(),
-        format_args!("the error is {error}: it must be finite, and above 0"),
-    )?;
+    settings.check()?;
     let fixed = settings.rlwe.as_ref().map(Scheme::of);
-    let agree = fixed.zip(settings.scheme).is_none_or(|(fixed, asked)| fixed == asked);
-    require(agree, "the scheme that was asked for is not that of the parameters")?;
 
-    let mut graph = optimise::run(&{ graph })?;
-    let scheme = fixed.or(settings.scheme);
-    if settings.allows_digits && !settings.policy.is_placed && scheme != Some(Scheme::Tfhe) {
-        let with_forests = stumps::run(&graph)?;
-        if support::obstacle(Scheme::Bgv, &with_forests, &settings.model).is_none() {
-            graph = with_forests;
-        }
+    for node in &graph.nodes {
+        within("elements in a tensor", &[node.len], MAX_ELEMENTS)?;
     }
+    let graph = optimise::run(&{ graph })?;
+    let scheme = fixed.or(settings.scheme);
     let mut groups = scheme::candidates(&graph, &settings.model, scheme)?;
     groups.retain(|group| !settings.policy.is_placed || group[..] != [Scheme::Tfhe]);
     if groups.is_empty() {
@@ -253,11 +244,16 @@ fn try_lanes(settings: &Settings, search: &mut Search, best: &mut Best) {
         if tried.iter().any(|&slots| search.repeats(lanes, slots)) {
             continue;
         }
-        let found = search.settle(lanes, 1, best.cost());
+        let mut found = search.settle(lanes, 1, best.cost());
+        if settings.fits_primes {
+            found = found.map(|first| forests::with_fitted_primes(settings, search, lanes, first));
+        }
         let layout = found.as_ref().ok().map(|candidate| candidate.interface.slot_layout);
         best.offer(found);
         let Some(slots) = layout else { continue };
         let ring_is_free = settings.rlwe.is_none() && settings.insecure_size.is_none();
+        // The block of a table follows its ring.
+        let ring_is_free = ring_is_free && !search.has_table();
         if ring_is_free && slots.slots < 1 << 15 && search.is_split(slots) {
             best.offer(search.settle(lanes, 2 * slots.slots, best.cost()));
         }

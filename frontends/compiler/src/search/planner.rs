@@ -1,16 +1,16 @@
 //! The planner's settings, and its entry points.
 
 use super::approximation::ClearApproximation;
-use super::pipeline;
-use crate::checks::scale_flags;
+use super::routes::{Request, lacks_precision};
+use super::{pipeline, reach};
 use crate::cost::CostModel;
 use crate::graph::{Graph, Node, Op};
-use crate::plan::verify::check_list;
 use crate::plan::{Contents, Plan};
 use crate::program::Program;
 use crate::search::candidate::Candidate;
 use crate::search::privacy::Privacy;
 use crate::search::settings::{Packing, Settings};
+use client::plan::number::ElementType;
 
 use crate::search::traffic::{Link, USUAL_RUNS};
 use backend_default::prelude::{RlweParameters, Security};
@@ -21,6 +21,11 @@ use commons::parameters::TfheParameters;
 use specification::prelude::PolynomialSize;
 use std::fmt;
 use std::sync::Arc;
+
+/// The most bits of one plaintext modulus.
+const MODULUS_BITS: u32 = 49;
+/// A program with fewer weights than this is planned again for other errors, if its own is out of reach.
+const FEW_WEIGHTS: usize = 1 << 12;
 
 type Pass = Arc<dyn Fn(&Program) -> Outcome<Program> + Send + Sync>;
 
@@ -53,7 +58,8 @@ impl Default for Planner {
             security: Security::default(),
             scheme: None,
             packing: None,
-            allows_digits: false,
+            modulus_bits: MODULUS_BITS,
+            fits_primes: false,
             tolerance: None,
             noise_share: 1.0,
             rlwe: None,
@@ -172,12 +178,12 @@ impl Planner {
         self
     }
 
-    /// Lets the key's owner encrypt an input of integers as digits, if the program compares it with constants or looks it
-    /// up in a table. That then runs on BGV, thousands of elements at a time, and the input takes up to 16 slots for each 4
-    /// bits. A program that needs TFHE for anything else is planned as before.
+    /// Lets others encrypt the inputs, with the plan's [public key](client::prelude::ProgramPublicKey). The plan leaves room for
+    /// that key's noise and for a block from each row, and its replies tell the key's owner only the outputs and their
+    /// [totals](crate::prelude::Table#totals). **Contributors are trusted to keep to the declared ranges.**
     #[must_use]
-    pub fn digits(mut self) -> Self {
-        self.settings.allows_digits = true;
+    pub fn contributors(mut self) -> Self {
+        self.privacy.has_contributors = true;
         self
     }
 
@@ -214,17 +220,38 @@ impl Planner {
     /// Returns the plan, or why there is none. It makes no key. The plan is for one evaluator, whatever
     /// [`Tensor::at`](crate::prelude::Tensor::at) has said.
     pub fn plan(&self, program: &Program) -> Result<Plan, ProgramError> {
-        let mut graph = self.rewrite(program)?.graph()?;
-        scale_flags(&mut graph, self.settings.policy.error);
+        let program = self.rewrite(program)?;
+        let graph = program.graph()?;
         let name = |node: &Node| {
-            if let Op::Input(input) = &node.op { Some(input.name.clone()) } else { None }
+            if let Op::Input(input) = &node.op {
+                Some(input.source_name().to_owned())
+            } else {
+                None
+            }
         };
-        let settings = Settings {
-            input_names: graph.nodes.iter().filter_map(name).collect(),
-            ..self.settings.clone()
+        let input_names = graph.nodes.iter().filter_map(name).collect();
+        let is_small = graph.map_size() < FEW_WEIGHTS;
+        let real_output =
+            graph.outputs.iter().find(|it| graph[it.node].kind == ElementType::Real).cloned();
+        drop(graph);
+
+        let settings = Settings { input_names, ..self.settings.clone() };
+        let with_error = |error: f64| {
+            let settings =
+                Settings { policy: OutputPolicy { error, ..settings.policy }, ..settings.clone() };
+            Request { settings: &settings, privacy: self.privacy }.plan(&program)
         };
-        let winner = pipeline::search(&settings, self.privacy, graph)?;
-        self.finish(winner.into_contents(settings.model.lanes)?)
+        let error = settings.policy.error;
+        // A model's compiler has its own advice, and masks its outputs.
+        let can_advise = is_small && settings.tolerance.is_none() && !settings.policy.is_discreet;
+        with_error(error).map_err(|refusal| match real_output {
+            Some(output) if can_advise && lacks_precision(&refusal) => {
+                reach::name_error(refusal, (&output.name, error), |error| {
+                    with_error(error).map(drop)
+                })
+            }
+            _ => refusal,
+        })
     }
 
     /// Divides the noise that a tolerance allows by a factor.
@@ -257,9 +284,7 @@ impl Planner {
 
     /// Returns the plan of some contents, which are checked as loading them will be.
     pub(crate) fn finish(&self, contents: Contents) -> Outcome<Plan> {
-        contents.tensors.graph.verify()?;
-        check_list(&contents.list, &contents.tensors, &contents.interface)?;
-        Ok(Plan { contents: contents.into(), model: self.settings.model.clone() })
+        Plan::verified(contents, &self.settings.model)
     }
 }
 

@@ -16,12 +16,16 @@ pub(super) struct Privacy {
     /// A budget that must be proved. Without one, a budget that cannot be proved is estimated.
     pub replies: Option<u64>,
     pub statistical_bits: u32,
+    /// Whether others than the key's owner encrypt inputs, which the replies must then hide.
+    pub has_contributors: bool,
+    /// Whether the replies hide anything, if that has been decided from the whole program.
+    pub hides: Option<bool>,
 }
 
 impl Privacy {
     fn proved(self, graph: &Graph) -> Flooding {
         Flooding {
-            hides_program: !self.is_program_public && has_constants(graph),
+            hides_program: self.hides.unwrap_or(!self.is_program_public && has_constants(graph)),
             replies: self.replies.unwrap_or(DEFAULT_REPLIES),
             is_proved: true,
             statistical_bits: self.statistical_bits,

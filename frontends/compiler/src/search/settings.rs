@@ -15,7 +15,7 @@ use crate::plan::Contents;
 use crate::ports::{input_ports, other_inputs, output_ports};
 use crate::release::{ReleaseBounds, check_outputs, divergence};
 use backend_default::prelude::{RlweParameters, Security};
-use client::error::program::Outcome;
+use client::error::program::{Outcome, require};
 use client::plan::flooding::Flooding;
 use client::plan::interface::{Interface, OutputPolicy, Parameters, Port};
 use client::plan::layout::SlotLayout;
@@ -49,8 +49,10 @@ pub(super) struct Settings {
     pub security: Security,
     pub scheme: Option<Scheme>,
     pub packing: Option<Packing>,
-    /// Whether inputs may be encrypted as digits, for comparisons with constants.
-    pub allows_digits: bool,
+    /// One plaintext modulus holds under 2 to this power of integers. Wider outputs take two.
+    pub modulus_bits: u32,
+    /// Whether the primes of BGV are fitted to each list.
+    pub fits_primes: bool,
     /// What each approximation may be off by, if their error is measured and not proved.
     pub tolerance: Option<f64>,
     /// The part of its limit that the noise may come to, wherever a value is taken to be exact.
@@ -74,6 +76,18 @@ pub(super) struct Arrangement {
 }
 
 impl Settings {
+    /// Refuses settings that make no sense, or that contradict each other.
+    pub(super) fn check(&self) -> Outcome {
+        let error = self.policy.error;
+        require(
+            error > 0.0 && error.is_finite(),
+            format_args!("the error is {error}: it must be finite, and above 0"),
+        )?;
+        let fixed = self.rlwe.as_ref().map(Scheme::of);
+        let agree = fixed.zip(self.scheme).is_none_or(|(fixed, asked)| fixed == asked);
+        require(agree, "the scheme that was asked for is not that of the parameters")
+    }
+
     /// Returns a candidate with its cost. TFHE has only one, the parties of a placed program have other links, and the
     /// query of a forest is so large that the link would outweigh any time.
     pub(super) fn candidate(&self, contents: Contents, choices: PackingChoices) -> Candidate {

@@ -5,7 +5,7 @@ use crate::packed::Prices;
 use backend_default::prelude::RlweParameters;
 use backend_default::rlwe::ciphertext_bytes;
 use client::error::program::Outcome;
-use client::plan::files::parts::{key_bytes, port_bytes};
+use client::plan::files::parts::{all_key_bytes, input_bytes, key_bytes, port_bytes, reply_bytes};
 use client::plan::interface::{Interface, Parameters};
 use client::rlwe::key_levels::KeyLevels;
 use commons::rlwe::Context;
@@ -29,7 +29,7 @@ pub(super) struct Link {
 /// Returns the bytes of a full query and its reply.
 pub(super) fn exchange_bytes(interface: &Interface) -> u64 {
     port_bytes(interface, &interface.inputs, false)
-        + port_bytes(interface, &interface.outputs, true)
+        + port_bytes(interface, interface.replies(), true)
 }
 
 /// Returns what one rotation key adds to an evaluation key.
@@ -50,6 +50,12 @@ impl Link {
     pub(super) fn seconds(self, interface: &Interface) -> f64 {
         let [key, _] = key_bytes(&interface.parameters).expect("it was checked");
         self.key_seconds(key) + exchange_bytes(interface) as f64 / LINK_RATE
+    }
+
+    /// Returns those seconds for a whole plan, with its table and its tail.
+    pub(super) fn all_seconds(self, interface: &Interface) -> f64 {
+        let [key, _] = all_key_bytes(interface).expect("it was checked");
+        self.key_seconds(key) + (input_bytes(interface) + reply_bytes(interface)) as f64 / LINK_RATE
     }
 
     /// Returns whether so many rotation keys at the top level would take too long to send.

@@ -9,6 +9,7 @@ impl<T: Number> Tensor<T> {
     /// Returns the length of an axis, unless the tensor holds an error or lacks that axis.
     #[track_caller]
     fn rivals(&self, axis: usize) -> Outcome<usize> {
+        within("elements in a tensor", self.shape(), MAX_ELEMENTS)?;
         self.view()?.axis_len(&Origin::here(Operator::Compare), axis)
     }
 

@@ -56,7 +56,7 @@ impl<T: Number> Tensor<T> {
     }
 
     #[track_caller]
-    fn unary<U: Number>(&self, op: Op) -> Tensor<U> {
+    pub(super) fn unary<U: Number>(&self, op: Op) -> Tensor<U> {
         self.trace(op.operator(), |origin, view| {
             View::new(origin, op, vec![view.clone()], U::KIND, &view.shape)
         })
@@ -132,7 +132,7 @@ impl<T: Whole> Tensor<T> {
     /// Returns 1 where this tensor is less or equal, and otherwise 0.
     #[track_caller]
     pub fn le(&self, other: impl Into<Self>) -> Self {
-        Self::from(T::from_word(1)) - self.gt(other)
+        Self::known(1) - self.gt(other)
     }
 
     /// Returns 1 where the two are equal, and otherwise 0.

@@ -4,6 +4,7 @@ use super::Tensor;
 use super::view::View;
 use crate::graph::{Map, Op};
 use client::error::program::{Outcome, within};
+use client::plan::answers::Rank;
 use client::plan::limits::MAX_ELEMENTS;
 use client::prelude::{Number, Operator, Origin};
 
@@ -138,13 +139,15 @@ impl<T: Number> Tensor<T> {
     /// Returns the greatest elements along an axis, which the result lacks.
     #[track_caller]
     pub fn maximum(&self, axis: usize) -> Self {
-        self.trace(Operator::Max, |origin, view| view.reduce(origin, axis, &Op::Max))
+        self.trace::<T>(Operator::Max, |origin, view| view.reduce(origin, axis, &Op::Max))
+            .or_by_counting(self.by_counting(axis, Rank::Last))
     }
 
     /// Returns the least elements along an axis, which the result lacks.
     #[track_caller]
     pub fn minimum(&self, axis: usize) -> Self {
-        self.trace(Operator::Min, |origin, view| view.reduce(origin, axis, &Op::Min))
+        self.trace::<T>(Operator::Min, |origin, view| view.reduce(origin, axis, &Op::Min))
+            .or_by_counting(self.by_counting(axis, Rank::Nth(0)))
     }
 
     /// Returns the sums of `count` segments of an axis. `segments` gives the segment of each position.
@@ -161,13 +164,5 @@ impl<T: Number> Tensor<T> {
             }
             view.gather(origin, axis, count, |segment| members[segment].iter().copied())
         })
-    }
-}
-
-impl Tensor<f64> {
-    /// Returns the means along an axis, which the result lacks.
-    #[track_caller]
-    pub fn mean(&self, axis: usize) -> Self {
-        self.sum(axis) / self.shape().get(axis).map_or(1.0, |&size| size as f64)
     }
 }

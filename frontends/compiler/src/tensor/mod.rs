@@ -1,27 +1,33 @@
 //! Tensors, which compute at once on known values and otherwise record what is done to them.
 //!
 //! A [`Tensor`] is a typed handle on a [`View`] of a trace. The operations are in [`argmax`], [`elementwise`], [`linear`],
-//! [`shape`] and [`windows`]. Whatever only moves or sums elements is traced as one sparse linear map.
+//! [`logic`], [`order`], [`shape`], [`statistics`] and [`windows`]. Whatever only moves or sums elements is traced as one sparse linear map.
 
 mod argmax;
 mod elementwise;
 mod linear;
+mod logic;
 mod operators;
+mod order;
 mod pick;
 mod shape;
 mod sliding_window;
 mod source;
+mod statistics;
 mod view;
 mod windows;
 
 pub use sliding_window::SlidingWindow;
 pub(crate) use source::Source;
-pub(crate) use view::{Traced, View};
+pub(crate) use statistics::{MAX_GROUPS, Rows};
+pub(crate) use view::{Statistic, Traced, View};
 
-use crate::graph::Op;
+use crate::graph::{Node, Op};
 use crate::memory::require_memory;
-use client::error::program::Outcome;
-use client::plan::declaration::{Declaration, Form};
+use client::error::program::{Outcome, within};
+use client::plan::codes::{self, CodeFunction};
+use client::plan::declaration::{Declaration, Form, InputEncoding};
+use client::plan::limits::MAX_ELEMENTS;
 use client::plan::number::Words;
 use client::prelude::{Number, Operator, Origin, ProgramError};
 use commons::interval::Interval;
@@ -131,6 +137,7 @@ impl<T: Number> Tensor<T> {
         Self::of(element_count(&origin, shape).and_then(|len| {
             let reason = format_args!("the shape {shape:?} cannot have {} values", values.len());
             origin.require(len == values.len(), reason)?;
+            within("elements in a tensor", &[len], MAX_ELEMENTS)?;
             require_memory(len, size_of::<u64>())?;
             let words: Words = values.iter().map(|value| value.to_word()).collect();
             if let Some(index) = words.iter().position(|&word| !T::KIND.holds(word)) {
@@ -171,10 +178,24 @@ impl<T: Number> Tensor<T> {
                 encrypted: secrecy == Secrecy::Encrypted,
                 ranges,
                 form: Form::Usual,
-                planes: None,
+                encoding: InputEncoding::Plain,
             };
             View::new(&origin, Op::Input(input.into()), Vec::new(), T::KIND, shape)
         }))
+    }
+
+    /// Returns the source that an encrypted input is.
+    pub(crate) fn source(&self) -> Outcome<codes::Source> {
+        let source = self.view()?.traced.node.plain_source().expect("it is an encrypted input");
+        Ok(Arc::unwrap_or_clone(source))
+    }
+
+    /// Declares an input that is a source's own values, or else a flag for each of them.
+    #[track_caller]
+    pub(crate) fn coded(source: &Arc<codes::Source>, function: CodeFunction) -> Self {
+        let origin = Origin::here(Operator::Input);
+        let node = Node::coded(&origin, source, (1, 0), function, Interval::Integer(0, 1));
+        Self::of(View::new(&origin, node.op, Vec::new(), T::KIND, &source.shape))
     }
 
     /// Says that a party computes this tensor, for [`Planner::place`](crate::prelude::Planner::place). The party

@@ -1,10 +1,11 @@
 //! Rust's operators, on owned and borrowed tensors, and with a number on either side.
 
-use super::Tensor;
+use super::{Tensor, Whole};
 use crate::graph::Op;
+use client::plan::number::ElementType;
 use client::prelude::Number;
 use std::num::Wrapping;
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
 macro_rules! binary {
     ($([$($generics:tt)*] $type:ty: $trait:ident::$method:ident |$a:ident, $b:ident| $body:expr;)*) => {$(
@@ -12,7 +13,6 @@ macro_rules! binary {
             type Output = Tensor<$type>;
 
             #[track_caller]
-            #[allow(clippy::suspicious_arithmetic_impl, reason = "a quotient is a product")]
             fn $method(self, other: B) -> Tensor<$type> {
                 let $a = self;
                 let $b: Tensor<$type> = other.into();
@@ -35,7 +35,19 @@ binary! {
     [T: Number,] T: Add::add |a, b| a.binary(Op::Add, &b);
     [T: Number,] T: Sub::sub |a, b| a.binary(Op::Subtract, &b);
     [T: Number,] T: Mul::mul |a, b| a.binary(Op::Multiply, &b);
-    [] f64: Div::div |a, b| a * b.recip();
+    [T: Number,] T: Div::div |a, b| a.divided_by(&b);
+    [T: Whole,] T: Rem::rem |a, b| a.binary(Op::Remainder, &b);
+}
+
+impl<T: Number> Tensor<T> {
+    /// Returns the quotients, which for integers are rounded toward zero.
+    #[track_caller]
+    fn divided_by(&self, divisor: &Self) -> Self {
+        match T::KIND {
+            ElementType::Real => self * divisor.converted::<f64>().recip().converted(),
+            ElementType::Exact | ElementType::Wrapping { .. } => self.binary(Op::Divide, divisor),
+        }
+    }
 }
 
 impl<T: Number> Neg for &Tensor<T> {
@@ -76,9 +88,13 @@ macro_rules! on_the_left {
     };
 }
 
-on_the_left!(f64: [Div::div]);
+on_the_left! {
+    i64, Wrapping<u8>, Wrapping<u16>, Wrapping<u32>, Wrapping<u64>,
+    Wrapping<i8>, Wrapping<i16>, Wrapping<i32>, Wrapping<i64>:
+    [Rem::rem]
+}
 on_the_left! {
     f64, i64, Wrapping<u8>, Wrapping<u16>, Wrapping<u32>, Wrapping<u64>,
     Wrapping<i8>, Wrapping<i16>, Wrapping<i32>, Wrapping<i64>:
-    [Add::add, Sub::sub, Mul::mul]
+    [Add::add, Sub::sub, Mul::mul, Div::div]
 }

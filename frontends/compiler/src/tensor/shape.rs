@@ -3,7 +3,8 @@
 use super::Tensor;
 use super::view::{View, element_count};
 use crate::graph::{Map, Op};
-use client::error::program::Outcome;
+use client::error::program::{Outcome, within};
+use client::plan::limits::MAX_ELEMENTS;
 use client::prelude::{Number, Operator, Origin};
 use std::iter::{repeat_n, zip};
 use std::ops::Range;
@@ -28,9 +29,9 @@ impl View {
             let position = |axis: usize| index / inner_strides[axis] % inner[axis];
             [(0..inner.len()).map(|axis| position(axis) * steps[kept + axis]).sum()]
         };
-        let count = inner.iter().product();
+        let count = within("elements in a tensor", inner, MAX_ELEMENTS)?;
+        let input_len = within("elements in a tensor", &self.shape[kept..], MAX_ELEMENTS)?;
         Map::require_memory(count, count)?;
-        let input_len = self.shape[kept..].iter().product();
         self.apply(origin, Map::sums(self.kind(), input_len, (0..count).map(source)), shape)
     }
 
@@ -47,6 +48,7 @@ impl View {
         let mut shape = self.shape.to_vec();
         shape[axis] = count;
         element_count(origin, &shape)?;
+        within("elements in a tensor", &[size.max(count), step], MAX_ELEMENTS)?;
         let source_count: usize = (0..count).map(|at| sources(at).into_iter().count()).sum();
         Map::require_memory(count * step, source_count * step)?;
         let columns =
@@ -83,6 +85,7 @@ impl View {
         shape[axis] = parts.iter().map(|part| part.shape[axis]).sum();
         element_count(origin, &shape)?;
         let step = strides(&shape)[axis];
+        within("elements in a tensor", &[shape[axis], step], MAX_ELEMENTS)?;
         let width = |part: &Self| part.shape[axis] * step;
 
         // The operands of a map are all encrypted or all clear, so each kind is placed among zeros.

@@ -3,11 +3,15 @@
 use super::source::Source;
 use crate::graph::{self, MAX_WORK, Map, Node, Op};
 use client::error::program::{Outcome, within};
+use client::plan::answers::Formula;
 use client::plan::declaration::Declaration;
-use client::plan::limits::{MAX_ELEMENTS, MAX_RANK};
+use client::plan::limits::{MAX_ELEMENTS, MAX_RANK, MAX_ROWS};
 use client::plan::number::ElementType;
 use client::prelude::Origin;
 use std::sync::{Arc, OnceLock};
+
+/// The most elements in a row of a table, so that a block of its rows is a tensor like any other.
+const MAX_ROW_LEN: usize = MAX_ELEMENTS >> 15;
 
 /// The result of a traced operation, and a shape to read its elements in.
 #[derive(Clone)]
@@ -28,8 +32,24 @@ pub(crate) struct Traced {
     pub party: Option<Arc<str>>,
     /// The constants that the operation is, or that it holds as weights.
     pub source: Option<Arc<Source>>,
+    /// Whether the operation is a constant of our own, which is no secret of the user's.
+    pub is_public: bool,
+    /// The totals that the result may travel as, if it is an output.
+    pub statistic: Option<Arc<Statistic>>,
     /// The most terms in the linear maps along one path that ends here. The whole program has at least as many.
     chained_terms: usize,
+}
+
+/// How the key's owner can finish a result from totals.
+#[derive(Clone)]
+pub(crate) struct Statistic {
+    pub formula: Formula,
+    /// The number of rows that the result is of, unless the first view has it.
+    pub known_count: Option<u64>,
+    /// Any count, and then the totals that the formula takes.
+    pub views: Vec<View>,
+    /// The result as the server finds it from the totals, if it was traced in another way.
+    pub by_counting: Option<View>,
 }
 
 impl Traced {
@@ -49,15 +69,26 @@ impl Drop for Traced {
         while let Some(view) = pending.pop() {
             if let Some(mut unshared) = Arc::into_inner(view.traced) {
                 pending.append(&mut unshared.operands);
+                let statistic = unshared.statistic.take().and_then(Arc::into_inner);
+                pending.extend(
+                    statistic.into_iter().flat_map(|it| it.views.into_iter().chain(it.by_counting)),
+                );
             }
         }
     }
 }
 
-/// Returns the number of elements in a shape, if a tensor can have that shape.
+/// Returns the number of elements in a shape, if a tensor can have that shape. Past [`MAX_ELEMENTS`] it must be the rows of a
+/// table, which the planner checks.
 pub(super) fn element_count(origin: &Origin, shape: &[usize]) -> Outcome<usize> {
     origin.require(!shape.contains(&0), format_args!("the shape {shape:?} is empty"))?;
     within("axes", &[shape.len()], MAX_RANK)?;
+    if let [rows, row @ ..] = shape
+        && *rows <= MAX_ROWS
+        && let Ok(row_len) = within("elements in a row", row, MAX_ROW_LEN)
+    {
+        return Ok(rows * row_len);
+    }
     within("elements in a tensor", shape, MAX_ELEMENTS)
 }
 
@@ -72,6 +103,12 @@ impl View {
     ) -> Outcome<Self> {
         let len = element_count(origin, shape)?;
         let mut node = Node::new(op, Vec::new(), kind, len, origin.clone());
+        node.encrypted = matches!(&node.op, Op::Input(input) if input.encrypted)
+            || operands.iter().any(Self::is_encrypted);
+        if !node.encrypted {
+            within("elements in a tensor", &[len], MAX_ELEMENTS)?;
+        }
+        let is_public = !operands.is_empty() && operands.iter().all(|view| view.traced.is_public);
         let mut source = None;
         let constants: Option<Vec<_>> = operands.iter().map(Self::constant).collect();
         if let Some(constants) = constants
@@ -85,13 +122,20 @@ impl View {
             source = Source::join(origin, operands.iter().map(|view| &view.traced.source));
             operands = Vec::new();
         }
-        node.encrypted = matches!(&node.op, Op::Input(input) if input.encrypted)
-            || operands.iter().any(Self::is_encrypted);
         let own_terms = if let Op::Linear(map) = &node.op { map.size() } else { 0 };
         let prior_terms = operands.iter().map(|view| view.traced.chained_terms).max().unwrap_or(0);
         let chained_terms = within("products in all", &[prior_terms + own_terms], MAX_WORK)?;
         let label = OnceLock::new();
-        let traced = Traced { node, operands, label, party: None, source, chained_terms };
+        let traced = Traced {
+            node,
+            operands,
+            label,
+            party: None,
+            source,
+            is_public,
+            statistic: None,
+            chained_terms,
+        };
         Ok(Self { traced: Arc::new(traced), shape: shape.into() })
     }
 
@@ -130,8 +174,18 @@ impl View {
 
     /// Returns a copy of the last operation, with another source of constants.
     pub(super) fn with_source(&self, source: Option<Arc<Source>>) -> Self {
+        self.with(|traced| traced.source = source)
+    }
+
+    /// Returns a copy of the last operation, which may travel as some totals.
+    pub(crate) fn with_statistic(&self, statistic: Statistic) -> Self {
+        self.with(|traced| traced.statistic = self.is_encrypted().then(|| statistic.into()))
+    }
+
+    /// Returns a copy of the last operation, with a change.
+    pub(super) fn with(&self, change: impl FnOnce(&mut Traced)) -> Self {
         let mut traced = Traced::clone(&self.traced);
-        traced.source = source;
+        change(&mut traced);
         Self { traced: Arc::new(traced), shape: self.shape.clone() }
     }
 
@@ -161,6 +215,8 @@ impl View {
             label: OnceLock::new(),
             party,
             source: None,
+            is_public: false,
+            statistic: None,
             chained_terms: self.traced.chained_terms,
         };
         Self { traced: Arc::new(mark), shape: self.shape.clone() }

@@ -1,6 +1,7 @@
 //! Counting the programmable bootstraps of a list, by executing it on an evaluator that has no ciphertexts.
 
 use super::execute::Integers;
+use super::switch::digit_noise;
 use crate::evaluator::backend::{Backend, Handle, Sums};
 use crate::evaluator::{Evaluator, Table};
 use crate::value::Value;
@@ -24,12 +25,22 @@ pub struct LookupCounts {
     pub keyswitches: f64,
 }
 
+/// Where the inputs of a list come from, which decides how soon they must be refreshed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InputNoise {
+    /// The key's owner encrypts them.
+    Fresh,
+    /// They are switched from RLWE.
+    Switched,
+}
+
 /// Counts the work of a list on TFHE, for a backend that does `lanes` lookups at once. A refusal comes with the index
 /// of its instruction.
 pub fn count_lookups(
     list: &InstructionList,
     parameters: TfheParameters,
     lanes: usize,
+    inputs: InputNoise,
 ) -> Result<LookupCounts, (usize, CircuitError)> {
     let public = ClientKey::generate(parameters).map_err(|error| (0, error))?.public_key().clone();
     let counter = Evaluator::with_backend(Box::new(Idle { lanes }), public);
@@ -44,7 +55,11 @@ pub fn count_lookups(
         let before = counter.lookup_count();
         let step = registers.step(index, |operands: Vec<Integers>| match instruction {
             Instruction::Input(_) => {
-                let noise = counter.public_key().fresh_variance().sqrt();
+                let fresh = counter.public_key().fresh_variance().sqrt();
+                let noise = |position| match inputs {
+                    InputNoise::Fresh => fresh,
+                    InputNoise::Switched => digit_noise(position),
+                };
                 Ok(list
                     .results(index)
                     .map(|value| blank(&counter, list.integer_type(value), noise))
@@ -79,7 +94,7 @@ fn execute(
     operands: &[Integers],
 ) -> Outcome<Integers> {
     if let IntegerInstruction::Clear(column) = instruction {
-        return Ok(blank(counter, column.result, 0.0));
+        return Ok(blank(counter, column.result, |_| 0.0));
     }
     let Integers(result) =
         Integers::execute(counter, instruction, operands, &ClearInputs::default())?;
@@ -87,7 +102,7 @@ fn execute(
 }
 
 /// Returns a stand-in for a column with this noise, in deviations of a lookup's.
-fn blank(counter: &Evaluator, column: IntegerType, noise: f64) -> Integers {
+fn blank(counter: &Evaluator, column: IntegerType, noise: impl Fn(usize) -> f64) -> Integers {
     let rows = column.rows.min(COUNTED_ROWS);
     let digits = counter.digits_in(Box::new(()), rows, column.width.type_(), noise);
     Integers(Value::new(counter, rows, column.width.type_(), Ok(digits)))

@@ -1,6 +1,6 @@
 //! Executing one instruction on columns of integers whose width is chosen at run time.
 
-use crate::arithmetic;
+use crate::arithmetic::{self, Division};
 use crate::evaluator::Evaluator;
 use crate::graph::{Circuit, Digit};
 use crate::value::operation::{add_lazily, compute};
@@ -46,6 +46,10 @@ impl Integers {
             IntegerInstruction::Add(..) => add_lazily([(1, operands[0]), (1, operands[1])]),
             IntegerInstruction::Subtract(..) => add_lazily([(1, operands[0]), (-1, operands[1])]),
             IntegerInstruction::Multiply(..) => multiply(operands[0], operands[1]),
+            IntegerInstruction::Divide(..) => divide(operands[0], operands[1], |it| it.quotient),
+            IntegerInstruction::Remainder(..) => {
+                divide(operands[0], operands[1], |it| it.remainder)
+            }
             IntegerInstruction::Greater(..) => {
                 let is_signed = operands[0].type_.is_signed();
                 draw([operands[0], operands[1]], flag().type_(), |circuit, bits, [left, right]| {
@@ -121,6 +125,14 @@ fn draw<const OPERANDS: usize>(
 fn multiply(left: &Value, right: &Value) -> Value {
     draw([left, right], left.type_, |circuit, bits, [left, right]| {
         arithmetic::multiply(circuit, bits, &left, &right)
+    })
+}
+
+/// Returns one result of a division. The lookups that only the other needs are dropped.
+fn divide(left: &Value, right: &Value, result: fn(Division) -> Vec<Digit>) -> Value {
+    let is_signed = left.type_.is_signed();
+    draw([left, right], left.type_, |circuit, bits, [left, right]| {
+        result(arithmetic::divide(circuit, bits, is_signed, &left, &right))
     })
 }
 

@@ -2,6 +2,8 @@
 
 mod count;
 mod execute;
+mod switch;
 
-pub use count::{LookupCounts, count_lookups, washing_lookups};
+pub use count::{InputNoise, LookupCounts, count_lookups, washing_lookups};
 pub use execute::Integers;
+pub use switch::{can_switch, switch_lookups};

@@ -39,16 +39,16 @@ impl Evaluator {
         noise: f64,
     ) -> Outcome<Vec<Digit>> {
         let rows = ciphertexts.lwe_ciphertext_count().0 / type_.layout(&self.parameters()).count;
-        Ok(self.digits_in(self.backend().upload(ciphertexts)?, rows, type_, noise))
+        Ok(self.digits_in(self.backend().upload(ciphertexts)?, rows, type_, |_| noise))
     }
 
-    /// Returns the digits that an upload holds.
+    /// Returns the digits that an upload holds, given the noise at each position.
     pub(crate) fn digits_in(
         &self,
         upload: Handle,
         rows: usize,
         type_: Type,
-        noise: f64,
+        noise: impl Fn(usize) -> f64,
     ) -> Vec<Digit> {
         let layout = type_.layout(&self.parameters());
         let encoding = Encoding::of(&self.parameters());
@@ -59,7 +59,7 @@ impl Evaluator {
             let wire = Arc::new(Wire {
                 origin,
                 output,
-                source: Source::Upload { noise },
+                source: Source::Upload { noise: noise(output) },
                 zero_bits: encoding.encode(1).trailing_zeros(),
                 home: (stored.clone(), output).into(),
             });

@@ -38,6 +38,8 @@ pub fn keys_of(list: &InstructionList, index: usize) -> Vec<(RlweKeyUse, usize)>
         | RlweInstruction::Concatenate(_)
         | RlweInstruction::AssumeRange(..)
         | RlweInstruction::AssumeError(..)
+        | RlweInstruction::Dot(_)
+        | RlweInstruction::SumBlocks(..)
         | RlweInstruction::SetScale(..) => return Vec::new(),
     };
     let state = list.state(*input);

@@ -4,10 +4,12 @@ mod keys;
 mod liveness;
 mod memory;
 mod noise;
+mod phases;
 mod work;
 
 pub use keys::{keys, keys_of};
 pub use liveness::{last_uses, live_bytes, live_values};
 pub use memory::{kept_plaintexts, peak_bytes, value_bytes};
 pub use noise::{BOUND_FAILURE, added_noise, failure_probability, fresh_state, state_of};
+pub use phases::{Phases, phases};
 pub use work::{WORK_KINDS, WorkCounts, WorkKind, encoding_work, work};

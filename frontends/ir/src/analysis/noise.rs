@@ -65,8 +65,13 @@ pub fn failure_probability(list: &InstructionList) -> f64 {
             RlweInstruction::MultiplyRelinearize(..)
                 | RlweInstruction::Multiply(_, Operand::Value(_))
         );
+        let tensors = if let RlweInstruction::Dot(pairs) = instruction {
+            pairs.len()
+        } else {
+            is_tensor.into()
+        };
         bounds += count * usize::from(rescales(list, instruction));
-        bounds += 4 * count * usize::from(is_tensor && context.is_scale_invariant());
+        bounds += 4 * count * tensors * usize::from(context.is_scale_invariant());
         for (purpose, _) in keys_of(list, index) {
             bounds += 2 * count;
             if purpose == RlweKeyUse::RaiseModulus {

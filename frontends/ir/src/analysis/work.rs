@@ -101,7 +101,9 @@ pub fn work(list: &InstructionList, index: usize) -> WorkCounts {
                 result.count * components(right) * result.limb_count(),
             );
         }
-        RlweInstruction::Negate(_) | RlweInstruction::MultiplyByI(_) => {
+        RlweInstruction::Negate(_)
+        | RlweInstruction::MultiplyByI(_)
+        | RlweInstruction::SumBlocks(..) => {
             work.add_rows(WorkKind::Sum, context, rows(result));
         }
         RlweInstruction::Multiply(left, right) => {
@@ -114,6 +116,13 @@ pub fn work(list: &InstructionList, index: usize) -> WorkCounts {
         }
         RlweInstruction::DotPlain(terms) => {
             add_products(&mut work, result, terms.iter().map(|(value, _)| term_rows(value)).sum());
+        }
+        RlweInstruction::Dot(pairs) => {
+            add_products(
+                &mut work,
+                result,
+                pairs.iter().map(|(left, _)| 2 * term_rows(left)).sum(),
+            );
         }
         RlweInstruction::DotScalar(values, _) => {
             add_products(&mut work, result, values.iter().map(term_rows).sum());

@@ -60,6 +60,8 @@ numbers! {
     15 => [Instruction::Rlwe(Rlwe::MultiplyByI(input))] input;
     16 => [Instruction::Rlwe(Rlwe::DotPlain(terms))] terms;
     17 => [Instruction::Rlwe(Rlwe::DotScalar(inputs, scalars))] inputs scalars;
+    18 => [Instruction::Rlwe(Rlwe::Dot(pairs))] pairs;
+    19 => [Instruction::Rlwe(Rlwe::SumBlocks(input, count))] input count;
     20 => [Instruction::Rlwe(Rlwe::Relinearize(input))] input;
     21 => [Instruction::Rlwe(Rlwe::RelinearizeRescale(input))] input;
     22 => [Instruction::Rlwe(Rlwe::Rotate(input, steps))] input steps;
@@ -87,6 +89,8 @@ numbers! {
     69 => [Instruction::Integer(Int::Lookup(input, table, width))] input table width;
     70 => [Instruction::Integer(Int::Sum(input))] input;
     71 => [Instruction::Integer(Int::Dot(dot))] dot;
+    72 => [Instruction::Integer(Int::Divide(left, right))] left right;
+    73 => [Instruction::Integer(Int::Remainder(left, right))] left right;
 }
 
 /// Implements [`Field`] for each type, from an expression that writes it and one that reads it.
@@ -116,6 +120,8 @@ fields! {
     PlaintextId: |id| record.sizes([id.index()]), Self::new(read_count(words)?);
     (ValueId, PlaintextId): |(value, plaintext)| record.sizes([value.index(), plaintext.index()]),
         (read_value(words)?, Field::read(words, signature)?);
+    (ValueId, ValueId): |(left, right)| record.sizes([left.index(), right.index()]),
+        (read_value(words)?, read_value(words)?);
     PortPart: |part| record.sizes([part.port, part.part]),
         Self { port: read_count(words)?, part: read_count(words)? };
     RlweRange: |range| write_range(record, *range), read_range(words)?;

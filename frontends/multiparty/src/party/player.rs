@@ -171,7 +171,7 @@ impl Player {
                         let words = Words::from(message.as_words());
                         let holds = words.iter().all(|&word| declared.kind.holds(word));
                         require(holds, format_args!("{:?} is not of its type", declared.name))?;
-                        values.0.insert(declared.name.clone(), (declared.kind, words));
+                        values.tensors.insert(declared.name.clone(), (declared.kind, words));
                         values.input(declared)?;
                     }
                 }
@@ -249,7 +249,7 @@ impl Player {
             Interface { parameters, inputs: ports.clone(), outputs: ports, ..common.clone() };
         if let Some(secret) = &self.secret {
             let secret = ProgramClientKey { interface: alone.into(), ..secret.clone() };
-            run.learnt.0.extend(secret.decrypt(&message)?.0);
+            run.learnt.tensors.extend(secret.decrypt(&message)?.tensors);
             return Ok(());
         }
         let (_, tensor) = message.of(&alone, false)?.next().expect("it has one port");

@@ -39,7 +39,7 @@ pub(crate) struct Options {
     packing: Option<String>,
     security: u32,
     public_program: bool,
-    digits: bool,
+    contributors: bool,
     replies: Option<u64>,
     memory: Option<u64>,
     cost_model: Option<CostModel>,
@@ -71,8 +71,8 @@ impl Options {
         if self.public_program {
             planner = planner.public_program();
         }
-        if self.digits {
-            planner = planner.digits();
+        if self.contributors {
+            planner = planner.contributors();
         }
         planner = self.replies.into_iter().fold(planner, Planner::replies);
         planner = self.memory.into_iter().fold(planner, Planner::memory);

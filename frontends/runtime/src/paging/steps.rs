@@ -63,6 +63,9 @@ impl Steps {
     pub(super) fn of(plan: &Plan) -> Outcome<Option<Self>> {
         let Parameters::Rlwe(sets) = &plan.interface().parameters else { return Ok(None) };
         let [(parameters, keys)] = &sets[..] else { return Ok(None) };
+        if plan.interface().table().is_some() || plan.interface().tail.is_some() {
+            return Ok(None);
+        }
         let context = Context::of(parameters);
         let list = plan.list();
         let live_bytes = live_bytes(list, &last_uses(list), |value| value_bytes(list.state(value)));

@@ -4,7 +4,7 @@ use super::error::ServeError;
 use super::failure::{Outcome, internal};
 use crate::protocol::{ModelSummary, query_bytes, reply_bytes};
 use bytes::Bytes;
-use client::plan::files::parts::key_bytes;
+use client::plan::files::parts::all_key_bytes;
 use pozzolan::need;
 use pozzolan::prelude::{
     Device, Fingerprint, Loader, ModelClientPlan, ModelServerPlan, PreparedPlan, ProgramError, Save,
@@ -120,7 +120,7 @@ impl Model {
 impl Footprint {
     fn of(prepared: &PreparedPlan, device: Device) -> Result<Self, ProgramError> {
         let plan = prepared.plan().explain();
-        let [_, key] = key_bytes(&prepared.plan().interface().parameters)?;
+        let [_, key] = all_key_bytes(prepared.plan().interface())?;
         let working = need::working(&plan);
         let batch = match device {
             Device::Cpu => need::evaluate(&plan, device).saturating_sub(key + plan.kept_memory),

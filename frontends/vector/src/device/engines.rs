@@ -70,6 +70,12 @@ impl<E: RlweBackend> Call<'_, E> {
                 engine.sum_rlwe_products(&Vec::from_iter(zip(self.inputs, factors))).or_refusal()
             }
             RlweInstruction::DotScalar(_, scalars) => self.dot_scalar(scalars),
+            RlweInstruction::Dot(_) => {
+                let pairs = self.inputs.as_chunks().0.iter().map(|&[left, right]| (left, right));
+                engine.sum_rlwe_products(&Vec::from_iter(pairs)).or_refusal()
+            }
+            // The run has added the blocks up.
+            RlweInstruction::SumBlocks(..) => Ok(input.clone()),
             RlweInstruction::Relinearize(_) => {
                 engine.relinearize_rlwe_ciphertext(input, key).or_refusal()
             }

@@ -1,7 +1,8 @@
 //! The fields that the records of interfaces and of programs share: types, values, ranges, shapes and declarations.
 
 use crate::error::program::within;
-use crate::plan::declaration::{Declaration, Form};
+use crate::plan::declaration::{Declaration, Form, InputEncoding};
+use crate::plan::files::codes::{read_code, write_code};
 use crate::plan::limits::{MAX_ELEMENTS, MAX_RANK};
 use crate::plan::number::ElementType;
 use crate::plan::planes::{DIGIT_BITS, Digit, Planes, RADIX};
@@ -15,8 +16,11 @@ const MAX_DOUBLINGS: usize = 1 << 13;
 /// The number that an input of planes has in place of its form's.
 const PLANES: usize = 5;
 
-/// The number of the form of a flag, which is the last.
+/// The number of the form of a flag.
 const FLAG: usize = 6;
+
+/// The number that comes before the form of an input with a code, which is the last.
+const CODE: usize = 10;
 
 /// Adds the number of an element type to a record.
 pub fn write_kind(record: &mut Record, kind: ElementType) {
@@ -76,21 +80,28 @@ pub fn write_declaration(record: &mut Record, declared: &Declaration) {
     record.text(&declared.name);
     record.size_list(&declared.shape);
     write_kind(record, declared.kind);
-    if let Some(planes) = &declared.planes {
+    if let Some(planes) = declared.planes() {
         record.sizes([PLANES]);
         return write_planes(record, planes);
     }
+    record.sizes(declared.code().map(|_| CODE));
     match &declared.form {
         Form::Usual => record.sizes([declared.encrypted.into()]),
         Form::Public => record.sizes([2]),
         Form::Sanitized => record.sizes([3]),
         Form::Flag => record.sizes([FLAG]),
+        Form::Shares => record.sizes([7]),
+        Form::Switched => record.sizes([8]),
+        Form::SwitchedSign => record.sizes([9]),
         Form::Relayed(sets) => {
             record.sizes([4, sets.len()]);
             record.sizes(sets.iter().flat_map(|&(level, doublings)| [level, doublings as usize]));
         }
     }
     write_ranges(record, &declared.ranges);
+    if let Some(code) = declared.code() {
+        write_code(record, code);
+    }
 }
 
 /// Reads what is declared of an input or an output.
@@ -98,7 +109,8 @@ pub fn read_declaration(words: &mut Cursor) -> Outcome<Declaration> {
     let name = words.text()?;
     let shape = read_shape(words)?;
     let kind = read_kind(words)?;
-    let number = words.size(FLAG)?;
+    let first = words.size(CODE)?;
+    let number = if first == CODE { words.size(2)? } else { first };
     if number == PLANES {
         let declared = Declaration::of_planes(name, read_planes(words)?);
         Reader::require(
@@ -114,10 +126,19 @@ pub fn read_declaration(words: &mut Cursor) -> Outcome<Declaration> {
         2 => Form::Public,
         3 => Form::Sanitized,
         FLAG => Form::Flag,
+        7 => Form::Shares,
+        8 => Form::Switched,
+        9 => Form::SwitchedSign,
         _ => Form::Relayed(words.several(2, relay)?.into()),
     };
     let ranges = read_ranges(words, kind, shape.iter().product())?;
-    Ok(Declaration { name, shape, kind, encrypted: number > 0, ranges, form, planes: None })
+    let encoding = InputEncoding::Plain;
+    let mut declared =
+        Declaration { name, shape, kind, encrypted: number > 0, ranges, form, encoding };
+    if first == CODE {
+        declared.encoding = InputEncoding::Code(read_code(words, &declared)?.into());
+    }
+    Ok(declared)
 }
 
 fn write_planes(record: &mut Record, planes: &Planes) {

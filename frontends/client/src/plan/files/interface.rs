@@ -1,7 +1,9 @@
 //! An interface in a file: its parameter sets, then a record of the rest.
 
+use crate::plan::answers::Answer;
 use crate::plan::coefficients::{CoefficientLayout, MapShape};
 use crate::plan::declaration::Form;
+use crate::plan::files::codes::{read_answer, write_answer};
 use crate::plan::files::fields;
 use crate::plan::files::parts::{halves, key_bytes, read_part, write_head};
 use crate::plan::flooding::{
@@ -11,6 +13,7 @@ use crate::plan::interface::{Interface, OutputPolicy, Parameters, Port};
 use crate::plan::layout::SlotLayout;
 use crate::plan::limits::{MAX_ELEMENTS, MAX_NODES};
 use crate::plan::number::{ElementType, gcd};
+use crate::plan::table::TableShape;
 use crate::rlwe::key_levels::KeyLevels;
 use crate::scheme::Scheme;
 use backend_default::prelude::RlweParameters;
@@ -21,7 +24,9 @@ use commons::fingerprint::derive;
 use commons::parameters::{read_parameters, write_parameters};
 use commons::rlwe::Context;
 use specification::prelude::{Fingerprint, RlweKeyUse};
+use std::collections::BTreeSet;
 use std::iter::zip;
+use std::sync::Arc;
 
 impl Interface {
     /// Makes an interface, and gives it the [`fingerprint`] of its record.
@@ -40,6 +45,8 @@ impl Interface {
             inputs,
             outputs,
             other_inputs,
+            answers: Vec::new(),
+            tail: None,
             fingerprint: Fingerprint::default(),
         };
         interface.fingerprint = fingerprint(&interface);
@@ -53,6 +60,15 @@ impl Interface {
         self.fingerprint = fingerprint(&self);
         self
     }
+
+    /// Returns the interface with what follows its outputs: a tail on TFHE, and the answers of the key's owner.
+    #[must_use]
+    pub fn followed_by(mut self, tail: Option<Arc<Self>>, answers: Vec<Answer>) -> Self {
+        self.tail = tail;
+        self.answers = answers;
+        self.fingerprint = fingerprint(&self);
+        self
+    }
 }
 
 fn record(interface: &Interface) -> Record {
@@ -61,7 +77,8 @@ fn record(interface: &Interface) -> Record {
     let OutputPolicy { error, is_discreet, flooding, .. } = interface.policy;
     let flags = u64::from(is_discreet)
         | u64::from(flooding.is_some()) << 1
-        | u64::from(interface.coefficients.is_some()) << 2;
+        | u64::from(interface.coefficients.is_some()) << 2
+        | u64::from(!interface.answers.is_empty()) << 3;
     record.0.extend([error.to_bits(), flags]);
     if let Some(flooding) = flooding {
         record_flooding(&mut record, flooding);
@@ -81,6 +98,10 @@ fn record(interface: &Interface) -> Record {
     }
     if let Some(layout) = &interface.coefficients {
         layout.record(&mut record);
+    }
+    if !interface.answers.is_empty() {
+        record.sizes([interface.answers.len()]);
+        interface.answers.iter().for_each(|answer| write_answer(&mut record, answer));
     }
     record
 }
@@ -120,7 +141,8 @@ pub fn record_keys(record: &mut Record, keys: &KeyLevels) {
 /// Returns the hash of an interface's parameter sets and record. It does not read the field `fingerprint`.
 pub fn fingerprint(interface: &Interface) -> Fingerprint {
     let sets = interface.parameters.fingerprints().into_iter().flat_map(halves);
-    let words = Vec::from_iter(sets.chain(record(interface).0));
+    let tail = interface.tail.iter().flat_map(|tail| halves(tail.fingerprint));
+    let words = Vec::from_iter(sets.chain(record(interface).0).chain(tail));
     derive("pozzolan plan", Fingerprint::default(), &words)
 }
 
@@ -140,7 +162,8 @@ pub fn write(interface: &Interface, output: &mut Writer) -> Outcome {
         write_head(output, keyless(set.fingerprint()))?;
         set.encode(output)?;
     }
-    record(interface).write(output)
+    record(interface).write(output)?;
+    interface.tail.iter().try_for_each(|tail| write(tail, output))
 }
 
 /// Reads the interface of a plan that is not placed.
@@ -150,6 +173,23 @@ pub fn read(input: &mut Reader) -> Outcome<Interface> {
 
 /// Reads an interface that may be part of a placed program, which only the kind of its file tells.
 pub fn read_as(input: &mut Reader, is_placed: bool) -> Outcome<Interface> {
+    let mut interface = read_part_of_plan(input, is_placed)?;
+    if interface.outputs.iter().any(Port::is_switched) {
+        let tail = read_part_of_plan(input, false)?;
+        let is_last = tail.answers.is_empty() && tail.parameters.scheme() == Scheme::Tfhe;
+        let answers = std::mem::take(&mut interface.answers);
+        interface = interface.followed_by(Some(tail.into()), answers);
+        Reader::require(is_last && interface.conversions().is_some(), "its tail does not fit it")?;
+    }
+    let replies = BTreeSet::from_iter(interface.all_replies().map(|port| &*port.declared.name));
+    let mut read = interface.answers.iter().flat_map(Answer::outputs);
+    Reader::require(read.all(|name| replies.contains(name)), "an answer reads no output")?;
+    drop(read);
+    Ok(interface)
+}
+
+/// Reads an interface without its tail.
+fn read_part_of_plan(input: &mut Reader, is_placed: bool) -> Outcome<Interface> {
     let parameters = match input.sizes()? {
         [0] => Parameters::Tfhe(read_part(input, read_parameters, |&tfhe| keyless(tfhe.into()))?),
         [count @ 1..=2] => {
@@ -181,7 +221,7 @@ fn parse(words: &mut Cursor, mut parameters: Parameters, is_placed: bool) -> Out
     let lanes = words.size(MAX_ELEMENTS)?;
     let slot_layout = parameters.slot_layout(rows, lanes);
     let error = words.real()?;
-    let flags = words.size(if is_placed { 1 } else { 7 })?;
+    let flags = words.size(if is_placed { 1 } else { 15 })?;
     let mut policy = OutputPolicy { error, is_discreet: flags & 1 != 0, is_placed, flooding: None };
     let mut other_inputs = Vec::new();
     if flags & 2 != 0 {
@@ -220,6 +260,10 @@ fn parse(words: &mut Cursor, mut parameters: Parameters, is_placed: bool) -> Out
         let layout = parse_coefficients(words, &interface)?;
         interface = interface.in_coefficients(layout);
     }
+    if flags & 8 != 0 {
+        interface = interface.followed_by(None, words.several(MAX_NODES, read_answer)?);
+    }
+    check_table(&interface)?;
     if let ReplyBudget::Estimated(replies) = interface.reply_budget()
         && let Some(set) = interface.parameters.sets().next()
     {
@@ -228,6 +272,27 @@ fn parse(words: &mut Cursor, mut parameters: Parameters, is_placed: bool) -> Out
         Reader::require(replies <= estimate, "its budget is too large for its key")?;
     }
     Ok(interface)
+}
+
+/// Refuses columns that are not of one table, and totals that travel in a way that their plan does not have.
+fn check_table(interface: &Interface) -> Outcome {
+    let table = interface.table();
+    let is_exact = matches!(interface.parameters.scheme(), Scheme::Bgv | Scheme::Bfv);
+    let is_of_table = |port: &Port| match table {
+        Some(table) if port.declared.is_column() => {
+            let has_rows = port.by_rows && table.block_rows == interface.slot_layout.rows;
+            has_rows && TableShape::of(&port.declared) == Some(table)
+        }
+        _ => table.is_none() || !port.by_rows,
+    };
+    let can_travel = |port: &Port| match interface.is_summed(port) {
+        true => is_exact && !port.is_switched(),
+        false => port.declared.form != Form::Shares,
+    };
+    let is_in_slots =
+        interface.coefficients.is_none() && interface.parameters.scheme() != Scheme::Tfhe;
+    let fits = interface.inputs.iter().all(is_of_table) && interface.outputs.iter().all(can_travel);
+    Reader::require(fits && (is_in_slots || table.is_none()), "its table does not fit it")
 }
 
 /// Reads the layout of an interface that is packed in coefficients.
@@ -272,7 +337,10 @@ impl PortParser<'_> {
             && shifts.iter().all(|shift| (1..self.positions).contains(shift));
         let has_form = match &declared.form {
             Form::Usual => !(self.is_placed && is_output),
-            Form::Public => self.is_placed && !is_output,
+            Form::Public => !is_output && self.parameters.scheme() != Scheme::Tfhe,
+            Form::Shares | Form::Switched | Form::SwitchedSign => {
+                !self.is_placed && is_output && declared.kind != ElementType::Real
+            }
             Form::Sanitized => self.is_placed && is_output,
             Form::Flag => {
                 let has_one_for_each_row =

@@ -6,6 +6,7 @@ use crate::error::program::ProgramError;
 use crate::plan::declaration::Form;
 use crate::plan::encoding::integer_width;
 use crate::plan::interface::{Interface, Parameters, Port};
+use crate::plan::switch::keyswitch_rows;
 use crate::rlwe::key_levels::evaluation_key_bytes;
 use crate::tfhe::dynamic::StoredIntegers;
 use backend_default::rlwe::{ciphertext_bytes, trimmed_bytes};
@@ -18,7 +19,7 @@ const WORD: u64 = 8;
 const HEAD: u64 = 4 * WORD;
 
 /// Returns a fingerprint as two words, the low one first.
-pub(super) fn halves(fingerprint: Fingerprint) -> [u64; 2] {
+pub(crate) fn halves(fingerprint: Fingerprint) -> [u64; 2] {
     let whole = u128::from_le_bytes(fingerprint.to_bytes());
     [whole as u64, (whole >> 64) as u64]
 }
@@ -58,6 +59,47 @@ pub fn key_bytes(parameters: &Parameters) -> Result<[u64; 2], ProgramError> {
     let payloads: u64 = parts.iter().map(|[payload, _]| HEAD + payload).sum();
     let memory = parts.iter().map(|[_, memory]| memory).sum();
     Ok([ENVELOPE_BYTES + WORD + payloads, memory])
+}
+
+/// Returns the same two sizes for all of a plan's keys, with those of its tail.
+pub fn all_key_bytes(interface: &Interface) -> Result<[u64; 2], ProgramError> {
+    let [mut file, mut memory] = key_bytes(&interface.parameters)?;
+    if let Some(tail) = &interface.tail
+        && let Parameters::Tfhe(parameters) = tail.parameters
+    {
+        let [payload, prepared] = StoredIntegers::key_bytes(&parameters);
+        let bodies = interface.parameters.sets().map(|set| {
+            let rows = keyswitch_rows(set.settings().polynomial_size.0, parameters);
+            // A shape and a seed come before the bodies.
+            WORD * (8 + rows * parameters.settings().polynomial_size.0) as u64
+        });
+        let bodies: u64 = bodies.sum();
+        file += HEAD + payload + bodies;
+        memory += prepared + bodies;
+    }
+    Ok([file, memory])
+}
+
+/// Returns the length of the file of a reply.
+pub fn reply_bytes(interface: &Interface) -> u64 {
+    let of_tail =
+        |tail: &Interface| port_bytes(tail, &tail.outputs, true) - port_bytes(tail, &[], true);
+    port_bytes(interface, interface.replies(), true) + interface.tail.as_deref().map_or(0, of_tail)
+}
+
+/// Returns the length of the file of all the inputs, with a full table that is encrypted at once.
+pub fn input_bytes(interface: &Interface) -> u64 {
+    let Some(table) = interface.table() else {
+        return port_bytes(interface, &interface.inputs, false);
+    };
+    // Each tensor is a file of its own, with three words in the index. A part has four there.
+    let part = |is_column: bool| {
+        let ports = interface.inputs.iter().filter(|port| port.declared.is_column() == is_column);
+        let files = ports.map(|port| port_bytes(interface, std::slice::from_ref(port), false));
+        let tensors: u64 = files.map(|len| len.next_multiple_of(WORD) + 3 * WORD).sum();
+        if tensors > 0 { 4 * WORD + tensors } else { 0 }
+    };
+    ENVELOPE_BYTES + 5 * WORD + part(false) + table.full_blocks() as u64 * part(true)
 }
 
 /// Returns the length of the file that holds some of a plan's `outputs`, or else some of its inputs.
