@@ -190,7 +190,7 @@ def program(
     scheme: str | None = None,
     packing: str | None = None,
     security: int = 128,
-    digits: bool = False,
+    contributors: bool = False,
     public_program: bool = False,
     replies: int | None = None,
     memory: int | str | None = None,
@@ -218,14 +218,16 @@ def program(
         scheme: "ckks", "bgv", "bfv" or "tfhe", in place of the planner's choice.
         packing: "across_rows" or "within_row", in place of the planner's choice.
         security: 128, 192 or 256 bits.
-        digits: Whether compared inputs are encrypted digit by digit, which keeps them on BGV.
+        contributors: Whether others may encrypt inputs, with the public key of the secret one.
+            They are trusted to keep to the declared ranges.
         public_program: Whether the client knows the constants anyway, so replies need no flood.
         replies: How many replies a key must be proved safe to decrypt.
         memory: The memory of the server to plan for, such as "4GB".
         device: Where to evaluate: "cpu", "gpu", "gpu:N" or "auto".
         inputs: An `Encrypted` or a `Clear` for each parameter of the function.
     """
-    if any(isinstance(option, _Input) for option in (error, gap, scheme, digits, memory, device)):
+    named = (error, gap, scheme, contributors, memory, device)
+    if any(isinstance(option, _Input) for option in named):
         raise InputError("a parameter has the name of one of `program`'s options: rename it")
     options = {
         "error": error,
@@ -233,7 +235,7 @@ def program(
         "scheme": scheme,
         "packing": packing,
         "security": count("security", security),
-        "digits": digits,
+        "contributors": contributors,
         "public_program": public_program,
         "replies": None if replies is None else count("replies", replies, 0, 2**30),
         "memory": None if memory is None else size("memory", memory),
