@@ -20,12 +20,13 @@ from ._eager.integers import EncryptedIntegers, IntegerEvaluationKey, IntegerKey
 from ._eager.vector_keys import SharingBudget, VectorEvaluationKey, VectorKey
 from ._eager.vectors import EncryptedVector
 from ._explanation import Explanation
-from ._files import EvaluationKey, Query, Reply, SecretKey
+from ._files import EvaluationKey, PublicKey, Query, Reply, SecretKey
 from ._loading import load
 from ._models.client import Client
 from ._models.compiling import compile
 from ._models.plans import Model, ModelClientPlan
 from ._options import devices
+from ._programs.columns import Column, Condition
 from ._programs.costs import Cost, CostModel
 from ._programs.functions import (
     apply,
@@ -38,8 +39,10 @@ from ._programs.functions import (
     relu,
     sigmoid,
 )
+from ._programs.parts import Part
 from ._programs.plans import ClientPlan, Plan
 from ._programs.reports import Divergence, NodeProfile, Profile
+from ._programs.tables import EncryptedTable, Field, Table
 from ._programs.tensor import Tensor
 from ._programs.tracing import Clear, Encrypted, Program, program
 from ._progress import show_progress
@@ -53,15 +56,19 @@ __all__ = [
     "Clear",
     "Client",
     "ClientPlan",
+    "Column",
+    "Condition",
     "Cost",
     "CostModel",
     "Divergence",
     "Encrypted",
     "EncryptedIntegers",
+    "EncryptedTable",
     "EncryptedVector",
     "Error",
     "EvaluationKey",
     "Explanation",
+    "Field",
     "Identity",
     "IntegerEvaluationKey",
     "IntegerKey",
@@ -69,13 +76,16 @@ __all__ = [
     "Model",
     "ModelClientPlan",
     "NodeProfile",
+    "Part",
     "Plan",
     "Profile",
     "Program",
+    "PublicKey",
     "Query",
     "Reply",
     "SecretKey",
     "SharingBudget",
+    "Table",
     "Tensor",
     "TrainedModel",
     "VectorEvaluationKey",

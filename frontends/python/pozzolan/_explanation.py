@@ -19,6 +19,8 @@ class Explanation:
 
     Attributes:
         scheme: "CKKS", "BGV", "BFV" or "TFHE".
+        parts: The scheme of each part of the plan, in the order that they run, with the file and
+            the line of the first operation that needs it, or None.
         security: The bits of security.
         error: The most that a real output is off by. Integers are exact.
         seconds: The estimated time of a run.
@@ -32,6 +34,7 @@ class Explanation:
     """
 
     scheme: str
+    parts: list[tuple[str, str | None]]
     security: int | None
     error: float
     seconds: float

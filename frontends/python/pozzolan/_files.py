@@ -88,6 +88,36 @@ class EvaluationKey(File):
     _NAME = "an evaluation key"
 
 
+class PublicKey(File):
+    """The key that lets others encrypt the inputs of a plan with `contributors`, and never decrypt.
+
+    **Contributors are trusted to keep to the declared ranges.** `encrypt_part` refuses a value
+    outside them, but a contributor who changes the software can encrypt anything. That changes the
+    totals at will, and nobody can tell.
+
+    >>> pays = pozzolan.EncryptedTable(100, {"pay": pozzolan.Field((0, 900), int)})
+    >>> total = pozzolan.program(survey=pays, contributors=True)(lambda survey: survey.sum("pay"))
+    >>> client = total.plan.client_plan
+    >>> key = client.keygen()
+    >>> public = key.public_key()
+    >>> first = client.encrypt_part({"survey": {"pay": [520]}}, public)
+    >>> second = client.encrypt_part({"survey": {"pay": [610, 470]}}, public)
+    >>> int(client.decrypt(total.plan.evaluate(first.join(second), key.evaluation_key()), key))
+    1600
+    """
+
+    _KINDS = ("ProgramPublicKey",)
+    _NAME = "a public key"
+
+    @property
+    def fingerprint(self) -> str:
+        """The name of the secret key, which reads all that this one encrypts.
+
+        A contributor should check it with the key's owner.
+        """
+        return self._fingerprint
+
+
 class Query(File):
     """Encrypted inputs, on their way to a server. `SecretKey` has an example."""
 
@@ -160,6 +190,13 @@ class SecretKey(Secret):
     def evaluation_key(self) -> EvaluationKey:
         """Makes the key that goes to the server."""
         return EvaluationKey(self._raw.evaluation_key())
+
+    def public_key(self) -> PublicKey:
+        """Makes the key for contributors, who are trusted to keep to the declared ranges.
+
+        The plan must have been made with `contributors=True`.
+        """
+        return PublicKey(self._raw.public_key())
 
     def save(self, path: PathLike) -> None:
         """Writes the key to a file that only its owner can read. It replaces no other file."""

@@ -8,7 +8,7 @@ from . import _native
 from ._eager.integers import EncryptedIntegers, IntegerEvaluationKey, IntegerKey
 from ._eager.vector_keys import VectorEvaluationKey, VectorKey
 from ._eager.vectors import EncryptedVector
-from ._files import EvaluationKey, Query, Reply, SecretKey, Source
+from ._files import EvaluationKey, PublicKey, Query, Reply, SecretKey, Source
 from ._models.plans import Model, ModelClientPlan
 from ._options import check_device
 from ._programs.costs import CostModel
@@ -29,6 +29,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "ModelClientPlan": ModelClientPlan,
     "ProgramClientKey": SecretKey._of,
     "ProgramEvaluationKey": EvaluationKey,
+    "ProgramPublicKey": PublicKey,
 }
 _ON_A_DEVICE: dict[str, Callable[..., Any]] = {
     "ClientKey": IntegerKey._load,

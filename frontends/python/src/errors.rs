@@ -108,6 +108,9 @@ impl From<ProgramError> for Failure {
             | ProgramError::Missing { .. }
             | ProgramError::UnknownInput { .. }
             | ProgramError::Mismatch { .. }
+            | ProgramError::MissingElement { .. }
+            | ProgramError::RowCount { .. }
+            | ProgramError::DivisionByZero { .. }
             | ProgramError::BlownUp { .. }
             | ProgramError::Invalid(_) => "InputError",
             ProgramError::PlanMismatch { .. } => "KeyMismatchError",

@@ -1,5 +1,6 @@
 //! What a plan promises and takes, as the fields of `pozzolan.Explanation`.
 
+use client::plan::explanation::SchemePart;
 use pozzolan::prelude::{Explanation, ModelClientPlan};
 use pyo3::prelude::*;
 
@@ -9,6 +10,8 @@ const NAME_WIDTH: usize = 21;
 #[derive(IntoPyObject)]
 pub(crate) struct Facts {
     scheme: String,
+    /// The scheme of each part, with the place of the first operation that needs it.
+    parts: Vec<(String, Option<String>)>,
     security: Option<u32>,
     error: f64,
     seconds: f64,
@@ -28,8 +31,12 @@ impl Facts {
         let text = cli::explain(plan, model);
         let lines = text.lines().filter(|line| !disclosures.iter().any(|own| own == line));
         let table = lines.filter_map(|line| line.split_at_checked(NAME_WIDTH));
+        let part = |part: &SchemePart| {
+            (part.scheme.to_string(), part.forced_by.as_ref().map(|origin| origin.place()))
+        };
         Self {
             scheme: plan.scheme.to_string(),
+            parts: plan.parts.iter().map(part).collect(),
             security: plan.security.map(|level| level as u32),
             error: model.map_or(plan.error_bound, ModelClientPlan::flooded_error),
             seconds: plan.time.as_secs_f64(),

@@ -31,6 +31,11 @@ impl ProgramKey {
         run(py, "making the evaluation key", move |_| to_bytes(&key.evaluation_key()?))
     }
 
+    fn public_key(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        let key = self.0.clone();
+        run(py, "making the public key", move |_| to_bytes(&key.public_key()?))
+    }
+
     /// Moves the record of the key's budget to its file, where a forked copy of the key finds it too.
     fn share_budget(&self) -> Outcome {
         Ok(self.0.share_budget()?)

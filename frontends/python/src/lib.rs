@@ -45,7 +45,10 @@ mod _native {
         model::remote::Remote,
         model::server::ModelServer,
         program::cost::CostModel,
+        program::parts::Part,
         program::plan::{Plan, ProgramClient},
+        program::statistics::statistic,
+        program::table::{Column, Condition, Table},
         program::tensor::{Program, Tensor},
         training::{Identity, Meeting, serve_labels, train},
     };

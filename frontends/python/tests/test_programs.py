@@ -118,7 +118,7 @@ def test_reals_compare_within_a_gap():
         (lambda x: x > 1e30, errors.PlanError, "64 bits"),
         (lambda x: np.stack([x, x]).T.ravel("K"), errors.PlanError, "orders"),
         (lambda x: x.sum(dtype=float), errors.PlanError, "dtype"),
-        (lambda x: np.sort(x), errors.PlanError, "numpy.sort"),
+        (lambda x: np.argsort(x), errors.PlanError, "numpy.argsort"),
         (lambda x: x.sum(axis=3), errors.PlanError, "no axis 3"),
         (lambda x: np.arange(9)[x[0]], errors.EncryptedValueError, "pozzolan.lookup"),
         (lambda x: np.log(x * 1.0), errors.PlanError, "no result at 0"),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _native
 from .._files import Source
 from .._options import count
-from .._programs.plans import as_input
+from .._programs.inputs import as_input
 from ..errors import InputError, OperationError
 from .common import Value
 

@@ -1,7 +1,6 @@
 """NumPy's functions on whole tensors: reductions, products, and those that move elements."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,7 +15,7 @@ _of = Tensor._of
 Axis = int | Sequence[int] | None
 
 
-def _implements(*functions: Any) -> Callable[[Any], Any]:
+def implements(*functions: Any) -> Callable[[Any], Any]:
     def register(implementation: Any) -> Any:
         Tensor._functions |= dict.fromkeys(functions, implementation)
         return implementation
@@ -24,7 +23,7 @@ def _implements(*functions: Any) -> Callable[[Any], Any]:
     return register
 
 
-def _axes(tensor: Tensor, axis: Axis) -> list[int]:
+def axes_of(tensor: Tensor, axis: Axis) -> list[int]:
     """Returns some axes of a tensor from the last, so that removing one does not move the next."""
     chosen = range(tensor.ndim) if axis is None else np.atleast_1d(axis).tolist()
     if not all(-tensor.ndim <= one < tensor.ndim for one in chosen):
@@ -37,7 +36,7 @@ def _axes(tensor: Tensor, axis: Axis) -> list[int]:
 
 def _reduce(step: Callable[[Tensor, int], Tensor], a: Any, axis: Axis, keepdims: bool) -> Tensor:
     tensor = _of(a)
-    axes = _axes(tensor, axis)
+    axes = axes_of(tensor, axis)
     result = functools.reduce(step, axes, tensor.copy())
     kept = [1 if one in axes else size for one, size in enumerate(tensor.shape)]
     return result.reshape(kept) if keepdims else result
@@ -60,86 +59,54 @@ def _multiply_along(tensor: Tensor, axis: int) -> Tensor:
     return tensor[..., 0].copy()
 
 
-@_implements(np.sum)
+@implements(np.sum)
 def _sum(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     tensor = _of(a)
     return _reduce(_along("sum"), tensor.astype(int) if tensor._is_bool else tensor, axis, keepdims)
 
 
-@_implements(np.prod)
+@implements(np.prod)
 def _prod(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     return _reduce(_multiply_along, _of(a) * 1, axis, keepdims)
 
 
-@_implements(np.max, np.amax)
+@implements(np.max, np.amax)
 def _max(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     return _reduce(_along("maximum", keeps_bools=True), a, axis, keepdims)
 
 
-@_implements(np.min, np.amin)
+@implements(np.min, np.amin)
 def _min(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     return _reduce(_along("minimum", keeps_bools=True), a, axis, keepdims)
 
 
-@_implements(np.all)
+@implements(np.all)
 def _all(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     return _reduce(_multiply_along, as_bool(a), axis, keepdims)
 
 
-@_implements(np.any)
+@implements(np.any)
 def _any(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return ~_all(~as_bool(a), axis, keepdims=keepdims)
 
 
-@_implements(np.count_nonzero)
+@implements(np.count_nonzero)
 def _count_nonzero(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     return _sum(as_bool(a), axis, keepdims=keepdims)
 
 
-def _count(tensor: Tensor, axis: Axis) -> int:
-    return math.prod(tensor.shape[one] for one in _axes(tensor, axis))
-
-
-@_implements(np.mean)
-def _mean(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    return _sum(a, axis, keepdims=keepdims) / _count(_of(a), axis)
-
-
-@_implements(np.average)
-def _average(a: Any, axis: int | None = None, weights: Any = None) -> Any:
-    if weights is None:
-        return _mean(a, axis)
-    tensor, weights = _of(a), _of(weights)
-    if weights.shape != tensor.shape:
-        if axis is None:
-            raise refusal("weights of another shape need an axis")
-        return (_move(np.moveaxis, tensor, axis, -1) @ weights) / _sum(weights)
-    return _sum(tensor * weights, axis) / _sum(weights, axis)
-
-
-@_implements(np.var)
-def _var(a: Any, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
-    deviation = a - _mean(a, axis, keepdims=True)
-    return _sum(deviation * deviation, axis, keepdims=keepdims) / (_count(_of(a), axis) - ddof)
-
-
-@_implements(np.std)
-def _std(a: Any, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
-    return on_reals("sqrt", _var(a, axis, ddof=ddof, keepdims=keepdims))
-
-
-@_implements(np.linalg.norm)
+@implements(np.linalg.norm)
 def _norm(x: Any, *, axis: Axis = None, keepdims: bool = False) -> Tensor:
     return on_reals("sqrt", _sum(x * x, axis, keepdims=keepdims))
 
 
-@_implements(np.cumsum)
+@implements(np.cumsum)
 def _cumsum(a: Any, axis: int | None = None) -> Tensor:
     tensor = _of(a).flatten() if axis is None else _of(a)
-    return _apply("cumulative_sum", tensor, sizes=_axes(tensor, axis))
+    return _apply("cumulative_sum", tensor, sizes=axes_of(tensor, axis))
 
 
-@_implements(np.diff)
+@implements(np.diff)
 def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
     tensor = _of(a)
     for _ in range(n):
@@ -149,19 +116,19 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
     return tensor
 
 
-@_implements(np.argmax)
+@implements(np.argmax)
 def _argmax(a: Any, axis: int | None = None) -> Tensor:
     tensor = _of(a).flatten() if axis is None else _of(a)
     reals = [gap()] if tensor._raw.is_real() else []
-    return _apply("argmax", tensor, sizes=_axes(tensor, axis), reals=reals)
+    return _apply("argmax", tensor, sizes=axes_of(tensor, axis), reals=reals)
 
 
-@_implements(np.argmin)
+@implements(np.argmin)
 def _argmin(a: Any, axis: int | None = None) -> Any:
     return _argmax(0 - _of(a), axis)
 
 
-@_implements(np.dot)
+@implements(np.dot)
 def _dot(a: Any, b: Any) -> Any:
     left, right = _of(a), _of(b)
     if right.ndim > 2:
@@ -169,70 +136,70 @@ def _dot(a: Any, b: Any) -> Any:
     return left * right if min(left.ndim, right.ndim) == 0 else left @ right
 
 
-@_implements(np.inner)
+@implements(np.inner)
 def _inner(a: Any, b: Any) -> Any:
     return _dot(a, _of(b).T)
 
 
-@_implements(np.outer)
+@implements(np.outer)
 def _outer(a: Any, b: Any) -> Any:
     return _of(a).reshape(-1, 1) * _of(b).reshape(1, -1)
 
 
-@_implements(np.trace)
+@implements(np.trace)
 def _trace(a: Any) -> Any:
     return _sum(_of(a).diagonal(), -1)
 
 
-@_implements(np.polyval)
+@implements(np.polyval)
 def _polyval(p: Any, x: Any) -> Any:
     return sum(coefficient * x**power for power, coefficient in enumerate(reversed(list(p))))
 
 
-@_implements(np.concatenate)
+@implements(np.concatenate)
 def _concatenate(arrays: Sequence[Any], axis: int = 0) -> Tensor:
     parts = [_of(part) for part in arrays]
     is_bool = all(part._is_bool for part in parts)
-    return _apply("concatenate", *parts, sizes=_axes(parts[0], axis), is_bool=is_bool)
+    return _apply("concatenate", *parts, sizes=axes_of(parts[0], axis), is_bool=is_bool)
 
 
-@_implements(np.stack)
+@implements(np.stack)
 def _stack(arrays: Sequence[Any], axis: int = 0) -> Any:
     return _concatenate(
         [_of(part)._moved(lambda own: np.expand_dims(own, axis)) for part in arrays], axis
     )
 
 
-@_implements(np.hstack)
+@implements(np.hstack)
 def _hstack(arrays: Sequence[Any]) -> Any:
     parts = [_of(part)._moved(np.atleast_1d) for part in arrays]
     return _concatenate(parts, min(parts[0].ndim - 1, 1))
 
 
-@_implements(np.vstack)
+@implements(np.vstack)
 def _vstack(arrays: Sequence[Any]) -> Any:
     return _concatenate([_of(part)._moved(np.atleast_2d) for part in arrays])
 
 
-@_implements(np.column_stack)
+@implements(np.column_stack)
 def _column_stack(arrays: Sequence[Any]) -> Any:
     return _concatenate(
         [_of(part)._moved(lambda own: np.column_stack([own])) for part in arrays], 1
     )
 
 
-@_implements(np.split)
+@implements(np.split)
 def _split(ary: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
     pieces = np.split(np.arange(ary.shape[axis]), indices_or_sections)
     return [_take(ary, piece, axis) for piece in pieces]
 
 
-@_implements(np.take)
+@implements(np.take)
 def _take(a: Any, indices: Any, axis: int | None = None) -> Tensor:
     return _of(a)._moved(lambda own: np.take(own, indices, axis))
 
 
-@_implements(np.pad)
+@implements(np.pad)
 def _pad(array: Tensor, pad_width: Any, mode: str = "constant") -> Any:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return array._moved(lambda own: np.pad(own, pad_width, mode))  # type: ignore[call-overload]
@@ -260,6 +227,6 @@ Tensor._functions |= {like: functools.partial(_like, like) for like in _LIKES}
 Tensor._functions |= {np.shape: lambda a: a.shape, np.ndim: lambda a: a.ndim}
 
 
-@_implements(np.size)
+@implements(np.size)
 def _size(a: Tensor, axis: int | None = None) -> int:
     return a.size if axis is None else a.shape[axis]

@@ -95,7 +95,9 @@ def assume_range(x: Any, low: float, high: float) -> Any:
     if x._raw.is_real():
         return Tensor._apply("assume_range", x, reals=[low, high], is_bool=x._is_bool)
     ends = [math.ceil(low), math.floor(high)]
-    return Tensor._apply("assume_range", x, ends, is_bool=x._is_bool)
+    narrowed = Tensor._apply("assume_range", x, ends, is_bool=x._is_bool)
+    narrowed._bounds = (ends[0], ends[1])
+    return narrowed
 
 
 def conv2d(x: Any, kernel: Any, stride: Pair = 1, padding: Pair = 0) -> Any:

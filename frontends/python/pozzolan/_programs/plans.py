@@ -4,20 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .. import _native
 from .._explanation import Explanation
-from .._files import EvaluationKey, Query, Reply, SecretKey, Source, Stored
+from .._files import EvaluationKey, PublicKey, Query, Reply, SecretKey, Source, Stored
 from ..errors import InputError
+from .inputs import Port, some_inputs, whole_inputs
+from .outputs import Output, as_result, own_name
+from .parts import Part
 from .reports import Divergence, NodeProfile, Profile
-
-Port = tuple[str, list[int], bool]
-"""A tensor's name, its shape, and whether it has reals."""
-
-# A plan has only reals and integers, so the end of an output's name says what else it becomes.
-BOOLEANS, INTEGERS = ":bool", ":int"
 
 
 @dataclass(frozen=True)
@@ -27,10 +21,12 @@ class Signature:
     Attributes:
         parameters: The inputs' names, in the function's order.
         form: Whether the function returned one array, a tuple or a mapping.
+        results: The outputs' names, in the function's order.
     """
 
     parameters: tuple[str, ...] = ()
     form: Literal["array", "tuple", "mapping"] = "mapping"
+    results: tuple[str, ...] = ()
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         if len(args) > len(self.parameters):
@@ -40,37 +36,6 @@ class Signature:
         if repeated := [name for name in kwargs if name in named]:
             raise InputError(f"the input {repeated[0]!r} is given twice")
         return {**named, **kwargs}
-
-
-def as_input(name: str, values: Any, shape: Sequence[int], is_real: bool) -> NDArray[Any]:
-    """Returns a copy of some values as an input of this shape and type, or refuses them."""
-    if np.ma.is_masked(values):
-        raise InputError(f"{name!r} has masked values: fill them first")
-    try:
-        array = np.array(values)
-    except ValueError as error:
-        raise InputError(f"{name!r} is not an array: {error}") from None
-    if array.shape != tuple(shape):
-        raise InputError(f"{name!r} has the shape {array.shape}, and must have {tuple(shape)}")
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name!r} must have numbers, and has {array.dtype}")
-    with np.errstate(invalid="ignore"):
-        converted = array.astype(np.float64 if is_real else np.int64)
-    if not is_real and not (converted == array).all():
-        raise InputError(
-            f"{name!r} must have 64-bit integers, and has {array[converted != array][0]}"
-        )
-    return converted
-
-
-def _own_name(output: str) -> str:
-    return output.removesuffix(BOOLEANS).removesuffix(INTEGERS)
-
-
-def _inputs(ports: Sequence[Port], named: Mapping[str, Any]) -> list[tuple[str, NDArray[Any]]]:
-    if missing := [name for name, _, _ in ports if name not in named]:
-        raise InputError(f"the input {missing[0]!r} is missing")
-    return [(name, as_input(name, named[name], shape, is_real)) for name, shape, is_real in ports]
 
 
 class ClientPlan(Stored):
@@ -96,9 +61,15 @@ class ClientPlan(Stored):
     ) -> None:
         is_made = isinstance(source, _native.ProgramClient)
         self._raw: _native.ProgramClient = source if is_made else _native.ProgramClient(source)  # type: ignore[arg-type, assignment]
-        self._inputs, self._outputs = self._raw.ports()
-        is_single = [_own_name(name) for name, _, _ in self._outputs] == ["result"]
-        self._signature = signature or Signature(form="array" if is_single else "mapping")
+        inputs, self._outputs = self._raw.ports()
+        streamed = {name: (True, *flags) for name, *flags in self._raw.streamed()}
+        self._inputs = [Port(*port, *streamed.get(port[0], ())) for port in inputs]
+        names = [own_name(name) for name, _, _ in self._outputs]
+        # A plan lists its statistics last, so the places of a tuple come from their names.
+        places = [f"result_{at}" for at in range(len(names))]
+        form: Any = "array" if names == ["result"] else "mapping"
+        results = tuple(places if set(places) == set(names) else names)
+        self._signature = signature or Signature(form=form, results=results)
 
     def explain(self) -> Explanation:
         """Says what the plan promises and takes."""
@@ -112,8 +83,27 @@ class ClientPlan(Stored):
         """Encrypts the encrypted inputs, by their names. Each must be within its range."""
         self._check_names(inputs, self._inputs)
         return Query(
-            self._raw.encrypt(SecretKey._of(secret_key)._raw, _inputs(self._inputs, inputs))
+            self._raw.encrypt(SecretKey._of(secret_key)._raw, whole_inputs(self._inputs, inputs))
         )
+
+    def encrypt_part(self, inputs: Mapping[str, Any], key: SecretKey | PublicKey | Source) -> Part:
+        """Encrypts only the inputs that are given, to be joined with the others for a run.
+
+        A table may have any number of its rows. So it is encrypted and stored once, a part at a
+        time, and each query is encrypted by itself. `Part` has an example.
+
+        Args:
+            inputs: The values of some encrypted inputs, by their names.
+            key: The secret key, or its `PublicKey`. Whoever uses that one is a contributor, and
+                is trusted to keep to the declared ranges.
+        """
+        self._check_names(inputs, self._inputs)
+        given = some_inputs(self._inputs, inputs)
+        if not isinstance(key, SecretKey | Stored) and _native.identify(key)[0] in PublicKey._KINDS:
+            key = PublicKey(key)
+        if isinstance(key, PublicKey):
+            return Part(self._raw.contribute(key.to_bytes(), given))
+        return Part(self._raw.encrypt_part(SecretKey._of(key)._raw, given))
 
     def decrypt(self, reply: Reply | Source, secret_key: SecretKey | Source) -> Any:
         """Returns the results in a reply, which may be shown to anyone."""
@@ -123,21 +113,17 @@ class ClientPlan(Stored):
     def _check_names(self, named: Mapping[str, Any], ports: Sequence[Port]) -> None:
         if not isinstance(named, Mapping):
             raise InputError("give the inputs as a dict from each name to its array")
-        known = {*self._signature.parameters, *(name for name, _, _ in ports)}
+        known = {*self._signature.parameters, *(port.parameter for port in ports)}
         if unknown := [name for name in named if name not in known]:
             raise InputError(
                 f"the plan has no input {unknown[0]!r}: its inputs are {sorted(known)}"
             )
 
-    def _results(self, outputs: Sequence[NDArray[Any]]) -> Any:
-        results = {}
-        for (name, shape, _), values in zip(self._outputs, outputs, strict=True):
-            array = values.reshape(shape)
-            if name.endswith(BOOLEANS):
-                array = np.asarray(array > 0.5)
-            elif name.endswith(INTEGERS):
-                array = np.asarray(np.rint(array), np.int64)
-            results[_own_name(name)] = array[()]
+    def _results(self, outputs: Sequence[Output]) -> Any:
+        found = {}
+        for (name, shape, _), output in zip(self._outputs, outputs, strict=True):
+            found[own_name(name)] = as_result(name, shape, output)
+        results = {name: found[name] for name in self._signature.results}
         if self._signature.form == "array":
             return results["result"]
         return tuple(results.values()) if self._signature.form == "tuple" else results
@@ -150,7 +136,7 @@ class ClientPlan(Stored):
         return type(self), (self.to_bytes(), self._signature)
 
     def __repr__(self) -> str:
-        return f"<ClientPlan of {', '.join(name for name, _, _ in self._inputs)}>"
+        return f"<ClientPlan of {', '.join(port.name for port in self._inputs)}>"
 
 
 class Plan(Stored):
@@ -167,7 +153,7 @@ class Plan(Stored):
     ) -> None:
         self._raw = source if isinstance(source, _native.Plan) else _native.Plan(source, device)
         self._device = device
-        self._clear = self._raw.clear_ports()
+        self._clear = [Port(*port) for port in self._raw.clear_ports()]
         self.client_plan = ClientPlan(self._raw.client(), signature)
         """The part of the plan that goes to the key's owner."""
 
@@ -176,7 +162,7 @@ class Plan(Stored):
         client = self.client_plan
         named = client._signature.bind(args, kwargs)
         client._check_names(named, [*client._inputs, *self._clear])
-        return _inputs(client._inputs, named), _inputs(self._clear, named)
+        return whole_inputs(client._inputs, named), whole_inputs(self._clear, named)
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         """Encrypts the inputs, evaluates and decrypts, with keys that never leave this process."""
@@ -207,15 +193,16 @@ class Plan(Stored):
 
     def evaluate(
         self,
-        query: Query | Source,
+        query: Query | Part | Source,
         evaluation_key: EvaluationKey | Source,
         clear_inputs: Mapping[str, Any] | None = None,
     ) -> Reply:
         """Turns a query into its reply, with no secret. The last evaluation key stays loaded."""
         self.client_plan._check_names(clear_inputs or {}, self._clear)
-        clear = _inputs(self._clear, clear_inputs or {})
+        clear = whole_inputs(self._clear, clear_inputs or {})
         key = EvaluationKey._of(evaluation_key)
-        return Reply(self._raw.evaluate(Query._of(query).to_bytes(), key.to_bytes(), clear))
+        inputs = query._raw if isinstance(query, Part) else Query._of(query).to_bytes()
+        return Reply(self._raw.evaluate(inputs, key.to_bytes(), clear))
 
     def explain(self) -> Explanation:
         """Says what the plan promises and takes, and names its three costliest lines."""
@@ -233,4 +220,4 @@ class Plan(Stored):
         return type(self), (self.to_bytes(), self._device, self.client_plan._signature)
 
     def __repr__(self) -> str:
-        return f"<Plan of {', '.join(name for name, _, _ in self.client_plan._inputs)}>"
+        return f"<Plan of {', '.join(port.name for port in self.client_plan._inputs)}>"

@@ -3,6 +3,7 @@
 import contextvars
 import inspect
 import math
+import operator
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NoReturn
@@ -14,6 +15,8 @@ from numpy.typing import NDArray
 from .. import _native
 from .._options import user_line
 from ..errors import EncryptedValueError, PlanError
+from .bounds import Bounds, bounds_of
+from .outputs import BOOLEANS, INTEGERS
 
 GAP: contextvars.ContextVar[float | None] = contextvars.ContextVar("gap", default=None)
 """The gap of the comparisons of reals in the program that is being traced."""
@@ -60,6 +63,9 @@ class Tensor(NDArrayOperatorsMixin):
         self._is_bool = is_bool
         # Whether NumPy would have integers. Those from comparing reals are held as reals.
         self._is_whole = is_bool or not raw.is_real()
+        self._bounds: Bounds | None = (0, 1) if is_bool else None
+        # What travels in this tensor's place if it is an output, and the suffix of that one's name.
+        self._output: tuple[_native.Tensor, str] | None = None
         # The living tensors that would share this one's memory in NumPy, by their ids.
         self._aliases: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
@@ -68,13 +74,24 @@ class Tensor(NDArrayOperatorsMixin):
         """Returns a tensor as it is, a list of tensors as one, and known values as a constant."""
         if isinstance(values, Tensor):
             return values
-        if isinstance(values, list | tuple) and _has_tensor(values):
+        if isinstance(values, list | tuple) and Tensor._is_among(values):
             stacked: Tensor = Tensor._functions[np.stack](values)
             return stacked
         array = numbers(values)
         is_bool = array.dtype.kind == "b"
         flat = array.astype(np.int64) if is_bool else array
-        return Tensor(_native.Tensor.constant(flat, array.shape, user_line()), is_bool)
+        constant = Tensor(_native.Tensor.constant(flat, array.shape, user_line()), is_bool)
+        if constant._is_whole:
+            constant._bounds = (int(flat.min()), int(flat.max()))
+        return constant
+
+    @staticmethod
+    def _is_among(values: Sequence[Any]) -> bool:
+        """Returns whether there is a tensor in some nested lists."""
+        return any(
+            isinstance(one, Tensor) or (isinstance(one, list | tuple) and Tensor._is_among(one))
+            for one in values
+        )
 
     @staticmethod
     def _apply(
@@ -92,7 +109,15 @@ class Tensor(NDArrayOperatorsMixin):
         raws = [tensor._raw for tensor in tensors]
         result = Tensor(_native.Tensor.apply(name, raws, sizes, reals, user_line()), is_bool)
         result._is_whole |= name == "argmax" or (are_whole and name not in _FRACTIONAL)
+        result._bounds = result._bounds or bounds_of(name, [tensor._bounds for tensor in tensors])
         return result
+
+    def _as_output(self) -> tuple[_native.Tensor, str]:
+        """Returns what travels if this tensor is an output, and the suffix of that one's name."""
+        if self._output is not None:
+            return self._output
+        is_rounded = self._is_whole and self._raw.is_real()
+        return self._raw, BOOLEANS if self._is_bool else INTEGERS if is_rounded else ""
 
     def _real(self) -> "Tensor":
         if self._raw.is_real():
@@ -143,6 +168,8 @@ class Tensor(NDArrayOperatorsMixin):
         if result.shape != self.shape or (result.dtype != self.dtype and self.dtype != np.float64):
             raise refusal("the result has another shape or type, so it cannot be stored in place")
         self._raw = (result if self._is_whole else result._real())._raw
+        self._bounds = result._bounds if self._is_whole else None
+        self._output = None
         return self
 
     @property
@@ -180,6 +207,7 @@ class Tensor(NDArrayOperatorsMixin):
         if np.dtype(dtype) == np.int64 and self.dtype != np.float64:
             whole = Tensor(self._raw)
             whole._is_whole = True
+            whole._bounds = self._bounds
             return whole
         raise refusal(f"a tensor of {self.dtype} cannot become {np.dtype(dtype)}")
 
@@ -187,7 +215,13 @@ class Tensor(NDArrayOperatorsMixin):
         """Returns the same values as a tensor of its own."""
         copy = Tensor(self._raw, self._is_bool)
         copy._is_whole = self._is_whole
+        copy._bounds = self._bounds
+        copy._output = self._output
         return copy
+
+    def sort(self, axis: int = -1) -> None:
+        """Sorts the tensor in place along an axis, as an array's method does."""
+        self._assign(self._functions[np.sort](self, operator.index(axis)))
 
     def __getattr__(self, name: str) -> Any:
         # An array's methods either move its elements, or are NumPy's functions of the same name.
@@ -202,7 +236,7 @@ class Tensor(NDArrayOperatorsMixin):
         raise AttributeError(f"a tensor has no attribute {name!r}")
 
     def __getitem__(self, key: Any) -> "Tensor":
-        if _has_tensor([key]):
+        if Tensor._is_among([key]):
             raise refusal(
                 "an encrypted value cannot choose which elements are taken: "
                 "use numpy.where, or pozzolan.lookup for a known table"
@@ -287,13 +321,6 @@ _MOVING_METHODS = frozenset(
 _FRACTIONAL = frozenset(["divide", "exp", "gelu", "log", "reciprocal", "sigmoid", "sqrt", "tanh"])
 # No polynomial is near these functions at their jumps.
 _JUMPS = frozenset([np.ceil, np.floor, np.rint, np.sign, np.spacing, np.trunc])
-
-
-def _has_tensor(values: Sequence[Any]) -> bool:
-    return any(
-        isinstance(one, Tensor) or (isinstance(one, list | tuple) and _has_tensor(one))
-        for one in values
-    )
 
 
 def _quietly(ufunc: Any, value: float) -> float:

@@ -11,10 +11,14 @@ from .. import _native
 from .._explanation import Explanation
 from .._options import check_device, count, size, user_line
 from ..errors import InputError, PlanError
-from . import arrays  # noqa: F401 (it gives tensors NumPy's functions)
+from . import statistics  # noqa: F401 (with its imports, it gives tensors NumPy's functions)
+from .columns import Column, Condition
 from .costs import CostModel
-from .plans import BOOLEANS, INTEGERS, Plan, Signature, as_input
+from .inputs import as_input
+from .outputs import SUFFIXES
+from .plans import Plan, Signature
 from .reports import Divergence, Profile
+from .tables import EncryptedTable, Table
 from .tensor import GAP, Tensor
 
 Pass = Callable[[str, list[Tensor], Tensor], Any]
@@ -38,12 +42,15 @@ class _Input:
         self.range = [as_input("range", end, trailing, self.dtype.kind == "f") for end in ends]
         self._place = user_line()
 
-    def _tensor(self, name: str) -> Tensor:
+    def _traced(self, name: str) -> Tensor:
         is_encrypted = isinstance(self, Encrypted)
         ends = self.range if is_encrypted else [self.range[0].min(), self.range[1].max()]
         flat = [np.ravel(end) for end in ends]
         raw = _native.Tensor.input(name, self.shape, flat, is_encrypted, self._place)
-        return Tensor(raw, self.dtype.kind == "b")
+        tensor = Tensor(raw, self.dtype.kind == "b")
+        if self.dtype.kind in "iu":
+            tensor._bounds = (int(self.range[0].min()), int(self.range[1].max()))
+        return tensor
 
     def _array(self, name: str, values: Any) -> Any:
         array = as_input(name, values, self.shape, self.dtype.kind == "f")
@@ -68,14 +75,15 @@ class Clear(_Input):
 class Program:
     """A function of arrays that runs in the clear, simulated or encrypted. `program` makes one.
 
-    Calling it runs the function itself, on NumPy's arrays. The other methods are those of its
-    `plan`, which is made at the first use, from the constants that the function reads then.
+    Calling it runs the function itself on NumPy's arrays, unless it takes a table. The other
+    methods are those of its `plan`, which is made at the first use, from the constants that the
+    function reads then.
     """
 
     def __init__(
         self,
         function: Callable[..., Any],
-        inputs: Mapping[str, _Input],
+        inputs: Mapping[str, _Input | EncryptedTable],
         gap: float | None,
         passes: Sequence[Pass],
         options: dict[str, Any],
@@ -90,8 +98,10 @@ class Program:
                     f"{name}=pozzolan.Encrypted(shape, range), and rename it if that is an option"
                 )
         for name, declared in inputs.items():
-            if name not in parameters or not isinstance(declared, _Input):
+            if name not in parameters or not isinstance(declared, _Input | EncryptedTable):
                 raise InputError(f"{name!r} is neither an option nor a declared parameter")
+        if sum(isinstance(declared, EncryptedTable) for declared in inputs.values()) > 1:
+            raise InputError("a program has one table: declare all of its columns together")
         self._inputs = {name: inputs[name] for name in parameters if name in inputs}
         self._gap = gap
         self._passes = passes
@@ -103,8 +113,11 @@ class Program:
         if named.keys() != self._inputs.keys():
             raise InputError(f"the inputs are {list(self._inputs)}, and {list(named)} were given")
         # Inside another program, the function is simply traced as part of that one.
-        if not any(isinstance(values, Tensor) for values in named.values()):
-            named = {name: own._array(name, named[name]) for name, own in self._inputs.items()}
+        if not any(isinstance(values, Tensor | Table) for values in named.values()):
+            for name, own in self._inputs.items():
+                if isinstance(own, EncryptedTable):
+                    raise InputError("a program on a table is not called: use `simulate` or `run`")
+                named[name] = own._array(name, named[name])
         return self._function(**named)
 
     @property
@@ -121,7 +134,7 @@ class Program:
         return self._plan
 
     def _trace(self) -> tuple[_native.Program, Signature]:
-        result = self._function(**{name: own._tensor(name) for name, own in self._inputs.items()})
+        result = self._function(**{name: own._traced(name) for name, own in self._inputs.items()})
         form: Any
         if isinstance(result, Mapping):
             form, outputs = "mapping", dict(result)
@@ -129,17 +142,20 @@ class Program:
             form, outputs = "tuple", {f"result_{at}": one for at, one in enumerate(result)}
         else:
             form, outputs = "array", {"result": result}
+        named = []
         for name, output in outputs.items():
-            if not isinstance(name, str) or name.endswith((BOOLEANS, INTEGERS)):
+            if not isinstance(name, str) or name.endswith(SUFFIXES):
                 raise PlanError(f"an output cannot be named {name!r}")
+            if isinstance(output, Table | Column | Condition):
+                raise PlanError(f"the output {name!r} has a table's rows: return an aggregate")
             if not isinstance(output, Tensor):
                 raise PlanError(f"the output {name!r} depends on no encrypted input")
-        traced = _native.Program(
-            [(name + _suffix(output), output._raw) for name, output in outputs.items()]
-        )
+            raw, suffix = output._as_output()
+            named.append((name + suffix, raw))
+        traced = _native.Program(named)
         for rewrite in self._passes:
             traced = traced.rewrite(functools.partial(_call_pass, rewrite))
-        return traced, Signature(tuple(self._inputs), form)
+        return traced, Signature(tuple(self._inputs), form, tuple(outputs))
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         """Encrypts the inputs, evaluates and decrypts, with keys that never leave this process."""
@@ -169,11 +185,6 @@ class Program:
         return f"<Program {self._function.__name__} of {', '.join(self._inputs)}>"
 
 
-def _suffix(output: Tensor) -> str:
-    is_rounded = output._is_whole and output._raw.is_real()
-    return BOOLEANS if output._is_bool else INTEGERS if is_rounded else ""
-
-
 def _call_pass(
     rewrite: Pass, operator: str, operands: list[_native.Tensor], result: _native.Tensor
 ) -> _native.Tensor | None:
@@ -195,7 +206,7 @@ def program(
     replies: int | None = None,
     memory: int | str | None = None,
     device: str = "auto",
-    **inputs: Encrypted | Clear,
+    **inputs: Encrypted | Clear | EncryptedTable,
 ) -> Callable[[Callable[..., Any]], Program]:
     """Makes a function of arrays a `Program`. The planner picks the scheme and the parameters.
 
@@ -218,16 +229,16 @@ def program(
         scheme: "ckks", "bgv", "bfv" or "tfhe", in place of the planner's choice.
         packing: "across_rows" or "within_row", in place of the planner's choice.
         security: 128, 192 or 256 bits.
-        contributors: Whether others may encrypt inputs, with the public key of the secret one.
+        contributors: Whether others may encrypt inputs, with a `PublicKey`.
             They are trusted to keep to the declared ranges.
         public_program: Whether the client knows the constants anyway, so replies need no flood.
         replies: How many replies a key must be proved safe to decrypt.
         memory: The memory of the server to plan for, such as "4GB".
         device: Where to evaluate: "cpu", "gpu", "gpu:N" or "auto".
-        inputs: An `Encrypted` or a `Clear` for each parameter of the function.
+        inputs: An `Encrypted`, a `Clear` or an `EncryptedTable` for each parameter of the function.
     """
     named = (error, gap, scheme, contributors, memory, device)
-    if any(isinstance(option, _Input) for option in named):
+    if any(isinstance(option, _Input | EncryptedTable) for option in named):
         raise InputError("a parameter has the name of one of `program`'s options: rename it")
     options = {
         "error": error,

@@ -1,8 +1,9 @@
 //! A program's plan: both parties' steps, the simulator, the profiler and the debugger.
 
 use super::cost::CostModel;
+use super::parts::Part;
 use super::tensor::Program;
-use super::values::{Named, Port, clear_ports, outputs, ports, values};
+use super::values::{Named, Output, Port, Streamed, clear_ports, outputs, ports, streamed, values};
 use crate::choices::{choose, security_level};
 use crate::errors::Outcome;
 use crate::explanation::Facts;
@@ -10,9 +11,9 @@ use crate::files::{Source, roomy_loader, to_bytes};
 use crate::fork::Held;
 use crate::jobs::{Job, quick, run};
 use crate::keys::{Executors, Parties, ProgramKey};
-use crate::numbers::Numbers;
 use pozzolan::prelude::{
-    self as library, ClientPlan, Loader, Packing, Planner, RunKind, RunOptions, Scheme, Simulator,
+    self as library, ClientPlan, EncryptedValues, Loader, Packing, Planner, ProgramPublicKey,
+    RunKind, RunOptions, Scheme, Simulator,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -44,6 +45,13 @@ pub(crate) struct Options {
     memory: Option<u64>,
     cost_model: Option<CostModel>,
     device: String,
+}
+
+/// Encrypted inputs: the bytes of their file, or the parts that the library holds.
+#[derive(FromPyObject)]
+enum Query {
+    Bytes(PyBackedBytes),
+    Parts(Part),
 }
 
 /// One node of a profile: its operator, its place, its seconds, their estimate, and the bytes of its result.
@@ -141,14 +149,14 @@ impl Plan {
         run(py, "listing", move |_| Ok(planned.plan.instructions().to_string()))
     }
 
-    fn simulate(&self, py: Python<'_>, inputs: Named) -> PyResult<Vec<Numbers>> {
+    fn simulate(&self, py: Python<'_>, inputs: Named) -> PyResult<Vec<Output>> {
         let planned = self.0.clone();
         run(py, "simulating", move |_| {
             outputs(&planned.client, &Simulator::new(&planned.plan)?.run(&values(&inputs))?)
         })
     }
 
-    fn run(&self, py: Python<'_>, inputs: Named, clear: Named) -> PyResult<Vec<Numbers>> {
+    fn run(&self, py: Python<'_>, inputs: Named, clear: Named) -> PyResult<Vec<Output>> {
         let planned = self.0.clone();
         run(py, "evaluating", move |job| {
             let Parties { key, executor } = planned.own(job)?;
@@ -165,13 +173,19 @@ impl Plan {
     fn evaluate(
         &self,
         py: Python<'_>,
-        query: PyBackedBytes,
+        query: Query,
         evaluation_key: PyBackedBytes,
         clear: Named,
     ) -> PyResult<Vec<u8>> {
         let planned = self.0.clone();
         run(py, "evaluating", move |job| {
-            let inputs = Loader::default().parameters(&planned.plan).read_bytes(&query)?;
+            let Part(inputs) = match query {
+                Query::Bytes(bytes) => {
+                    let loader = Loader::default().parameters(&planned.plan);
+                    loader.read_bytes::<EncryptedValues>(&bytes)?.into()
+                }
+                Query::Parts(parts) => parts,
+            };
             let executor = planned.executors.guest(job, evaluation_key)?;
             job.stage("evaluating");
             let report = |share| job.advance(share);
@@ -258,6 +272,10 @@ impl ProgramClient {
         ports(&self.0)
     }
 
+    fn streamed(&self) -> Vec<Streamed> {
+        streamed(&self.0)
+    }
+
     fn explain(&self, py: Python<'_>) -> PyResult<Facts> {
         quick(py, || Ok(Facts::new(&self.0.explain(), None)))
     }
@@ -271,12 +289,26 @@ impl ProgramClient {
         run(py, "encrypting", move |_| to_bytes(&key.encrypt(&values(&inputs))?))
     }
 
+    fn encrypt_part(&self, py: Python<'_>, key: &ProgramKey, inputs: Named) -> PyResult<Part> {
+        let key = self.own_key(key)?;
+        run(py, "encrypting", move |_| Ok(key.encrypt_part(&values(&inputs))?.into()))
+    }
+
+    /// Encrypts some inputs with the file of a public key.
+    fn contribute(&self, py: Python<'_>, key: PyBackedBytes, inputs: Named) -> PyResult<Part> {
+        let plan = self.0.clone();
+        run(py, "encrypting", move |_| {
+            let key: ProgramPublicKey = Loader::default().parameters(&*plan).read_bytes(&key)?;
+            Ok(key.encrypt_part(&values(&inputs))?.into())
+        })
+    }
+
     fn decrypt(
         &self,
         py: Python<'_>,
         key: &ProgramKey,
         reply: PyBackedBytes,
-    ) -> PyResult<Vec<Numbers>> {
+    ) -> PyResult<Vec<Output>> {
         let plan = self.0.clone();
         let key = self.own_key(key)?;
         run(py, "decrypting", move |_| {

@@ -9,17 +9,17 @@ use pyo3::prelude::*;
 use std::iter::zip;
 
 /// A file and a line of the user's code.
-type Place = (String, u32);
+pub(super) type Place = (String, u32);
 
 #[derive(Clone)]
-enum Typed {
+pub(super) enum Typed {
     Real(library::Tensor<f64>),
     Integer(library::Tensor<i64>),
 }
 
 #[pyclass(frozen, from_py_object, module = "pozzolan._native")]
 #[derive(Clone)]
-pub(crate) struct Tensor(Typed);
+pub(crate) struct Tensor(pub(super) Typed);
 
 /// One operation, by its name, with its sizes or axes and its reals.
 struct Call<'a> {
@@ -29,7 +29,7 @@ struct Call<'a> {
 }
 
 /// Traces something at a place, and refuses the result if it holds an error.
-fn trace(
+pub(super) fn trace(
     py: Python<'_>,
     (file, line): Place,
     make: impl FnOnce() -> Outcome<Typed> + Send,
@@ -42,6 +42,11 @@ fn trace(
         }
         Ok(Tensor(tensor))
     })
+}
+
+/// Returns the refusal of an operation that its operands' types lack.
+pub(super) fn undefined(name: &str) -> Failure {
+    Failure::new("PlanError", format!("these operands have no operation {name}"))
 }
 
 fn declare<T: Number>(
@@ -74,6 +79,9 @@ impl Call<'_> {
             ("cumulative_sum", [tensor], &[axis]) => tensor.cumulative_sum(axis),
             ("maximum", [tensor], &[axis]) => tensor.maximum(axis),
             ("minimum", [tensor], &[axis]) => tensor.minimum(axis),
+            ("sort", [tensor], &[axis]) => tensor.sort(axis),
+            ("median", [tensor], &[axis]) => tensor.median(axis),
+            ("nth", [tensor], &[axis, rank]) => tensor.nth(axis, rank),
             ("reshape", [tensor], shape) => tensor.reshape(shape),
             ("take", [tensor], [axis, positions @ ..]) => tensor.take(*axis, positions),
             ("concatenate", parts, &[axis]) => library::Tensor::concatenate(parts, axis),
@@ -112,6 +120,10 @@ impl Call<'_> {
             ("to_real", [tensor]) => return Some(Typed::Real(tensor.cast())),
             ("greater", [left, right]) => left.gt(right),
             ("equal", [left, right]) => left.eq(right),
+            ("is_in", [tensor, members]) => tensor.is_in(members),
+            ("quotient", [left, right]) => left / right,
+            ("remainder", [left, right]) => left % right,
+            ("histogram", [tensor]) => tensor.histogram(0..=i64::try_from(self.sizes[0]).ok()?),
             ("argmax", [tensor]) => tensor.argmax(self.sizes[0]),
             ("lookup", [tensor, table]) => tensor.lookup(&table.to_vec().ok()?),
             ("assume_range", [tensor, ends]) => {
@@ -183,9 +195,7 @@ impl Tensor {
                 ([], integers) => call.on_integers(integers),
                 _ => None,
             };
-            result.ok_or_else(|| {
-                Failure::new("PlanError", format!("these operands have no operation {name}"))
-            })
+            result.ok_or_else(|| undefined(name))
         })
     }
 

@@ -1,0 +1,176 @@
+"""Encrypted tables: their declarations, their filters and groups, and SQL's aggregates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._options import count, user_line
+from ..errors import InputError
+from .columns import Column, Condition
+from .inputs import as_input
+from .tensor import Tensor, refusal
+
+
+class Field:
+    """Declares a column of an `EncryptedTable`. `Table` has an example.
+
+    Args:
+        range: The least and the greatest value. It is public, so take it from what the values
+            could be, and never from what they are.
+        dtype: float or int. Only integers can be compared, grouped by or ranked.
+        nullable: Whether values may be missing, as None, NaN, pandas's NA or a masked element.
+    """
+
+    def __init__(self, range: tuple[Any, Any], dtype: Any = float, nullable: bool = False) -> None:
+        self.dtype = np.dtype(dtype)
+        if self.dtype.kind not in "iuf":
+            raise InputError(f"`dtype` must be float or int, and is {self.dtype}")
+        self.range = as_input("range", range, (2,), self.dtype.kind == "f")
+        self.nullable = bool(nullable)
+        self._place = user_line()
+
+
+class EncryptedTable:
+    """Declares an input that is a table, of which a program has one. `Table` has an example.
+
+    Its values are a pandas frame or a dict of columns. Columns that the plan does not read are
+    neither encrypted nor checked.
+
+    Args:
+        rows: The most rows, which is under 2**32. A run takes any number from 1 up to it.
+        fields: A `Field` for the name of each column.
+    """
+
+    def __init__(self, rows: int, fields: Mapping[str, Field]) -> None:
+        self.rows = count("rows", rows, 2)
+        self.fields = dict(fields)
+        pairs = self.fields.items()
+        if not pairs or not all(
+            isinstance(name, str) and isinstance(field, Field) for name, field in pairs
+        ):
+            raise InputError("`fields` must be a dict from each column's name to its `Field`")
+        self._place = user_line()
+
+    def _traced(self, table: str) -> "Table":
+        raw = _native.Table(self.rows, self._place)
+        columns = {}
+        for name, field in self.fields.items():
+            column = raw.column(f"{table}.{name}", field.range, field.nullable, field._place)
+            low, high = field.range.tolist()
+            columns[name] = Column(column, None if field.dtype.kind == "f" else (low, high))
+        return Table(raw, columns)
+
+
+class Table:
+    """The rows of an `EncryptedTable` while a `program` is traced, perhaps filtered and grouped.
+
+    `table["age"]` is a `Column`. Each aggregate takes a column or its name, and gives a `Tensor`.
+
+    >>> fields = {
+    ...     "age": pozzolan.Field((17, 90), int),
+    ...     "hours": pozzolan.Field((1, 99), int, nullable=True),
+    ... }
+    >>> @pozzolan.program(
+    ...     people=pozzolan.EncryptedTable(1000, fields),
+    ...     limit=pozzolan.Encrypted((), (17, 90), int),
+    ... )
+    ... def older(people, limit):
+    ...     chosen = people.filter(people["age"] > limit)
+    ...     return chosen.count(), chosen.mean("hours")
+    >>> rows, mean = older.run({"age": [39, 50, 53, 61], "hours": [40, 13, None, 45]}, 40)
+    >>> int(rows), float(mean)
+    (3, 29.0)
+
+    Missing values follow SQL. A filter keeps only the rows where its condition is true, and an
+    aggregate skips missing values. An aggregate of no values is missing if it is returned, except
+    for a count: a real is then NaN, and an integer is None, or is masked in a masked array.
+    **In further arithmetic no aggregate is missing**: a sum, a mean or a variance of no values
+    is 0, and a rank is some value of the range.
+
+    A sum, a mean or a variance travels as its count, its sum and its sum of squares. So whoever
+    decrypts a mean also learns the count and the sum.
+    """
+
+    def __init__(self, raw: _native.Table, columns: Mapping[str, Column]) -> None:
+        self._raw = raw
+        self._columns = columns
+
+    def __getitem__(self, name: str) -> Column:
+        if not isinstance(name, str):
+            raise refusal("a table is indexed by a column's name: choose rows with `filter`")
+        if name not in self._columns:
+            raise refusal(f"the table has no column {name!r}: it has {list(self._columns)}")
+        return self._columns[name]
+
+    def _column(self, column: Column | str) -> Column:
+        return column if isinstance(column, Column) else self[column]
+
+    def _aggregate(self, name: str, column: Column | str) -> Tensor:
+        return Tensor(self._raw.aggregate(name, self._column(column)._raw, user_line()))
+
+    def _ranked(self, name: str, column: Column | str) -> Tensor:
+        self._column(column)._integers(name)
+        return self._aggregate(name, column)
+
+    def _spread(self, name: str, column: Column | str, ddof: int) -> Tensor:
+        if ddof not in (0, 1):
+            raise refusal(f"`ddof` must be 0 or 1, and is {ddof!r}")
+        return self._aggregate(f"sample_{name}" if ddof else name, column)
+
+    def filter(self, condition: Condition) -> "Table":
+        """Returns the rows where a condition is true."""
+        return Table(self._raw.filter(Condition._of(condition)._raw, user_line()), self._columns)
+
+    def group_by(self, *columns: Column | str) -> "Table":
+        """Returns the rows in a group for each integer of a declared column's range, in order.
+
+        A nullable column has a last group for the rows where it is missing. Each aggregate gains
+        an axis for each column, and there may be 4,096 groups in all.
+        """
+        raw = self._raw
+        for column in columns:
+            raw = raw.group_by(self._column(column)._integers("group_by"), user_line())
+        return Table(raw, self._columns)
+
+    def count(self, column: Column | str | None = None) -> Tensor:
+        """Returns the number of rows, or of those where a column has a value."""
+        if column is None:
+            return Tensor(self._raw.count(user_line()))
+        return self._aggregate("count", column)
+
+    def sum(self, column: Column | str) -> Tensor:
+        """Returns the sum of a column's values."""
+        return self._aggregate("sum", column)
+
+    def mean(self, column: Column | str) -> Tensor:
+        """Returns the mean of a column's values."""
+        return self._aggregate("mean", column)
+
+    def var(self, column: Column | str, *, ddof: int = 0) -> Tensor:
+        """Returns the variance. As in NumPy, and unlike in pandas, a sample's needs `ddof=1`."""
+        return self._spread("variance", column, ddof)
+
+    def std(self, column: Column | str, *, ddof: int = 0) -> Tensor:
+        """Returns the standard deviation, which is the square root of `var`."""
+        return self._spread("std", column, ddof)
+
+    def min(self, column: Column | str) -> Tensor:
+        """Returns the least of a declared column, whose range times the groups is at most 4,096."""
+        return self._ranked("min", column)
+
+    def max(self, column: Column | str) -> Tensor:
+        """Returns the greatest value of a declared column, under the limit of `min`."""
+        return self._ranked("max", column)
+
+    def median_low(self, column: Column | str) -> Tensor:
+        """Returns the median of a declared column, under the limit of `min`.
+
+        Of an even number of values it is the lower of the two in the middle, as
+        `statistics.median_low` gives.
+        """
+        return self._ranked("median", column)
+
+    def __repr__(self) -> str:
+        return f"<Table of {', '.join(self._columns)}>"
