@@ -86,7 +86,7 @@ class Table:
     Missing values follow SQL. A filter keeps only the rows where its condition is true, and an
     aggregate skips missing values. An aggregate of no values is missing if it is returned, except
     for a count: a real is then NaN, and an integer is None, or is masked in a masked array.
-    **In further arithmetic no aggregate is missing**: a sum, a mean or a variance of no values
+    **After any further operation, indexing included, no aggregate is missing**: a sum of no values
     is 0, and a rank is some value of the range.
 
     A sum, a mean or a variance travels as its count, its sum and its sum of squares. So whoever
