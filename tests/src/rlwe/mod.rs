@@ -6,6 +6,7 @@ pub mod chains;
 pub mod functions;
 pub mod operations;
 pub mod refusals;
+pub mod scheme_switch;
 pub mod vectors;
 
 use backend_default::RlweBackend;
@@ -52,6 +53,12 @@ macro_rules! rlwe_suite {
             bootstrapping::a_chain_of_100_products_stays_within_its_bound
             bootstrapping::every_operation_refreshes_by_itself
             bootstrapping::keys_are_sized_then_streamed_and_misuse_is_refused
+            scheme_switch::a_switch_to_tfhe_gives_each_factor_times_each_mean
+            scheme_switch::a_switch_to_tfhe_is_refused_before_it_is_wrong
+            scheme_switch::a_switch_to_tfhe_refuses_bad_arguments
+            scheme_switch::a_key_that_switches_to_tfhe_refuses_bad_arguments
+            scheme_switch::each_term_of_the_noise_of_a_switch_follows_the_formula
+            scheme_switch::the_noise_of_a_secure_switch_follows_the_formula
         );
     };
     (@ $engine:expr; $($module:ident::$test:ident)*) => {
