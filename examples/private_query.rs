@@ -1,22 +1,17 @@
-//! Counts the penguins of one species above a body mass. The server sees neither the table, nor
-//! the query, nor the count.
+//! Counts the penguins of one species above a body mass, and gives their mean mass. The server sees neither the table, nor
+//! the query, nor the answers.
 //!
 //! ```text
 //! cargo run --release --example private_query -- --species Adelie --threshold 4000
 //! ```
 
 use clap::Parser;
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use pozzolan::prelude::*;
 use std::error::Error;
-use std::fmt::Write;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
-
-/// Species and body masses.
-type Rows = (Encrypted<u8>, Encrypted<u16>);
 
 const TABLE: &str = include_str!("data/penguins.csv");
 const SPECIES: [&str; 3] = ["Adelie", "Chinstrap", "Gentoo"];
@@ -35,9 +30,15 @@ struct Query {
     device: Device,
 }
 
-struct Penguin {
-    species: u8,
-    mass: Option<u16>,
+/// `SELECT COUNT(*), AVG(mass) FROM penguins WHERE species = ? AND mass > ?`
+fn program() -> Program {
+    let penguins = Table::new(1000);
+    let species = penguins.column("species", 0..=2_i64);
+    let mass = penguins.nullable("mass", 0..=10_000_i64);
+    let is_wanted = species.eq(Tensor::encrypted("wanted", &[], 0..=2));
+    let is_heavy = mass.gt(Tensor::encrypted("threshold", &[], 0..=65_535));
+    let matches = penguins.filter(&is_wanted.and(&is_heavy));
+    Program::new().output("count", &matches.count()).output("mean", &matches.mean(&mass))
 }
 
 fn main() -> ExitCode {
@@ -48,98 +49,64 @@ fn main() -> ExitCode {
 }
 
 fn run(query: &Query) -> Outcome<()> {
-    let start = Instant::now();
     eprintln!("device: {}", query.device.describe()?);
-    let penguins = read_table()?;
+    let (species, masses) = read_table()?;
     let wanted = species_code(&query.species)?;
+    let threshold = i64::from(query.threshold);
 
-    let (client, key) = step("client: make keys", None, || {
-        let client = ClientKey::generate(TfheParameters::default())?;
-        let key = client.evaluation_key()?;
-        Ok((client, key))
-    })?;
-    let [table, asked] = step("client: encrypt table and query", None, || {
-        let species: Vec<_> = penguins.iter().map(|penguin| penguin.species).collect();
-        // A missing mass goes in as 0, which is above no threshold.
-        let masses: Vec<_> = penguins.iter().map(|penguin| penguin.mass.unwrap_or(0)).collect();
-        let table = (client.encrypt(&species)?, client.encrypt(&masses)?);
-        Ok([table, (client.encrypt(&[wanted])?, client.encrypt(&[query.threshold])?)])
-    })?;
-    let server = step("server: prepare the key", None, move || query.device.evaluator(&key))?;
-    let answer =
-        step("server: count the matches", Some(&server), || serve(&server, &table, &asked))?;
-    let count = step("client: decrypt", None, || Ok(client.decrypt(&answer)?[0]))?;
+    // This is done once, however many queries follow.
+    let plan = step("server: plan", || program().plan())?;
+    let client = step("client: make a secret key", || ProgramClientKey::generate(plan.client()))?;
+    let key = step("client: make the server's key", || client.evaluation_key())?;
+    let rows = Values::new().with("species", &species).with_nullable("mass", &masses);
+    let table = step("client: encrypt the table", || client.encrypt_part(&rows))?;
+    let server = step("server: prepare the key", || query.device.executor(&plan, &key))?;
 
-    let matches = |p: &&Penguin| p.species == wanted && p.mass > Some(query.threshold);
-    let clear = penguins.iter().filter(matches).count() as u32;
-    if count != clear {
+    let constants = Values::new().with("wanted", &[wanted]).with("threshold", &[threshold]);
+    let asked = step("client: encrypt the query", || client.encrypt_part(&constants))?;
+    let reply = step("server: answer it", || server.run(&table.join(&asked)?))?;
+    let answers = step("client: decrypt", || client.decrypt(&reply))?;
+    let count = answers.get::<i64>("count")?[0];
+
+    // A missing mass is above no threshold, as in SQL.
+    let matches =
+        |(species, mass): &(i64, Option<i64>)| *species == wanted && *mass > Some(threshold);
+    let clear = std::iter::zip(species, masses).filter(matches).count();
+    if count != clear as i64 {
         return Err(format!("the encrypted count is {count}, but the clear one is {clear}").into());
     }
-    eprintln!("{:<34}{:>6.2} s", "total", start.elapsed().as_secs_f64());
     let species = SPECIES[wanted as usize];
-    let threshold = query.threshold;
     println!("{count} {species} penguins weigh over {threshold} g; the clear table agrees.");
+    if let Some(mean) = answers.get_nullable::<f64>("mean")?[0] {
+        println!("Their mean mass is {mean:.1} g.");
+    }
     Ok(())
 }
 
-/// The server's whole part. It is given no secret.
-fn serve(server: &Evaluator, table: &Rows, query: &Rows) -> Result<Encrypted<u32>, CircuitError> {
-    let species = server.upload(&table.0)?;
-    let mass = server.upload(&table.1)?;
-    let wanted = server.upload(&query.0)?;
-    let threshold = server.upload(&query.1)?;
-    (species.eq(wanted) & mass.gt(threshold)).count().shrink()
-}
-
-/// Reads the table, and reports the rows that have no mass.
-fn read_table() -> Outcome<Vec<Penguin>> {
+/// Returns each penguin's species, and its mass if that was measured.
+fn read_table() -> Outcome<(Vec<i64>, Vec<Option<i64>>)> {
     let mut reader = csv::Reader::from_reader(TABLE.as_bytes());
     let headers = reader.headers()?;
     let column = |name| headers.iter().position(|h| h == name).ok_or(format!("no column {name}"));
     let species = column("species")?;
     let mass = column("body_mass_g")?;
-    let mut penguins = Vec::new();
-    let mut missing = Vec::new();
-    for (row, record) in (1..).zip(reader.records()) {
+    let penguin = |record: csv::Result<csv::StringRecord>| {
         let record = record?;
         let mass = Some(&record[mass]).filter(|&cell| cell != "NA").map(str::parse).transpose()?;
-        missing.extend(mass.is_none().then(|| row.to_string()));
-        penguins.push(Penguin { species: species_code(&record[species])?, mass });
-    }
-    let rows = penguins.len();
-    let count = missing.len();
-    let list = missing.join(", ");
-    eprintln!("{rows} rows; {count} have no body mass and cannot match (rows {list})");
-    Ok(penguins)
-}
-
-fn species_code(name: &str) -> Outcome<u8> {
-    let code = SPECIES.iter().position(|species| species.eq_ignore_ascii_case(name));
-    Ok(code.ok_or(format!("unknown species {name:?}"))? as u8)
-}
-
-/// Runs one step under a spinner, then prints its time and the lookups that `server` did in it.
-fn step<T>(
-    name: &'static str,
-    server: Option<&Evaluator>,
-    work: impl FnOnce() -> Result<T, CircuitError>,
-) -> Outcome<T> {
-    let watched = server.map(|server| (server.clone(), server.lookup_count()));
-    let lookups = move || match &watched {
-        Some((server, before)) => format!("{:>6} lookups", server.lookup_count() - before),
-        None => String::new(),
+        Ok((species_code(&record[species])?, mass))
     };
-    let live = lookups.clone();
-    let style = ProgressStyle::with_template("{msg:34}{elapsed:>6} {spinner}{lookups}")?
-        .with_key("lookups", move |_: &ProgressState, out: &mut dyn Write| {
-            _ = out.write_str(&live())
-        });
-    let spinner = ProgressBar::new_spinner().with_style(style).with_message(name);
-    spinner.enable_steady_tick(Duration::from_millis(200));
+    reader.records().map(penguin).collect()
+}
+
+fn species_code(name: &str) -> Outcome<i64> {
+    let code = SPECIES.iter().position(|species| species.eq_ignore_ascii_case(name));
+    Ok(code.ok_or(format!("unknown species {name:?}"))? as i64)
+}
+
+/// Runs one step, and prints its time.
+fn step<T>(name: &str, work: impl FnOnce() -> Result<T, ProgramError>) -> Outcome<T> {
     let start = Instant::now();
-    let result = work();
-    let seconds = start.elapsed().as_secs_f64();
-    spinner.finish_and_clear();
-    eprintln!("{name:<34}{seconds:>6.2} s{}", lookups());
-    Ok(result?)
+    let result = work()?;
+    eprintln!("{name:<32}{:>7.3} s", start.elapsed().as_secs_f64());
+    Ok(result)
 }

@@ -98,6 +98,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/programs.md")]
+#[doc = include_str!("../docs/queries.md")]
 #[doc = include_str!("../docs/privacy.md")]
 #[doc = include_str!("../docs/placement.md")]
 #[doc = include_str!("../docs/models.md")]

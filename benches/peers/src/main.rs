@@ -7,6 +7,7 @@ mod aes;
 mod integers;
 mod interop;
 mod ours;
+mod queries;
 mod tfhe_rs;
 
 use clap::Parser;
@@ -22,6 +23,9 @@ struct Arguments {
     /// How many interleaved rounds to time; 0 checks only the interop
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// Only time tfhe-rs's filtered count and sum, on this copy of adult-test.csv
+    #[arg(long)]
+    adult: Option<std::path::PathBuf>,
     /// Time only the workloads whose names start with one of these
     prefixes: Vec<String>,
 }
@@ -34,13 +38,16 @@ struct Row {
 }
 
 fn main() -> Outcome {
-    let Arguments { rounds, prefixes } = Arguments::parse();
+    let Arguments { rounds, adult, prefixes } = Arguments::parse();
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    if let Some(file) = adult {
+        return one_thread.install(|| queries::adult(&file));
+    }
     interop::check()?;
     if rounds == 0 {
         return Ok(());
     }
     let command = ours::build()?;
-    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
     let all = [tfhe_rs::WORKLOADS, integers::WORKLOADS, aes::workloads()].into_iter().flatten();
     let wanted =
         |name: &str| prefixes.is_empty() || prefixes.iter().any(|start| name.starts_with(start));

@@ -116,6 +116,22 @@ impl JointRequest {
 }
 
 impl JointPlan {
+    /// How many ciphertexts the joint key of a program may decrypt.
+    pub const PROGRAM_DECRYPTIONS: u64 = 1 << 16;
+
+    /// The flooding of a program's replies on BGV, if its key is a joint one.
+    pub fn of_program(parameters: &RlweParameters) -> Option<Self> {
+        let request = JointRequest {
+            range: RlweRange::Wrapping,
+            error: 0.0,
+            is_scale_invariant: false,
+            depth: 0,
+            shares: parameters.settings().key_shares,
+            decryptions: Self::PROGRAM_DECRYPTIONS,
+        };
+        (request.shares > 1).then(|| request.on(parameters.clone()))
+    }
+
     /// What a ciphertext at the plan's level decrypts as, unless the flooding would not hide its noise.
     pub fn flooded(&self, state: &State) -> Outcome<State> {
         let context = Context::of(&self.parameters);

@@ -96,7 +96,9 @@ impl RlweRequest {
     }
 
     /// For a key that is the sum of so many parties' secrets.
-    pub(super) fn joint(self, key_shares: usize) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn joint(self, key_shares: usize) -> Self {
         Self { key_shares, ..self }
     }
 

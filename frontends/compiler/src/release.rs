@@ -20,7 +20,7 @@ use client::prelude::ProgramError;
 use client::rlwe::flood::SlotFlood;
 use client::rlwe::keys::VectorPublicKey;
 use commons::interval::Interval;
-use commons::rlwe::{Context, Log2Bound, State};
+use commons::rlwe::{Context, JointPlan, Log2Bound, State};
 use ir::analysis::{BOUND_FAILURE, WorkCounts, WorkKind, fresh_state};
 use ir::{InstructionList, PortPart};
 use specification::prelude::{
@@ -228,7 +228,9 @@ impl<'a> Release<'a> {
 
     /// Returns what the engines are to sanitize the output to, if they do.
     pub(crate) fn sanitizing(self, context: &Context) -> Option<Sanitizing> {
-        (self.policy.sanitizes(context) && !self.is_switched())
+        // The holders of a joint key flood their shares themselves, since one of them may be the server.
+        let is_joint = context.settings.key_shares > 1;
+        (self.policy.sanitizes(context) && !self.is_switched() && !is_joint)
             .then(|| self.policy.sanitizing(context, self.kind, self.range))
     }
 
@@ -255,6 +257,9 @@ impl<'a> Release<'a> {
                     && lowered.error_bound() <= self.policy.allowed(self.kind)
             };
             return Ok((0..state.level).find(holds).unwrap_or(state.level));
+        }
+        if let Some(joint) = joint_plan(state) {
+            return Ok(joint.level);
         }
         if let Some(sanitizing) = self.sanitizing(&state.context) {
             return Ok(flooding_room(state, sanitizing)?.0);
@@ -313,6 +318,10 @@ impl<'a> Release<'a> {
             }));
         }
         let state = &self.masked(state);
+        if let Some(joint) = joint_plan(state) {
+            joint.flooded(&rerandomized(state, state.level)?)?;
+            return Ok(Some(bounds));
+        }
         if let Some(sanitizing) = self.sanitizing(context) {
             let (level, spare_bits) = flooding_room(state, sanitizing)?;
             if context.is_approximate() {
@@ -364,6 +373,10 @@ impl<'a> Release<'a> {
         let shares =
             (*self.form == Form::Shares).then(|| into_shares(batch, self.layout)).transpose()?;
         let batch = shares.as_ref().unwrap_or(batch);
+        if let Some(joint) = JointPlan::of_program(&parameters) {
+            // Its own bound would tell of the constants.
+            return Ok(key.rerandomize(batch)?.with_wider_noise_bound(joint.hidden.0)?);
+        }
         if let Some(sanitizing) = self.sanitizing(context) {
             return key.sanitize(batch, sanitizing);
         }
@@ -386,6 +399,10 @@ impl<'a> Release<'a> {
         let stated_error = stated_error.max(output.error_bound());
         host()?.assume_rlwe_error(&assume_range(&output, range)?, stated_error).or_refusal()
     }
+}
+
+fn joint_plan(state: &State) -> Option<JointPlan> {
+    JointPlan::of_program(&state.context.parameters())
 }
 
 fn assume_range(batch: &RlweCiphertext, range: RlweRange) -> Outcome<RlweCiphertext> {

@@ -18,7 +18,7 @@ pub use link::Message;
 
 /// The names that the `pozzolan` crate exports.
 pub mod prelude {
-    pub use crate::joint_key::{JointKey, JointKeyError, JointKeyPlan};
+    pub use crate::joint_key::{JointKey, JointKeyError, JointKeyPlan, JointProgramKey};
     pub use crate::link::{Certificate, Identity, LinkError, Links, ListenAddress, Meeting};
     pub use crate::party::{Party, PartyError};
 }

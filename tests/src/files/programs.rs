@@ -107,6 +107,9 @@ impl Trial<'_> {
         if let Some(client) = self.load::<ProgramClientKey>() {
             GOLDEN.iter().for_each(|(.., executor)| _ = run(&client, executor));
         }
+        if let Some(key) = self.canonical::<ProgramPublicKey>() {
+            _ = key.encrypt_part(&Values::new().with("x", &[1_i64]));
+        }
         if let Some(key) = self.canonical::<ProgramEvaluationKey>() {
             GOLDEN.iter().for_each(|(client, _, it)| {
                 _ = Device::Cpu.executor(it.plan(), &key).map(|it| run(client, &it))

@@ -138,8 +138,9 @@ pub fn integers_compare_select_look_up_and_wrap<E: Engine>(make: impl Fn() -> E)
             y.lookup(&table),
         ]
     };
-    let told = agree(make(), &small(64), 1, exact).unwrap();
-    assert!(told.scheme == Scheme::Tfhe && told.bootstraps > 50);
+    let told = agree(make(), &small(64).scheme(Scheme::Tfhe), 1, exact).unwrap();
+    assert!(told.bootstraps > 50);
+    agree(make(), &small(64), 1, exact).unwrap();
 
     let bytes = |source: &mut Source| {
         let x = source.encrypted(&[2, 2], Wrapping(0_u8)..=Wrapping(255));

@@ -18,7 +18,7 @@ pub mod trimmed;
 pub use crate::files::rlwe::{Unguarded, ciphertext_bytes, measure_public_key};
 pub use crate::files::rlwe_keys::{read_evaluation_keys, write_evaluation_keys};
 pub use crate::files::trimmed::trimmed_bytes;
-pub use client::{coefficients, joint, product};
+pub use client::{coefficients, joint, joint_relinearization, product};
 pub use entities::{Batch, Ciphertext, Plaintext, RlwePublicKey, RlweSecretKey};
 pub use evaluation::{Evaluation, Operand, Replay, ReplayError, RnsEngine};
 pub use evaluation_key::EvaluationKey;

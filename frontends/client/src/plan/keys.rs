@@ -267,6 +267,10 @@ impl ProgramClientKey {
     /// Samples a new key for an interface.
     #[doc(hidden)]
     pub fn of(interface: Arc<Interface>) -> Outcome<Self> {
+        require(
+            interface.parameters.sets().all(|set| set.settings().key_shares == 1),
+            "the plan is for a joint key, which its holders make with `JointProgramKey::open`",
+        )?;
         let secrets = match &interface.parameters {
             Parameters::Tfhe(parameters) => {
                 PerScheme::Tfhe(Box::new(ClientKey::generate(*parameters)?))

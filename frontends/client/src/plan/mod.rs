@@ -38,6 +38,7 @@ pub mod files;
 pub mod flags;
 pub mod flooding;
 pub mod interface;
+pub mod joint;
 pub mod key_files;
 pub mod keys;
 pub mod layout;

@@ -189,7 +189,7 @@ impl Parts {
                 part.tensors.keys().eq(&columns) && table.is_some_and(|it| rows <= it.block_rows)
             }
         };
-        require(self.parts.iter().all(fits), MISSHAPEN)?;
+        require(interface.coefficients.is_none() && self.parts.iter().all(fits), MISSHAPEN)?;
         for port in others {
             let name = interface.inputs[port].declared.source_name();
             let count = self.parts.iter().filter(|part| part.tensors.contains_key(&port)).count();

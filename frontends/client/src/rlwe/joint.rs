@@ -2,8 +2,8 @@
 
 use crate::error::circuit::Outcome;
 use crate::rlwe::keys::{VectorClientKey, VectorEvaluationKey, VectorPublicKey};
-use backend_default::prelude::{RlweCiphertext, RlwePlaintext};
-use backend_default::rlwe::joint;
+use backend_default::prelude::{RlweCiphertext, RlweEvaluationKey, RlwePlaintext};
+use backend_default::rlwe::{joint, joint_relinearization};
 use commons::rlwe::JointPlan;
 use specification::prelude::{CompressionSeed, Fingerprint};
 
@@ -27,12 +27,56 @@ pub fn join(
     Ok(VectorEvaluationKey { slots: 0, public: VectorPublicKey(public), keys })
 }
 
-/// Returns one party's flooded share of the decryption of one of a vector's ciphertexts.
+/// Returns one party's flooded share of the decryption of one ciphertext of a batch. `shifted` is the batch, plus any
+/// plaintext that this party adds to the result.
 pub fn decryption_share(
     plan: &JointPlan,
     key: &VectorClientKey,
     ciphertext: &RlweCiphertext,
+    shifted: &RlweCiphertext,
     item: usize,
 ) -> Outcome<RlwePlaintext> {
-    joint::decryption_share(plan, &key.secret, ciphertext, item).map_err(failed)
+    joint::decryption_share(plan, &key.secret, ciphertext, shifted, item).map_err(failed)
+}
+
+/// One party's secrets in the two rounds that make a joint relinearization key.
+pub struct Relinearizer<'a>(joint_relinearization::Party<'a>);
+
+impl<'a> Relinearizer<'a> {
+    /// Returns the party with a share of the key and an ephemeral secret, for a key up to a level.
+    pub fn new(share: &'a VectorClientKey, ephemeral: &'a VectorClientKey, level: usize) -> Self {
+        Self(joint_relinearization::Party {
+            secret: &share.secret,
+            ephemeral: &ephemeral.secret,
+            level,
+        })
+    }
+
+    /// Returns the party's secret under its ephemeral one, for the first round.
+    pub fn hidden_secret(&self, common: CompressionSeed) -> Outcome<RlweEvaluationKey> {
+        self.0.hidden_secret(common).map_err(failed)
+    }
+
+    /// Returns zeros under the party's secret, for the first round.
+    pub fn zeros(&self, common: CompressionSeed) -> Outcome<RlweEvaluationKey> {
+        self.0.zeros(common).map_err(failed)
+    }
+
+    /// Returns the party's share of the key, from the sums of the first round.
+    pub fn share(
+        &self,
+        common: CompressionSeed,
+        first_round: [&RlweEvaluationKey; 2],
+    ) -> Outcome<RlweEvaluationKey> {
+        self.0.share(common, first_round).map_err(failed)
+    }
+
+    /// Returns the sum of one message from each party, as a key of that name.
+    pub fn total(
+        &self,
+        messages: &[RlweEvaluationKey],
+        name: Fingerprint,
+    ) -> Outcome<RlweEvaluationKey> {
+        self.0.total(messages, name).map_err(failed)
+    }
 }

@@ -45,6 +45,8 @@ struct Circuit<'a> {
     planes: &'a mut HashMap<(ColumnKey, RadixDigit, i128), NodeId>,
     /// Whether a constant has passed 64 bits.
     overflows: bool,
+    /// Whether the client's plan must not follow from the constants.
+    hides_constants: bool,
 }
 
 /// Returns whether a node is a function of one small column, given its operation.
@@ -60,13 +62,17 @@ fn is_table(node: &Node, operation: &Operation) -> bool {
 }
 
 /// Returns a node as an operation on columns, if planes can compute it.
-fn operation(graph: &Graph, node: &Node) -> Option<Operation> {
+fn operation(graph: &Graph, node: &Node, hides_constants: bool) -> Option<Operation> {
     use Op::{Divide, Equal, Greater, Lookup, Max, Min, Remainder};
     let compares = matches!(node.op, Greater(_) | Equal | Max | Min);
     let is_candidate = compares || matches!(node.op, Lookup(_) | Divide | Remainder);
     (is_candidate && node.encrypted && !node.wraps && node.kind != ElementType::Real)
         .then_some(())?;
-    Operation::of(graph, node).filter(|operation| compares || is_table(node, operation))
+    // The client would have to add the constants between two encrypted sides, and so would know them.
+    let is_shifted = |(_, offset, side): &(SourceColumn, i128, Option<Side>)| matches!(side, Some(Side::Encrypted(_, other)) if other != offset);
+    Operation::of(graph, node)
+        .filter(|operation| compares || is_table(node, operation))
+        .filter(|operation| !hides_constants || !operation.positions.iter().any(is_shifted))
 }
 
 impl Circuit<'_> {
@@ -243,7 +249,10 @@ impl Circuit<'_> {
                 less.push((plane, pair[1]));
                 equal.push((plane, self.subtract(pair[0], pair[1])));
             }
-            [self.dot(&less), self.dot(&equal)]
+            let flags = [self.dot(&less), self.dot(&equal)];
+            // A flag that a constant decides would save a product, and the parameters would show that.
+            let plane = self.input(column, digit.code, 0);
+            flags.map(|flag| if self.hides_constants { self.like(plane, flag) } else { flag })
         } else {
             let (low, high) = run.split_at(run.len().next_power_of_two() / 2);
             let [low_less, low_equal] = self.relate(column, (low, digits), (side, shift));
@@ -282,6 +291,27 @@ impl Circuit<'_> {
         self.dot(&terms)
     }
 
+    /// Makes all the planes of a column, whichever of them the constants pick, and returns the first.
+    fn all_planes(&mut self, column: &SourceColumn, digits: &[Digit]) -> NodeId {
+        for digit in digits {
+            for most in 0..digit.last.max(1) {
+                self.input(column, digit.code, most);
+            }
+        }
+        self.input(column, digits[0].code, 0)
+    }
+
+    /// Returns a value as one that is encrypted and has an element for each of a plane's, even if the ranges decide it.
+    fn like(&mut self, plane: NodeId, value: Value) -> Value {
+        let is_whole =
+            |id: NodeId| self.graph[id].encrypted && self.graph[id].len == self.graph[plane].len;
+        if matches!(value, Value::Node(id) if is_whole(id)) {
+            return value;
+        }
+        let zeros = self.apply(Op::Multiply, &[Value::Node(plane), Known(0)]);
+        self.add(zeros, value)
+    }
+
     /// Returns a node's result at one position. A maximum or a minimum gives the flag that its first operand is greater.
     fn at_position(
         &mut self,
@@ -290,13 +320,7 @@ impl Circuit<'_> {
         is_swapped: bool,
         digits: &[Digit],
     ) -> NodeId {
-        // All the planes are sent, whichever of them the constants pick.
-        let mut first = None;
-        for digit in digits {
-            for most in 0..digit.last.max(1) {
-                first = first.or(Some(self.input(column, digit.code, most)));
-            }
-        }
+        let first = self.all_planes(column, digits);
         let (min, max) = column.bounds();
         let value = |distance: i128| (min + distance).min(max) + offset;
         let result = match (&node.op, side) {
@@ -321,22 +345,38 @@ impl Circuit<'_> {
             }
             (_, None) => unreachable!("only a lookup has one operand"),
         };
-        let first = first.expect("a column has a plane");
-        let is_whole =
-            |id: NodeId| self.graph[id].encrypted && self.graph[id].len == self.graph[first].len;
-        if matches!(result, Value::Node(id) if is_whole(id)) {
-            return self.node(result);
-        }
-        // A result that the ranges decide is still encrypted, and has an element for each row.
-        let zeros = self.apply(Op::Multiply, &[Value::Node(first), Known(0)]);
-        let result = self.add(zeros, result);
+        let result = self.like(first, result);
         self.node(result)
     }
 }
 
+/// Returns every column of a run that some column is in, in order, and gives each the most uses that any of them has. The
+/// client's plan then does not show which of them the program picks.
+fn whole_runs(
+    operations: &[Option<Operation>],
+    uses: &mut BTreeMap<ColumnKey, Uses>,
+) -> Vec<SourceColumn> {
+    let mut runs = BTreeMap::new();
+    for (column, ..) in operations.iter().flatten().flat_map(|operation| &operation.positions) {
+        let key = (column.source.name.clone(), column.stride);
+        let (_, most) = runs.entry(key).or_insert((column, Uses::default()));
+        *most = most.max(uses[&column.key()]);
+    }
+    let mut columns = Vec::new();
+    for (column, most) in runs.into_values() {
+        for place in 0..column.stride {
+            let column = SourceColumn { place, ..column.clone() };
+            uses.insert(column.key(), most);
+            columns.push(column);
+        }
+    }
+    columns
+}
+
 /// Returns a graph in which planes compute each comparison and lookup that they can, unless there is none.
-pub(crate) fn run(graph: &Graph) -> Outcome<Option<Graph>> {
-    let operations = Vec::from_iter(graph.nodes.iter().map(|node| operation(graph, node)));
+pub(crate) fn run(graph: &Graph, hides_constants: bool) -> Outcome<Option<Graph>> {
+    let operations =
+        Vec::from_iter(graph.nodes.iter().map(|node| operation(graph, node, hides_constants)));
     let mut uses = BTreeMap::<ColumnKey, Uses>::new();
     for (node, operation) in graph.nodes.iter().zip(&operations) {
         let Some(operation) = operation else { continue };
@@ -354,6 +394,7 @@ pub(crate) fn run(graph: &Graph) -> Outcome<Option<Graph>> {
         return Ok(None);
     }
 
+    let mut columns = if hides_constants { whole_runs(&operations, &mut uses) } else { Vec::new() };
     let mut planes = HashMap::new();
     let mut new_ids = Vec::new();
     let rewritten = graph.try_rewrite(|new, node, id| {
@@ -361,8 +402,18 @@ pub(crate) fn run(graph: &Graph) -> Outcome<Option<Graph>> {
             None => new.push(node),
             Some(operation) => {
                 let whole = node.of_kind(ElementType::Exact);
-                let mut circuit =
-                    Circuit { graph: new, whole, planes: &mut planes, overflows: false };
+                let mut circuit = Circuit {
+                    graph: new,
+                    whole,
+                    planes: &mut planes,
+                    overflows: false,
+                    hides_constants,
+                };
+                for column in columns.drain(..) {
+                    circuit
+                        .all_planes(&column, &radix::digits(column.bounds(), uses[&column.key()]));
+                    within("nodes", &[circuit.graph.nodes.len()], MAX_NODES)?;
+                }
                 circuit.replace(&node, operation, &uses, &new_ids)?
             }
         };

@@ -2,8 +2,7 @@
 //!
 //! The tail has each operation that only TFHE can do, and all that follows from those. Each element that it reads from the
 //! first part is an output of that part, and is [switched](client::plan::switch). A comparison switches only the sign of a
-//! difference. Reals are switched as fixed-point numbers, on a grid that the gap of their comparison or the error of their
-//! output decides.
+//! difference. Reals are switched as fixed-point numbers, on a grid that the gap of their comparison decides.
 
 use super::limbs::integer_op;
 use super::reading::Reading;
@@ -42,6 +41,24 @@ pub(crate) fn choices_of_real_totals(graph: &Graph) -> ByNode<bool> {
         follows && node.encrypted && chooses && node.kind == ElementType::Real
     };
     graph.nodes.iter().map(is_choice).collect()
+}
+
+/// Returns, for each node, whether its value in the tail would be a real total, rounded. That rounding follows the noise, and the
+/// key's owner would have no room to flood it. A comparison's result does not, outside its gap.
+fn rounded_totals(graph: &Graph, in_tail: &ByNode<bool>) -> ByNode<bool> {
+    let mut is_rounded = ByNode::<bool>::default();
+    for (id, node) in graph.nodes.entries() {
+        let follows = match in_tail[id] {
+            true => {
+                !matches!(node.op, Op::Greater(_)) && node.operands.iter().any(|&it| is_rounded[it])
+            }
+            false => {
+                node.encrypted && node.kind == ElementType::Real && !matches!(node.op, Op::Cast)
+            }
+        };
+        is_rounded.push(follows);
+    }
+    is_rounded
 }
 
 struct Cutter<'a> {
@@ -151,34 +168,28 @@ impl Cutter<'_> {
         let is_copy = |map: &Map| {
             (0..map.output_count()).all(|it| map.copied_column(node.kind, it).is_some())
         };
-        let result = match &node.op {
-            _ if node.encrypted && !self.in_tail[id] => {
-                let factor = self.head.scalar(node, unit.recip().to_bits());
-                let scaled = self.head.step(node, Op::Multiply, &[id, factor]);
-                let range = node.range.times(Interval::Real(unit.recip(), unit.recip()));
-                self.switch(scaled, range, Exit::Switched(range))
+        let moves = matches!(node.op, Op::Max | Op::Min | Op::Select)
+            || node.map().is_some_and(|map| is_copy(map));
+        let result = if node.encrypted && !self.in_tail[id] {
+            let factor = self.head.scalar(node, unit.recip().to_bits());
+            let scaled = self.head.step(node, Op::Multiply, &[id, factor]);
+            let range = node.range.times(Interval::Real(unit.recip(), unit.recip()));
+            self.switch(scaled, range, Exit::Switched(range))
+        } else if let Op::Constant(words) = &node.op {
+            let rounded = |&word: &u64| (f64::from_bits(word) / unit).round() as i64 as u64;
+            let constant = Op::Constant(words.iter().map(rounded).collect());
+            self.tail.push(own.made(constant, Vec::new(), node.len))
+        } else if moves {
+            let mut operands = Vec::new();
+            for (place, &operand) in node.operands.iter().enumerate() {
+                operands.push(match place == 0 && matches!(node.op, Op::Select) {
+                    true => self.whole(operand, steps_left)?,
+                    false => self.on_grid(operand, unit, steps_left)?,
+                });
             }
-            Op::Constant(words) => {
-                let rounded = |&word: &u64| (f64::from_bits(word) / unit).round() as i64 as u64;
-                self.tail.push(own.made(
-                    Op::Constant(words.iter().map(rounded).collect()),
-                    Vec::new(),
-                    node.len,
-                ))
-            }
-            op if matches!(op, Op::Max | Op::Min | Op::Select)
-                || node.map().is_some_and(|map| is_copy(map)) =>
-            {
-                let mut operands = Vec::new();
-                for (place, &operand) in node.operands.iter().enumerate() {
-                    operands.push(match place == 0 && matches!(op, Op::Select) {
-                        true => self.whole(operand, steps_left)?,
-                        false => self.on_grid(operand, unit, steps_left)?,
-                    });
-                }
-                self.tail.push(own.made(integer_op(op)?, operands, node.len))
-            }
-            _ => return None,
+            self.tail.push(own.made(integer_op(&node.op)?, operands, node.len))
+        } else {
+            return None;
         };
         self.known.insert((id, Some(unit.to_bits())), result);
         Some(result)
@@ -229,6 +240,7 @@ pub(crate) fn run<Tail>(
         return Ok((reading.clone(), None));
     };
 
+    let is_rounded = rounded_totals(graph, &in_tail);
     let mut head = graph.clone();
     head.outputs.retain(|output| !in_tail[output.node]);
     let tail = Graph::default();
@@ -260,12 +272,13 @@ pub(crate) fn run<Tail>(
             replaced.insert(output.name.clone(), vec![(output.name.clone(), exponent as i32)]);
             cutter.on_grid(output.node, exponent.exp2(), MOST_STEPS)
         });
-        let node = node.ok_or_else(|| ProgramError::Conflict {
-            first: graph[output.node].origin.clone(),
-            first_needs: Scheme::Ckks,
-            second: first.origin.clone(),
-            second_needs: Scheme::Tfhe,
-        })?;
+        let node =
+            node.filter(|_| !is_rounded[output.node]).ok_or_else(|| ProgramError::Conflict {
+                first: graph[output.node].origin.clone(),
+                first_needs: Scheme::Ckks,
+                second: first.origin.clone(),
+                second_needs: Scheme::Tfhe,
+            })?;
         cutter.tail.outputs.push(Output { node, ..output });
     }
 

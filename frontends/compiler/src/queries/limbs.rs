@@ -253,6 +253,9 @@ pub(crate) fn scaled(reading: &Reading, error: f64) -> Outcome<Reading> {
         let (_, magnitude) = rows_of(&graph, node);
         let tolerance = role.least_count as f64 * role.row_tolerance(error, magnitude, 1.0);
         let shift = (error / tolerance).log2().ceil().clamp(-900.0, 900.0);
+        if shift == 0.0 {
+            continue;
+        }
         let factor = graph.scalar(&total, shift.exp2().to_bits());
         graph.outputs[index].node = graph.step(&total, Op::Multiply, &[node, factor]);
         replaced.insert(name.clone(), vec![(name, -shift as i32)]);

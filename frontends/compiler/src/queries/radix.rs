@@ -25,6 +25,17 @@ pub(super) struct Uses {
     pub in_tables: usize,
 }
 
+impl Uses {
+    /// Returns the more of each kind.
+    pub(super) fn max(self, other: Self) -> Self {
+        Self {
+            with_constants: self.with_constants.max(other.with_constants),
+            with_inputs: self.with_inputs.max(other.with_inputs),
+            in_tables: self.in_tables.max(other.in_tables),
+        }
+    }
+}
+
 /// One digit of a column.
 #[derive(Clone, Copy)]
 pub(super) struct Digit {

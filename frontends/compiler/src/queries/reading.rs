@@ -176,6 +176,18 @@ impl Reading {
         Ok((reading, reader.totals.has_secrets()?))
     }
 
+    /// Refuses a square root that the key's owner would take of a total whose range goes below 0.
+    pub(crate) fn check_roots(&self) -> Outcome {
+        for output in &self.graph.outputs {
+            let total = &self.graph[output.node];
+            let is_root =
+                self.roles.get(&output.name).is_some_and(|it| it.formula == Formula::Root);
+            let reason = "it may be negative, and its square root is an output";
+            total.origin.require(!is_root || total.range.reals().0 >= 0.0, reason)?;
+        }
+        Ok(())
+    }
+
     /// Adds an output for each division whose divisor is not a constant and could be 0, which says whether it was.
     fn checked(mut self) -> Outcome<Self> {
         let divides = |op: &Op| matches!(op, Op::Divide | Op::Remainder);

@@ -106,7 +106,8 @@ impl Chain {
         plaintext_modulus: u64,
         model: &CostModel,
     ) -> Option<RlweParameters> {
-        let rounding = NoiseModel::new(size, Some(plaintext_modulus)).rounding(2).0;
+        let noise = NoiseModel::new(size, Some(plaintext_modulus));
+        let rounding = noise.joint(self.template.key_shares).rounding(2).0;
         let level = |&bits: &f64| match (rounding + bits).ceil() as u32 {
             // The margin is not worth a second prime.
             bits if bits <= MAX_PRIME_BITS + MARGIN_BITS as u32 => vec![bits.min(MAX_PRIME_BITS)],

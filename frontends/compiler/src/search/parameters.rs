@@ -17,6 +17,7 @@ use backend_default::prelude::{RlweParameters, RlweRequest};
 use client::error::program::{Outcome, require};
 use client::plan::interface::FLOODING_BITS;
 use client::plan::layout::SlotLayout;
+use client::plan::number::ElementType;
 use client::prelude::{ProgramError, Scheme};
 use commons::interval::Interval;
 use commons::rlwe::Context;
@@ -151,6 +152,7 @@ impl<'a> Search<'a> {
     pub(super) fn span(&self) -> i128 {
         output_ports(&self.tensors, self.settings.policy)
             .iter()
+            .filter(|port| port.declared.kind != ElementType::Real)
             .map(required_span)
             .fold(1, i128::max)
     }
@@ -391,6 +393,7 @@ impl<'a> Search<'a> {
         let build = |wanted: RlweRequest, slots: usize| {
             let wanted =
                 wanted.security(self.settings.security).slots(slots).growth_bits(request.growth);
+            let wanted = wanted.joint(self.settings.holders);
             self.settings
                 .insecure_size
                 .map_or_else(|| wanted.parameters(), |size| wanted.insecure_parameters(size))

@@ -62,6 +62,7 @@ impl Default for Planner {
             fits_primes: false,
             tolerance: None,
             noise_share: 1.0,
+            holders: 1,
             rlwe: None,
             tfhe: TfheParameters::default(),
             insecure_size: None,
@@ -185,6 +186,15 @@ impl Planner {
     pub fn contributors(mut self) -> Self {
         self.privacy.has_contributors = true;
         self
+    }
+
+    /// Plans for [contributors](Self::contributors), under a key that 2 to 64 holders make together with `JointProgramKey`.
+    /// Only all of them together can read a reply. Its outputs must be sums, counts, means or variances of rows.
+    #[must_use]
+    pub fn joint_key(mut self, holders: usize) -> Self {
+        self.settings.holders = holders;
+        self.privacy.is_joint = true;
+        self.contributors()
     }
 
     /// Gives up the proof of the outputs' error. Each ReLU, maximum and function is then within this part of its own

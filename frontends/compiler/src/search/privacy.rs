@@ -18,6 +18,8 @@ pub(super) struct Privacy {
     pub statistical_bits: u32,
     /// Whether others than the key's owner encrypt inputs, which the replies must then hide.
     pub has_contributors: bool,
+    /// Whether several holders share the key.
+    pub is_joint: bool,
     /// Whether the replies hide anything, if that has been decided from the whole program.
     pub hides: Option<bool>,
 }

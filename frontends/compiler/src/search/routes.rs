@@ -22,6 +22,7 @@ use crate::support;
 use client::error::program::{Outcome, require};
 use client::plan::answers::{Answer, Formula};
 use client::plan::declaration::Form;
+use client::plan::joint;
 use client::plan::limits::MAX_ELEMENTS;
 use client::plan::number::ElementType;
 use client::prelude::{Operator, ProgramError, Scheme};
@@ -123,10 +124,19 @@ impl Request<'_> {
             )?;
             return self.whole(&plain);
         }
+        if self.privacy.is_joint {
+            return self.under_joint_key(program);
+        }
         if must_stream(&plain.graph) || self.privacy.has_contributors || needs_counts(program)? {
             return self.as_query(program, RealChoices::Tail).or_else(|refusal| {
                 let has_choices = cut::choices_of_real_totals(&plain.graph).contains(&true);
-                if has_choices {
+                let is_too_large = matches!(refusal, ProgramError::NotOnRows { .. })
+                    && !plain.graph.has_columns()
+                    && must_stream(&plain.graph)
+                    && Streamable::of(&plain.graph).is_err();
+                if is_too_large {
+                    self.whole(&plain)
+                } else if has_choices {
                     self.as_query(program, RealChoices::Polynomials)
                 } else {
                     Err(refusal)
@@ -135,7 +145,6 @@ impl Request<'_> {
         }
         // Totals are exact and cheap, and tell the key's owner nothing new if the server has no secret.
         if has_statistics(program)?
-            && !policy.is_discreet
             && !self.hides(Reading::of_totals(program, Ranks::Client)?.1)
             && let Ok(plan) = self.as_query(program, RealChoices::Polynomials)
         {
@@ -164,9 +173,23 @@ impl Request<'_> {
         }
     }
 
+    /// Plans totals on BGV alone, since the holders of a joint key make no key but the one for products.
+    fn under_joint_key(&self, program: &Program) -> Outcome<Plan> {
+        let Settings { holders, scheme, rlwe, .. } = self.settings;
+        require((2..=64).contains(holders), "a joint key has from 2 to 64 holders")?;
+        let is_open = rlwe.is_none() && scheme.is_none_or(|scheme| scheme == Scheme::Bgv);
+        require(is_open, "a joint key is on BGV, with parameters that the planner chooses")?;
+        let settings = &Settings { scheme: Some(Scheme::Bgv), ..self.settings.clone() };
+        let plan = Request { settings, ..*self }.as_query(program, RealChoices::Polynomials)?;
+        joint::sizes(plan.interface())?;
+        Ok(plan)
+    }
+
     /// Returns whether the replies must hide something from the key's owner.
     fn hides(&self, has_secrets: bool) -> bool {
-        self.privacy.has_contributors || has_secrets && !self.privacy.is_program_public
+        self.privacy.has_contributors
+            || self.settings.policy.is_discreet
+            || has_secrets && !self.privacy.is_program_public
     }
 
     /// Plans a graph as it is, on one scheme.
@@ -185,6 +208,7 @@ impl Request<'_> {
         }
         let privacy = Privacy { hides: Some(hides), ..self.privacy };
         reading.graph = optimise::run(&reading.graph)?;
+        reading.check_roots()?;
 
         let fixed = settings.rlwe.as_ref().map(Scheme::of).or(settings.scheme);
         let mut exact = None;
@@ -198,7 +222,8 @@ impl Request<'_> {
             exact = limbs::run(&reading, error, room)?;
         }
         let mut reading = exact.map_or_else(|| limbs::scaled(&reading, error), Ok)?;
-        let with_planes = comparisons::run(&reading.graph)?;
+        let hides_constants = has_secrets && !self.privacy.is_program_public;
+        let with_planes = comparisons::run(&reading.graph, hides_constants)?;
         let has_planes = with_planes.is_some();
         reading.graph = with_planes.unwrap_or(reading.graph);
 
@@ -210,7 +235,8 @@ impl Request<'_> {
             };
             if let Some(node) = on_rows.find_on_rows(is_lacking) {
                 let reason = "it takes TFHE for each of them. Only a column as it was declared, give or \
-                              take a constant, can be compared or looked up, and no integer may wrap";
+                              take a constant, can be compared or looked up, and no integer may wrap. A constant \
+                              between two encrypted sides needs `public_program`";
                 return Err(ProgramError::NotOnRows { origin: node.origin.clone(), reason });
             }
         }
@@ -248,11 +274,8 @@ impl Request<'_> {
         };
         let winner = match on_rows {
             Ok(on_rows) if needs_blocks || is_worth_blocks(&on_rows) => {
-                let totals = match scheme {
-                    Scheme::Ckks => Totals::Summed,
-                    _ if hides => Totals::InShares,
-                    _ => Totals::InSlots,
-                };
+                let exact = if hides { Totals::InShares } else { Totals::InSlots };
+                let totals = if scheme == Scheme::Ckks { Totals::Summed } else { exact };
                 self.in_blocks(&settings, privacy, &on_rows, totals)?
             }
             Err(refusal) if needs_blocks => return Err(refusal),

@@ -57,6 +57,8 @@ pub(super) struct Settings {
     pub tolerance: Option<f64>,
     /// The part of its limit that the noise may come to, wherever a value is taken to be exact.
     pub noise_share: f64,
+    /// How many holders' secrets add up to the key.
+    pub holders: usize,
     pub rlwe: Option<RlweParameters>,
     pub tfhe: TfheParameters,
     pub insecure_size: Option<PolynomialSize>,

@@ -46,12 +46,13 @@ use std::sync::{Arc, OnceLock};
 ///
 /// They follow SQL. A comparison with one is neither true nor false, a filter keeps only the rows where its condition is
 /// true, and an aggregate skips them. An aggregate of no values is missing if it is an output, except for a count. In further
-/// arithmetic a sum of none is 0.
+/// arithmetic a sum of none is 0, and a minimum, a maximum or a median of none is some value of the range.
 ///
 /// # Totals
 ///
 /// A sum, a mean or a variance travels as its count, its sum and its sum of squares, and the key's owner finishes it. So
-/// whoever decrypts a mean also learns the count and the sum. A minimum, a maximum or a median travels as a count for each
+/// whoever decrypts a sum or a mean learns both, and the count. A total that is wider than 61 bits, as one of reals may be, travels as
+/// the totals of its high and its low bits. A minimum, a maximum or a median travels as a count for each
 /// value only if the plan hides nothing from the key's owner. Otherwise the server finds it on TFHE.
 #[derive(Clone, Debug)]
 pub struct Table {

@@ -42,6 +42,10 @@ impl<T: Number> Tensor<T> {
         totals: &[Tensor<U>],
     ) -> Self {
         let count = rows.chosen.map(|(_, count)| count.view());
+        // Only what is encrypted travels.
+        if matches!(&count, Some(Ok(count)) if !count.is_encrypted()) {
+            return self.clone();
+        }
         let views = count.into_iter().chain(totals.iter().map(Tensor::view));
         let views: Result<Vec<_>, _> = views.map(|view| view.cloned()).collect();
         let known_count = rows.chosen.is_none().then_some(len as u64);
@@ -96,8 +100,8 @@ impl<T: Number> Tensor<T> {
         self.moment(Rows { axis, chosen: None }, Formula::Mean)
     }
 
-    /// Returns the means along an axis of the elements where `mask` is 1. A mean of none is missing if it is an output, and is
-    /// otherwise 0.
+    /// Returns the means along an axis of the elements where `mask` is 1. A mean of none is missing if the mask is encrypted
+    /// and the mean is an output, and is otherwise 0.
     ///
     /// ```
     /// use pozzolan::prelude::*;

@@ -1,5 +1,6 @@
 //! Programs that filter and aggregate rows: their results, their files, and what they show.
 
+mod joint;
 mod parts;
 mod privacy;
 mod sql;

@@ -62,3 +62,36 @@ fn a_median_of_others_rows_travels_without_its_counts() {
         assert_eq!(found.get_nullable::<i64>("median").unwrap(), [median]);
     }
 }
+
+#[test]
+fn the_clients_plan_is_the_same_for_every_threshold_and_column() {
+    let plan = |column: usize, threshold: i64| {
+        let x = Tensor::encrypted("x", &[5000, 3], 0..=99_i64);
+        let count = x.take(1, &[column]).gt(threshold).sum(0);
+        Program::new().output("n", &count).plan().unwrap().client().fingerprint()
+    };
+    for (column, threshold) in [(0, 9), (1, 37), (2, 89), (0, 0), (0, 98), (0, 90)] {
+        assert_eq!(plan(column, threshold), plan(0, 37), "{column} {threshold}");
+    }
+}
+
+#[test]
+fn a_constant_between_two_encrypted_sides_stays_with_the_server() {
+    let table = Table::new(100);
+    let is_above = (table.column("x", 0..=99_i64) + 37).gt(Tensor::encrypted("q", &[], 0..=99));
+    let program = Program::new().output("n", &table.filter(&is_above).count());
+    assert!(program.plan().unwrap_err().to_string().contains("public_program"));
+    let plan = small().public_program().plan(&program).unwrap();
+    for found in runs(&plan, &Values::new().with("x", &[3_i64, 4, 99]).with("q", &[40_i64])) {
+        assert_eq!(found.get::<i64>("n").unwrap(), [2]);
+    }
+}
+
+#[test]
+fn a_real_total_is_never_an_output_of_the_tail() {
+    let x = Tensor::encrypted("x", &[50, 2], -1.0..=1.0);
+    let program = Program::new().output("most", &(&x * &x).sum(0).maximum(0));
+    let told = Planner::new().error(1.0).plan(&program).unwrap().explain();
+    assert_eq!(Vec::from_iter(told.parts.iter().map(|part| part.scheme)), [Scheme::Ckks]);
+    assert!(told.reply_budget.replies().is_some());
+}

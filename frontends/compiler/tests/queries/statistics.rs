@@ -108,13 +108,22 @@ fn a_tensor_past_the_limit_of_elements_is_planned_in_blocks() {
     let told = Program::new().output("n", &x.gt(40).sum(0)).plan().unwrap().explain();
     assert!(told.table.unwrap().rows == 1 << 30 && told.peak_memory < 200 << 20, "{told}");
     assert!(
-        Program::new()
-            .output("y", &(&x + 1))
-            .plan()
-            .unwrap_err()
-            .to_string()
-            .contains("only totals")
+        Program::new().output("y", &(&x + 1)).plan().unwrap_err().to_string().contains("limit")
     );
     assert!(matches!(x.cumulative_sum(0).check(), Err(ProgramError::TooLarge { .. })));
     assert!(matches!(x.argmax(0).check(), Err(ProgramError::TooLarge { .. })));
+}
+
+#[test]
+fn a_root_of_a_total_that_may_be_negative_is_refused_and_a_mask_may_be_clear() {
+    let x = Tensor::encrypted("x", &[4], -9..=9_i64);
+    let program = Program::new().output("mean", &x.mean(0));
+    assert!(program.output("root", &x.cast::<f64>().sum(0).sqrt()).plan().is_err());
+
+    let mean = x.mean_where(0, &Tensor::clear("mask", &[4], 0..=1));
+    let plan = Program::new().output("mean", &mean).plan().unwrap();
+    let values = Values::new().with("x", &[1_i64, 9, 2, 6]).with("mask", &[1_i64, 0, 1, 1]);
+    let parties = Parties::new(&plan);
+    let found = parties.answer(&parties.client.encrypt(&values).unwrap(), &values).unwrap();
+    assert_near(&found.get_nullable("mean").unwrap(), &[Some(3.0)]);
 }

@@ -52,8 +52,9 @@ fn the_greatest_total_is_found_without_showing_the_others() {
 fn totals_of_reals_are_compared_on_tfhe_beside_a_real_output() {
     let x = Tensor::encrypted("x", &[50, 3], -2.0..=2.0);
     let totals = (&x * &x).sum(0);
-    let program =
-        Program::new().output("best", &totals.argmax(0, 0.01)).output("most", &totals.maximum(0));
+    let program = Program::new()
+        .output("best", &totals.argmax(0, 0.01))
+        .output("high", &totals.maximum(0).gt(50.05, 0.01));
     let plan = program.output("mean", &x.mean(0)).plan().unwrap();
     assert_eq!(
         Vec::from_iter(plan.explain().parts.iter().map(|it| it.scheme)),
@@ -62,7 +63,7 @@ fn totals_of_reals_are_compared_on_tfhe_beside_a_real_output() {
     let rows = [1.0, -1.001, 0.5].repeat(50);
     for found in runs(&plan, &Values::new().with("x", &rows)) {
         assert_eq!(found.get::<f64>("best").unwrap(), [1.0]);
-        assert_near(&found.get_nullable("most").unwrap(), &[Some(50.0 * 1.001 * 1.001)]);
+        assert_near(&found.get_nullable("high").unwrap(), &[Some(1.0)]);
         assert_near(&found.get_nullable("mean").unwrap(), &[1.0, -1.001, 0.5].map(Some));
     }
 }

@@ -1,7 +1,7 @@
 //! Why a joint key could not be made or used.
 
 use crate::link::LinkError;
-use client::prelude::CircuitError;
+use client::prelude::{CircuitError, ProgramError};
 use commons::file::FileError;
 use commons::rlwe::RlweParameterError;
 use std::path::PathBuf;
@@ -48,6 +48,9 @@ pub enum JointKeyError {
     /// The vector holds an error, is under another key, or has more noise than the plan hides.
     #[error(transparent)]
     Circuit(#[from] CircuitError),
+    /// The plan is not for these holders, or the reply is not of the plan.
+    #[error(transparent)]
+    Program(#[from] ProgramError),
     /// The parties could not meet or talk.
     #[error(transparent)]
     Link(#[from] LinkError),

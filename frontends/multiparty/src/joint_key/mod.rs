@@ -8,15 +8,18 @@
 //! We differ in these ways:
 //!
 //! - The [`plan`] fixes `a` and the size of the flooding, so that no party chooses either.
-//! - Each party commits to its share of the [`key`] before any share is shown.
+//! - Each party commits to its share of the key before any share is shown.
 //! - A second share for one polynomial would give a secret away, so a retry repeats what the [`journal`] holds.
-//! - There are no relinearization or rotation keys, and no switching to another party's key.
+//! - Only a [`program`]'s key has a relinearization key. There are no rotation keys, and no switching to another party's key.
 
 mod error;
 mod journal;
 mod key;
 mod plan;
+mod program;
+mod rounds;
 
 pub use error::JointKeyError;
 pub use key::JointKey;
 pub use plan::JointKeyPlan;
+pub use program::JointProgramKey;

@@ -262,6 +262,7 @@ fn golden_files_of_every_kind_keep_their_meaning() {
     golden_rlwe::vectors_keep_their_meaning();
     golden_rlwe::bootstrapping_keys_keep_their_meaning();
     golden_programs::plans_keep_their_meaning();
+    golden_programs::tables_keep_their_meaning();
     golden_programs::models_keep_their_meaning();
     golden_programs::parties_keep_their_meaning();
 

@@ -105,6 +105,28 @@ pub(super) fn plans_keep_their_meaning() {
     }
 }
 
+/// A table with planes and a missing value, which contributors encrypt in parts.
+pub(super) fn tables_keep_their_meaning() {
+    let plan = kept("Plan-table", || {
+        let table = Table::new(4);
+        let x = table.nullable("x", 0..=2_i64);
+        let program = Program::new().output("mean", &table.filter(&x.lt(2)).mean(&x));
+        small(64).contributors().plan(&program).unwrap()
+    });
+    let client = client_key("table", &kept("ClientPlan-table", || plan.client()));
+    let public = kept("ProgramPublicKey-table", || client.public_key().unwrap());
+    let key = kept("ProgramEvaluationKey-table", || client.evaluation_key().unwrap());
+    let part = |rows: &[Option<i64>]| {
+        public.encrypt_part(&Values::new().with_nullable("x", rows)).unwrap()
+    };
+    let stored = kept("EncryptedValues-table-inputs", || part(&[Some(1), None, Some(2)]));
+    let server = Device::Cpu.executor(&plan, &key).unwrap();
+    let run = || server.run(&stored.join(&part(&[Some(0)])).unwrap()).unwrap();
+    for reply in [kept("EncryptedValues-table-outputs", run), run()] {
+        assert_eq!(client.decrypt(&reply).unwrap().get::<f64>("mean").unwrap(), [0.5]);
+    }
+}
+
 /// A plan with floods, and the record of a key that has decrypted one of its replies.
 #[test]
 fn budgets_keep_their_meaning() {

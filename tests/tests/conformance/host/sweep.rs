@@ -384,7 +384,8 @@ fn every_engine_accepts_something_and_gives_each_of_its_refusals<W: Word>(mut ri
     );
 
     // The RLWE engines have one kind of refusal, whose reasons their own tests meet.
-    let families = DECLARATIONS.iter().filter(|(name, _)| !name.starts_with("rlwe"));
+    let is_of_rlwe = |name: &str| name.starts_with("rlwe") || name == "scheme_switch";
+    let families = DECLARATIONS.iter().filter(|(name, _)| !is_of_rlwe(name));
     let engines = families.flat_map(|(_, family)| *family);
     let outcomes = engines.flat_map(|engine| {
         ["Ok"].iter().chain(engine.refusals).map(|&variant| (engine.method, variant.to_owned()))

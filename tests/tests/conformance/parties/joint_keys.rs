@@ -240,7 +240,8 @@ fn the_shares_of_a_joint_decryption_open_only_zeros_in_the_padding() {
         let sum = up(&[10, 20, 30]).unwrap() + up(&[17]).unwrap();
 
         let ciphertext = ::vector::joint_ciphertext(&plan, key.public_key(), &sum).unwrap();
-        let share = |secret| joint::decryption_share(&plan, secret, &ciphertext, 0).unwrap();
+        let share =
+            |secret| joint::decryption_share(&plan, secret, &ciphertext, &ciphertext, 0).unwrap();
         let shares = [secrets.iter().map(share).collect()];
         let slots = backend_default::rlwe::joint::decrypt::<i64>(&plan, &ciphertext, &shares);
         assert!(slots.ok().unwrap().chunks(4).all(|period| period == [27, 37, 47, 0]));

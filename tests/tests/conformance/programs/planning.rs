@@ -20,8 +20,9 @@ fn the_scheme_follows_from_types_and_operations() {
     let n = Tensor::encrypted("n", &[4], 0..=100_i64);
     let scheme = |output: Tensor<i64>| told(Planner::new(), &output).scheme;
     assert!(matches!(scheme(&n * &n + 1), Scheme::Bgv | Scheme::Bfv));
+    assert_eq!(scheme(n.gt(5)), Scheme::Bgv);
     assert_eq!(
-        [scheme(n.gt(5)), scheme((n.cast::<Wrapping<u8>>() * Wrapping(3)).cast())],
+        [scheme((&n * 3).gt(5)), scheme((n.cast::<Wrapping<u8>>() * Wrapping(3)).cast())],
         [Scheme::Tfhe; 2]
     );
     // Integers beside reals are exact too.
@@ -102,7 +103,7 @@ fn the_packing_follows_from_its_cost() {
 fn what_is_out_of_reach_is_refused_with_a_reason() {
     let x = reals(&[2]);
     assert_refused(
-        Planner::new().error(1e-15).plan(&program(&(&x * &x))),
+        Planner::new().error(1e-15).plan(&program(&(&x * &x * &x))),
         &["\"y\" could reach", "1.00e-15"],
     );
     assert_refused(Planner::new().error(0.0).plan(&program(&x)), &["above 0"]);
@@ -124,7 +125,7 @@ fn what_is_out_of_reach_is_refused_with_a_reason() {
     let n = Tensor::encrypted("n", &[2], 0..=1_i64 << 40);
     assert_refused(program(&(&n * &n)).plan(), &["the product at", "past what its type holds"]);
     assert_refused(
-        Planner::new().security(Security::Bits192).plan(&program(&n.gt(1))),
+        Planner::new().security(Security::Bits192).plan(&program(&(&n * 3).gt(1))),
         &["only 128-bit"],
     );
 }

@@ -115,7 +115,7 @@ fn replies_on_tfhe_are_washed_unless_there_is_nothing_to_hide() {
     let x = Tensor::encrypted("x", &[4], 0..=63_i64);
     let values = Values::new().with("x", &[0_i64, 20, 41, 63]);
     let lookups = |planner: Planner, output: &Tensor<i64>, expected: [i64; 4]| {
-        let plan = planner.plan(&program(output)).unwrap();
+        let plan = planner.scheme(Scheme::Tfhe).plan(&program(output)).unwrap();
         assert_eq!(run::<i64>(&plan, &values), expected);
         plan.explain().bootstraps
     };

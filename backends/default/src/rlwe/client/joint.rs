@@ -93,17 +93,23 @@ fn share_state(plan: &JointPlan) -> State {
     State { context, key, count: 1, components: 1, level, scale, range, noise }
 }
 
-/// One party's flooded share of one item.
+/// One party's flooded share of one item. The parties then read `shifted` in place of the input, which is that plus a
+/// plaintext that only this party knows.
 pub fn decryption_share(
     plan: &JointPlan,
     secret: &RlweSecretKey,
     input: &RlweCiphertext,
+    shifted: &RlweCiphertext,
     item: usize,
 ) -> Done<RlwePlaintext> {
     with_client(Context::of(&plan.parameters), |client, seed| {
         check(plan, input).and(client.context.check_same(&secret.context))?;
         let mask = input.view().polynomial(item, 1).iter().enumerate();
-        let jobs = mask.map(|(limb, row)| Sum::of(limb, [Term::product(row, &secret.rows[limb])]));
+        let [body, shifted] = [input, shifted].map(|it| it.view().polynomial(item, 0));
+        let jobs = mask.map(|(limb, row)| {
+            let shift = [Term::scaled(1.0, &shifted[limb]), Term::scaled(-1.0, &body[limb])];
+            Sum::of(limb, [Term::product(row, &secret.rows[limb])].into_iter().chain(shift))
+        });
         let bare = client.secret.sums(client.ring, &Vec::from_iter(jobs))?;
         Ok(Batch::new(share_state(plan), client.flood((&seed, 0), plan.flood_bits, &bare)?))
     })

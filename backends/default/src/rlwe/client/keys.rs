@@ -178,11 +178,23 @@ impl Client<'_> {
         [input, output]: [&[Row]; 2],
         squared: bool,
     ) -> Outcome<()> {
+        self.fill_under(key, (seed, seed.mask_seed()), Some((input, squared)), output)
+    }
+
+    /// Does so under masks that may be common to several parties. With no input it encrypts zeros.
+    pub(super) fn fill_under(
+        &mut self,
+        key: &mut SwitchKey<Row>,
+        (seed, mask): (&SecretSeed, CompressionSeed),
+        input: Option<(&[Row], bool)>,
+        output: &[Row],
+    ) -> Outcome<()> {
         let ring = self.ring;
         let limbs = key.own_limbs(self.context);
-        key.seed = seed.mask_seed();
+        key.seed = mask;
         for (digit, set) in key.digits.sets.iter().enumerate() {
             let message = |limb: usize| {
+                let (input, squared) = input?;
                 let factor =
                     ring.modulus(limb).centre(ring.product(key.digits.special.clone(), limb));
                 // The digit of a raised ciphertext is the whole of it, on every limb.
@@ -193,7 +205,7 @@ impl Client<'_> {
                     right: squared.then_some(&input[limb]),
                 })
             };
-            let rows = self.encrypt_rows((seed, digit), output, &limbs, message)?;
+            let rows = self.encrypt_under((seed, mask, digit), output, &limbs, message)?;
             key.rows.extend(rows);
         }
         Ok(())

@@ -7,6 +7,7 @@ mod encoding;
 mod encryption;
 mod flooding;
 pub mod joint;
+pub mod joint_relinearization;
 mod keys;
 pub mod product;
 #[cfg(test)]

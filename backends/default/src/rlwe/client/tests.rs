@@ -116,7 +116,8 @@ fn a_joint_key_stays_within_its_bounds_and_needs_every_share() {
         "{norm:?}"
     );
 
-    let share = |secret| joint::decryption_share(&plan, secret, &ciphertext, 0).unwrap();
+    let share =
+        |secret| joint::decryption_share(&plan, secret, &ciphertext, &ciphertext, 0).unwrap();
     let mut parts = Vec::from_iter(shares.iter().map(|it| share(&it.0)));
     let right = |parts: &[RlwePlaintext]| {
         let found = joint::decrypt::<i64>(&plan, &ciphertext, &[parts.to_vec()]);

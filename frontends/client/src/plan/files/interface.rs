@@ -185,6 +185,11 @@ pub fn read_as(input: &mut Reader, is_placed: bool) -> Outcome<Interface> {
     let mut read = interface.answers.iter().flat_map(Answer::outputs);
     Reader::require(read.all(|name| replies.contains(name)), "an answer reads no output")?;
     drop(read);
+    // The key's owner makes every element of the answers, so a small reply may not stand for many.
+    let sent: usize = interface.all_replies().map(|port| port.declared.len()).sum();
+    let pieces = interface.answers.iter().flat_map(|answer| &answer.pieces);
+    let made: usize = pieces.map(|piece| piece.len).sum();
+    Reader::require(made <= 64 * sent + (1 << 16), "its answers are longer than its outputs")?;
     Ok(interface)
 }
 
