@@ -2,7 +2,7 @@
 """Times queries on encrypted tables on one thread, and checks every answer against DuckDB's.
 
 It takes adult-test.csv, and then the names of the jobs if not all are wanted.
-It needs `pip install duckdb tpchgen-cli`, and 4 GB in the temporary folder.
+It needs `pip install duckdb tpchgen-cli==4.0.0`, and 4 GB in the temporary folder.
 """
 
 import json
@@ -125,7 +125,7 @@ def measure(database: duckdb.DuckDBPyConnection, name: str, folder: Path) -> Non
 
 def main(adult: str, names: list[str], folder: Path) -> None:
     """Load the tables, and measure each job."""
-    generate = ["tpchgen-cli", "-s", "0.17", "--tables", "lineitem", "--format", "parquet"]
+    generate = ["tpchgen-cli", "parquet", "--scale-factor=0.17", "--tables=lineitem"]
     subprocess.run(generate, cwd=folder, check=True)
     database = duckdb.connect()
     database.execute(LINE_ITEMS, [str(folder / "lineitem.parquet")])

@@ -240,10 +240,15 @@ impl Reader<'_> {
 
     /// Reads over existing items.
     pub fn fill<T: Element>(&mut self, items: &mut [T]) -> Outcome {
-        self.expect::<T>(&[items.len()])?;
-        self.payload(bytemuck::cast_slice_mut(items))?;
+        self.fill_bytes(bytemuck::cast_slice_mut(items))?;
         swap_if_big_endian(items);
         Ok(())
+    }
+
+    /// Reads over existing bytes.
+    pub fn fill_bytes(&mut self, bytes: &mut [u8]) -> Outcome {
+        self.expect::<u8>(&[bytes.len()])?;
+        self.payload(bytes)
     }
 
     /// Accounts for a seed that stands for as many items as the product of `factors`.

@@ -26,21 +26,25 @@ impl MaskStream {
         mask.iter_mut().for_each(|word| *word = word.little_endian());
     }
 
-    pub(super) fn fill_bytes(&self, start: u128, mut output: &mut [u8]) {
-        let mut counter = start / 16;
-        let mut skip = (start % 16) as usize;
-        let mut buffer = [[0; 16]; BATCH];
-        while !output.is_empty() {
-            let blocks = &mut buffer[..(skip + output.len()).div_ceil(16).min(BATCH)];
+    pub(super) fn fill_bytes(&self, start: u128, output: &mut [u8]) {
+        let skip = (start % 16) as usize;
+        let (head, rest) = output.split_at_mut(output.len().min((16 - skip) % 16));
+        let (blocks, tail) = rest.as_chunks_mut::<16>();
+        head.copy_from_slice(&self.block(start / 16)[skip..][..head.len()]);
+        let mut counter = start.div_ceil(16);
+        for blocks in blocks.chunks_mut(BATCH) {
             for block in &mut *blocks {
                 *block = counter.to_le_bytes();
                 counter += 1;
             }
             self.0.encrypt_blocks(Block::cast_slice_from_core_mut(blocks));
-            let bytes = &blocks.as_flattened()[std::mem::take(&mut skip)..];
-            let (now, later) = output.split_at_mut(bytes.len().min(output.len()));
-            now.copy_from_slice(&bytes[..now.len()]);
-            output = later;
         }
+        tail.copy_from_slice(&self.block(counter)[..tail.len()]);
+    }
+
+    fn block(&self, counter: u128) -> Block {
+        let mut block = counter.to_le_bytes().into();
+        self.0.encrypt_block(&mut block);
+        block
     }
 }

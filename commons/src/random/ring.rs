@@ -1,10 +1,15 @@
 //! Samplers for the polynomials of CKKS, BGV and BFV. The secret ones are branch-free integer code.
 
 use super::{MaskStream, SecretGenerator};
+use crate::dispatch;
 use crate::rns::Modulus;
+use crate::simd::Isa;
 use chacha20::rand_core::Rng;
 use std::cell::Cell;
 use zeroize::Zeroize;
+
+/// The words of a mask that are drawn and checked at once: 960 whole blocks of the stream, and parts of two more.
+const DRAWN_WORDS: usize = 1922;
 
 const COIN_PAIRS: u32 = 21;
 /// The variance of [`SecretGenerator::fill_binomial`], a deviation of 3.24.
@@ -89,27 +94,27 @@ impl SecretGenerator {
 }
 
 impl MaskStream {
-    /// Writes mask number `index` of centred uniform residues, to each of `positions` in turn. It
-    /// reads 64-bit words from byte `1 + 2^64 * index`, keeps as many low bits as the modulus has, and
-    /// skips those not below it.
-    pub fn fill_residues(
-        &self,
-        index: u64,
-        modulus: Modulus,
-        positions: &[u32],
-        output: &mut [f64],
-    ) {
+    /// Writes mask number `index` of uniform residues, each in the low bits of a little-endian word. It reads such words
+    /// from byte `1 + 2^64 * index`, takes as many low bits as the modulus has, and skips those not below it.
+    pub fn fill_residues(&self, isa: Isa, index: u64, modulus: Modulus, output: &mut [u64]) {
         let mut start = 1 + (u128::from(index) << 64);
         let mask = (1 << modulus.bits()) - 1;
-        let mut words = [0u64; 478];
+        let excess = |word: u64| (modulus.0 - 1).wrapping_sub(u64::from_le(word) & mask) >> 63;
         let mut done = 0;
-        while done < positions.len() {
-            let words = &mut words[..(positions.len() - done).min(478)];
+        while done < output.len() {
+            let end = output.len().min(done + DRAWN_WORDS);
+            let words = &mut output[done..end];
             self.fill_bytes(start, bytemuck::cast_slice_mut(words));
             start += size_of_val(words) as u128;
-            for word in words.iter().map(|&word| u64::from_le(word) & mask) {
-                output[positions[done] as usize] = modulus.centre(word);
-                done += usize::from(word < modulus.0);
+            // A prime is usually so near a power of two that no word is skipped.
+            if dispatch!(isa, |_| words.iter().fold(0, |any, &word| any | excess(word))) == 0 {
+                done = end;
+                continue;
+            }
+            let drawn = done..end;
+            for place in drawn {
+                output[done] = output[place];
+                done += usize::from(excess(output[done]) == 0);
             }
         }
     }

@@ -194,8 +194,9 @@ fn ring_samplers_follow_their_exact_laws() {
 
     // Almost half of this modulus's draws are rejected.
     let p = crate::rns::Modulus(257);
-    let positions = Vec::from_iter(0..values.len() as u32);
-    MaskStream::new(CompressionSeed(4)).fill_residues(7, p, &positions, &mut values);
+    let mut words = vec![0; values.len()];
+    MaskStream::new(CompressionSeed(4)).fill_residues(crate::simd::Isa::detect(), 7, p, &mut words);
+    let values = Vec::from_iter(words.iter().map(|&word| p.centre(u64::from_le(word) % 512)));
     assert_law(values.iter().map(|&value| p.uncentre(value) as usize), &[1.0 / 257.0; 257]);
     assert_uncorrelated(&values);
 }

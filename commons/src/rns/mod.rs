@@ -12,6 +12,7 @@ mod lanes;
 mod modulus;
 mod ntt;
 mod order;
+mod packing;
 mod pool;
 mod ring;
 mod row;
@@ -23,6 +24,7 @@ mod transforms;
 pub use modulus::Modulus;
 pub use ntt::twiddles;
 pub use order::{Automorphism, compact_index, position};
+pub use pool::Hoard;
 pub use ring::Ring;
 pub use row::{Buffer, Row};
 

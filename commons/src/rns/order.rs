@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
+#[inline(always)]
 pub(super) fn bit_reverse(index: usize, size: usize) -> usize {
-    index.reverse_bits() >> (usize::BITS - size.ilog2())
+    index.reverse_bits().unbounded_shr(usize::BITS - size.ilog2())
 }
 
 /// Where a row has the value at `psi^exponent`, for an odd exponent. `psi` is the least root of

@@ -94,11 +94,33 @@ impl DerefMut for Block {
 }
 
 /// Spare rows of one size.
+#[derive(Default)]
 pub(super) struct Pool {
     pub size: usize,
     /// Past this many spares, it frees whatever memory has no row in use.
     capacity: AtomicUsize,
+    /// While there is a [`Hoard`], it frees nothing.
+    hoards: AtomicUsize,
     spares: Mutex<Vec<Block>>,
+}
+
+/// Keeps a pool from freeing its spare rows while it lives.
+pub struct Hoard(Arc<Pool>);
+
+impl Hoard {
+    pub(super) fn new(pool: Arc<Pool>) -> Self {
+        pool.hoards.fetch_add(1, Relaxed);
+        Self(pool)
+    }
+}
+
+impl Drop for Hoard {
+    fn drop(&mut self) {
+        if self.0.hoards.fetch_sub(1, Relaxed) == 1 {
+            let spares = std::mem::take(&mut *lock(&self.0.spares));
+            spares.into_iter().for_each(|block| self.0.put(block));
+        }
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -110,7 +132,7 @@ impl Pool {
     pub(super) fn shared(size: usize, capacity: usize) -> Arc<Self> {
         static POOLS: Mutex<[Weak<Pool>; 64]> = Mutex::new([const { Weak::new() }; 64]);
         let known = &mut lock(&POOLS)[size.ilog2() as usize];
-        let new = || Arc::new(Self { size, capacity: 0.into(), spares: Mutex::default() });
+        let new = || Arc::new(Self { size, ..Self::default() });
         let pool = known.upgrade().unwrap_or_else(new);
         pool.capacity.fetch_max(capacity, Relaxed);
         *known = Arc::downgrade(&pool);
@@ -128,7 +150,7 @@ impl Pool {
 
     pub(super) fn put(&self, block: Block) {
         let mut spares = lock(&self.spares);
-        if spares.len() < self.capacity.load(Relaxed) {
+        if spares.len() < self.capacity.load(Relaxed) || self.hoards.load(Relaxed) > 0 {
             return spares.push(block);
         }
         if let Block::Paged(Piece { map, .. }) = &block {
@@ -149,7 +171,7 @@ mod tests {
 
     #[test]
     fn blocks_are_disjoint_and_a_page_is_freed_with_its_last_row() {
-        let pool = Pool { size: 1 << 15, capacity: 4.into(), spares: Mutex::default() };
+        let pool = Pool { size: 1 << 15, capacity: 4.into(), ..Pool::default() };
         let mut blocks = Vec::from_iter((0..80).map(|_| pool.take().unwrap()));
         for (number, block) in (0..).zip(&mut blocks) {
             block.fill(Line([f64::from(number); LANES]));
@@ -164,6 +186,17 @@ mod tests {
         blocks.into_iter().for_each(|block| pool.put(block));
         assert_eq!(lock(&pool.spares).len(), 7);
         pool.put(kept);
+        assert_eq!(lock(&pool.spares).len(), 0);
+    }
+
+    #[test]
+    fn a_hoard_keeps_every_spare_until_it_is_dropped() {
+        let pool = Arc::new(Pool { size: 1 << 15, capacity: 4.into(), ..Pool::default() });
+        let hoard = Hoard::new(pool.clone());
+        let blocks = Vec::from_iter((0..80).map(|_| pool.take().unwrap()));
+        blocks.into_iter().for_each(|block| pool.put(block));
+        assert_eq!(lock(&pool.spares).len(), 80);
+        drop(hoard);
         assert_eq!(lock(&pool.spares).len(), 0);
     }
 }

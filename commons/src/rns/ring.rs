@@ -1,7 +1,7 @@
 //! A polynomial size, its moduli, and what is kept for them.
 
 use super::ntt::Ntt;
-use super::pool::{PAGED_SIZE, Pool};
+use super::pool::{Hoard, PAGED_SIZE, Pool};
 use super::{Buffer, Modulus, compact_index};
 use crate::memory::MemoryError;
 use std::iter::zip;
@@ -19,7 +19,6 @@ pub struct Ring {
     /// The base-2 logarithm of each modulus, which every noise bound reads.
     logarithms: Vec<f64>,
     tables: Vec<OnceLock<Ntt>>,
-    positions: OnceLock<Vec<u32>>,
     pool: Arc<Pool>,
     /// The size of the ring that this is a subring of, or else its own.
     whole_size: usize,
@@ -35,7 +34,6 @@ impl Ring {
             pool: Pool::shared(size, SPARES_PER_LIMB * moduli.len()),
             logarithms: moduli.iter().map(|modulus| modulus.log2()).collect(),
             moduli,
-            positions: OnceLock::new(),
             whole_size: size,
             subrings: (LEAST_SUBRING.ilog2()..size.ilog2()).map(|_| OnceLock::new()).collect(),
         }
@@ -68,10 +66,9 @@ impl Ring {
         limbs.into_iter().map(|limb| self.logarithms[limb]).sum()
     }
 
-    /// Where a row has its values at `psi`, `psi^3`, `psi^5` and so on: the order of files and masks.
-    pub fn natural_positions(&self) -> &[u32] {
-        let position = |index| super::position(2 * index + 1, self.size()) as u32;
-        self.positions.get_or_init(|| (0..self.size()).map(position).collect())
+    /// Keeps every spare row of this size until the result is dropped, for work that frees and takes many rows in turn.
+    pub fn hoard(&self) -> Hoard {
+        Hoard::new(self.pool.clone())
     }
 
     /// A row with arbitrary contents.

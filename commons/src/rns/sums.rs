@@ -204,6 +204,17 @@ impl Ring {
         }
     }
 
+    /// Computes sums leaf by leaf together, so that rows which they share come from memory once.
+    pub fn sums(&self, isa: Isa, jobs: &[Sum<Row>], outputs: &mut [Buffer]) {
+        let mut plans = Vec::from_iter(jobs.iter().map(|job| Plan::new(self, job)));
+        let leaf = LEAF.min(self.size() / LANES);
+        for start in (0..self.size() / LANES).step_by(leaf) {
+            for (plan, output) in zip(&mut plans, &mut *outputs) {
+                plan.leaf(isa, &mut output.lines[start..][..leaf], start);
+            }
+        }
+    }
+
     /// The coefficients that some lifts transform, within 2 of centred. They go leaf by leaf together, so
     /// terms that they share are fetched once.
     pub fn combine(&self, isa: Isa, jobs: &[&Lift<Row>], outputs: &mut [Buffer]) {

@@ -111,11 +111,11 @@ class PublicKey(File):
 
     @property
     def fingerprint(self) -> str:
-        """The name of the secret key, which reads all that this one encrypts.
+        """A hash of the whole key, which a contributor should check with the key's owner.
 
-        A contributor should check it with the key's owner.
+        Whoever made this key can read all that it encrypts.
         """
-        return self._fingerprint
+        return _native.hash_public_key(self.to_bytes())
 
 
 class Query(File):

@@ -2,7 +2,7 @@
 
 use crate::errors::Outcome;
 use crate::jobs::run_unless_short;
-use pozzolan::prelude::{FileError, FileKind, FileSummary, Load, Loader, Save};
+use pozzolan::prelude::{FileError, FileKind, FileSummary, Load, Loader, ProgramPublicKey, Save};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use std::io::Write;
@@ -34,6 +34,12 @@ impl Source {
 
 pub(crate) fn to_bytes(value: &impl Save) -> Outcome<Vec<u8>> {
     Ok(commons::file::to_bytes(value)?)
+}
+
+/// Returns the hash that a contributor checks a public key by.
+#[pyfunction]
+pub(crate) fn hash_public_key(source: Source) -> Outcome<String> {
+    Ok(source.load::<ProgramPublicKey>(Loader::default())?.fingerprint().to_string())
 }
 
 /// Returns a file's kind as a name of [`FileKind`], what it holds in words, and the fingerprints of its plan and its key.

@@ -37,7 +37,7 @@ mod _native {
         eager::integers::{IntegerEvaluator, IntegerKey, Integers},
         eager::vector_keys::{Budget, VectorEvaluator, VectorKey},
         eager::vectors::Vector,
-        files::{identify, read_file, write_file},
+        files::{hash_public_key, identify, read_file, write_file},
         fork::after_fork,
         keys::{ProgramKey, describe_device, list_devices},
         model::client::ModelClient,

@@ -20,6 +20,8 @@ pub(crate) fn run(run: &Run, phases: &Phases, inputs: &EncryptedValues, step: St
     phases.before.iter().try_for_each(|&index| step(run, index, 1.0))?;
     let shared = Vec::from_iter(phases.shared.iter().map(|&value| (value, run.read(value))));
 
+    // Each block would otherwise give its memory back, and the next would fault it in again.
+    let _spares = run.hoard_rows();
     let blocks = inputs.blocks();
     let share = 1.0 / blocks.len() as f64;
     let idle_sums = Mutex::new(Vec::<Vec<DeviceCiphertext>>::new());

@@ -7,6 +7,8 @@ use client::error::circuit;
 use client::error::program::Outcome;
 use client::plan::keys::{EncryptedTensor, PerScheme};
 use client::prelude::{EncryptedValues, VectorPublicKey};
+use commons::rlwe::Context;
+use commons::rns::Hoard;
 use compiler::prelude::Plan;
 use integer::Integers;
 use ir::{ClearInputs, Instruction, PortPart, Registers, RlweInstruction, ValueId};
@@ -47,6 +49,12 @@ pub(crate) fn public_keys(keys: &Keys) -> Vec<&VectorPublicKey> {
 }
 
 impl<'a> Run<'a> {
+    /// Keeps the host's spare rows of the plan's rings, until the result is dropped.
+    pub(crate) fn hoard_rows(&self) -> Vec<Hoard> {
+        let sets = self.prepared.plan().interface().parameters.sets();
+        sets.map(|set| Context::of(set).ring.hoard()).collect()
+    }
+
     /// Starts a run at a position, on the prepared plan's device or on a fork of it.
     pub(crate) fn new(
         prepared: &'a PreparedPlan,

@@ -11,10 +11,9 @@ use commons::file::{
     Decode, Encode, FileError, Fingerprints, Kind, Outcome, Reader, Stored, WordType, Writer,
 };
 use commons::rlwe::{Context, STATE_WORDS, read_context, read_state, write_context, write_state};
-use commons::rns::{Buffer, Ring, Row, compact_index};
+use commons::rns::{Buffer, Ring, Row};
 use commons::simd::Isa;
 use specification::prelude::{CompressionSeed, Fingerprint};
-use std::hint::select_unpredictable;
 use zeroize::Zeroizing;
 
 /// Says that masks are stored whole, or names the way that a seed expands.
@@ -65,36 +64,6 @@ fn failure(error: DefaultError) -> FileError {
     }
 }
 
-/// Where a row of `N >> shrink` residues has each of them, in the order of files.
-fn places(ring: &Ring, shrink: u32) -> impl Iterator<Item = usize> {
-    let positions = ring.natural_positions()[..ring.size() >> shrink].iter();
-    positions.map(move |&position| {
-        if shrink == 0 { position as usize } else { compact_index(position as usize, shrink) }
-    })
-}
-
-fn word_count(ring: &Ring, limb: usize, shrink: u32) -> usize {
-    ((ring.size() >> shrink) * ring.modulus(limb).bits() as usize).div_ceil(64)
-}
-
-/// Packs residues of so many bits into words, from the low bits up. Its loop has no branch to mispredict.
-fn pack(residues: impl Iterator<Item = u64>, bits: u32, words: &mut [u64]) {
-    let mut index = 0;
-    let mut pending = 0;
-    let mut filled = 0;
-    for residue in residues {
-        pending |= residue << filled;
-        words[index] = pending;
-        let is_full = filled + bits >= 64;
-        pending = select_unpredictable(is_full, residue >> 1 >> (63 - filled), pending);
-        index += usize::from(is_full);
-        filled = (filled + bits) % 64;
-    }
-    if filled > 0 {
-        words[index] = pending;
-    }
-}
-
 fn write_rows(
     output: &mut Writer,
     ring: &Ring,
@@ -102,38 +71,31 @@ fn write_rows(
     rows: &[Row],
     shrink: u32,
 ) -> Outcome {
+    let len = ring.size() >> shrink;
     let mut residues = Vec::new();
     limbs.iter().zip(rows).try_for_each(|(&limb, row)| {
-        output.pieces([1, word_count(ring, limb, shrink)], |_, words: &mut [u64]| {
-            let p = ring.modulus(limb);
-            // One pass in order brings the row into the cache. Out of order, each residue would wait on memory.
-            residues.clear();
-            residues.extend(row.iter().map(|&centred| p.uncentre(centred)));
-            pack(places(ring, shrink).map(|place| residues[place]), p.bits(), words);
+        output.pieces([1, ring.packed_words(limb, len)], |_, words: &mut [u64]| {
+            residues.resize(len, 0);
+            ring.residues(Isa::detect(), limb, row, &mut residues);
+            ring.modulus(limb).pack(&residues, words);
         })
     })
 }
 
 fn read_rows(input: &mut Reader, ring: &Ring, limbs: &[usize], shrink: u32) -> Outcome<Vec<Row>> {
+    let len = ring.size() >> shrink;
+    let mut scratch = ring.buffer()?;
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut scratch);
     let read = |&limb: &usize| {
-        let words: Vec<u64> = input.items(&[word_count(ring, limb, shrink)])?;
-        let p = ring.modulus(limb);
-        let mut row = ring.compact_buffer(ring.size() >> shrink)?;
-        let mut words = words.into_iter();
-        let mut pending = 0u128;
-        let mut bits = 0;
-        let mut largest = 0;
-        for place in places(ring, shrink) {
-            if bits < p.bits() {
-                pending |= u128::from(words.next().expect("the words were counted")) << bits;
-                bits += 64;
-            }
-            let residue = pending as u64 & ((1 << p.bits()) - 1);
-            (pending, bits, largest) = (pending >> p.bits(), bits - p.bits(), largest.max(residue));
-            row[place] = p.centre(residue);
-        }
-        Reader::require(largest < p.0 && pending == 0, "a residue is not below its prime")
-            .map(|()| row.into())
+        let bits = ring.modulus(limb).bits();
+        let end = 8 * ring.packed_words(limb, len);
+        input.fill_bytes(&mut bytes[..end])?;
+        let last = u64::from_le_bytes(*bytes[..end].last_chunk().expect("a row has a word"));
+        let is_padded = last.leading_zeros() as usize >= 8 * end - len * bits as usize;
+        let mut row = ring.compact_buffer(len)?;
+        let is_reduced = ring.unpack(Isa::detect(), limb, bytes, bits, &mut row);
+        Reader::require(is_reduced && is_padded, "a residue is not below its prime")?;
+        Ok(row.into())
     };
     limbs.iter().map(read).collect()
 }
@@ -158,6 +120,19 @@ pub(super) fn write_seeded(
     rows.chunks(2 * limbs.len()).try_for_each(|pair| write_rows(output, ring, limbs, pair, 0))
 }
 
+/// Does `own` on this thread, which has the stream, while any others do `shared`.
+fn beside<T, U: Send>(own: impl FnOnce() -> T, shared: impl FnOnce() -> U + Send) -> (T, U) {
+    if rayon::current_num_threads() == 1 {
+        return (own(), shared());
+    }
+    let mut result = None;
+    let first = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| result = Some(shared()));
+        own()
+    });
+    (first, result.expect("the scope has ended"))
+}
+
 /// Reads `count` such pairs, after the word that names the stream.
 pub(super) fn read_seeded(
     input: &mut Reader,
@@ -170,9 +145,12 @@ pub(super) fn read_seeded(
     let seed = CompressionSeed(u128::from(high) << 64 | u128::from(low));
     let mut rows = Vec::new();
     input.masks::<u64>(&[count, limbs.len(), ring.size()])?;
+    let host = Host::new(Isa::detect());
     for index in 0..count {
-        rows.extend(read_rows(input, ring, limbs, 0)?);
-        rows.extend(masks(&Host::new(Isa::detect()), ring, seed, index, limbs).map_err(failure)?);
+        let expand = || masks(&host, ring, seed, index, limbs).map_err(failure);
+        let (body, mask) = beside(|| read_rows(input, ring, limbs, 0), expand);
+        rows.extend(body?);
+        rows.extend(mask?);
     }
     Ok((seed, rows))
 }
@@ -189,7 +167,8 @@ pub fn measure_public_key(output: &mut Writer, context: &Context) -> Outcome {
 pub fn ciphertext_bytes(context: &Context, count: usize, level: usize, seeded: bool) -> u64 {
     let parameters = Writer::measure(|output| write_context(output, context));
     let limbs = 0..context.limb_count(level);
-    let polynomial: usize = limbs.map(|limb| word_count(&context.ring, limb, 0)).sum();
+    let polynomial: usize =
+        limbs.map(|limb| context.ring.packed_words(limb, context.ring.size())).sum();
     let words = if seeded { 3 + count * polynomial } else { 1 + 2 * count * polynomial };
     parameters.expect("nothing is written")[0] + 8 * (STATE_WORDS + words) as u64
 }

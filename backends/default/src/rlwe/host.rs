@@ -27,7 +27,7 @@ pub(crate) struct Host {
 type Rows = Result<Vec<Row>, DefaultError>;
 
 /// Maps jobs in parallel. With one thread it skips rayon, whose hand-over would move the rows between cores.
-fn each<J: Sync, T: Send>(
+pub(super) fn each<J: Sync, T: Send>(
     jobs: &[J],
     run: impl Fn(&J) -> Result<T, DefaultError> + Sync,
 ) -> Result<Vec<T>, DefaultError> {
@@ -140,7 +140,19 @@ impl RnsEngine for Host {
     }
 
     fn sums(&mut self, ring: &Ring, jobs: &[Sum<Row>]) -> Rows {
-        self.rows(ring, jobs, |job, output| ring.sum(self.isa, job, output))
+        // Neighbours on one limb are the components of a product, which read the same rows.
+        let share_rows = |a: &Sum<Row>, b: &Sum<Row>| a.limb == b.limb && a.terms.len() > 1;
+        let groups = Vec::from_iter(jobs.chunk_by(share_rows).flat_map(|run| run.chunks(3)));
+        if groups.len() == jobs.len() || groups.len() < 2 * (rayon::current_num_threads() - 1) {
+            return self.rows(ring, jobs, |job, output| ring.sum(self.isa, job, output));
+        }
+        let rows = each(&groups, |jobs| {
+            let outputs = jobs.iter().map(|_| self.buffer(ring, |_| ()));
+            let mut outputs = outputs.collect::<Result<Vec<_>, _>>()?;
+            ring.sums(self.isa, jobs, &mut outputs);
+            Ok(outputs)
+        });
+        Ok(rows?.into_iter().flatten().map(Row::new).collect())
     }
 
     fn decompositions(&mut self, ring: &Ring, jobs: &[Decomposition<Row>]) -> Rows {

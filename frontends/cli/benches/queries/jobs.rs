@@ -107,8 +107,9 @@ fn distance() -> Job {
     Job::new(Program::new().output("near", &(&difference * &difference).sum(0).lt(70)))
 }
 
-/// A division by 4 needs the digits of the total, and then only drops the lowest.
+/// A division by 4 needs the digits of the total, and then only drops the lowest. To hide the 4 would add a washing of the reply.
 fn total() -> Job {
     let x = Tensor::encrypted("x", &[256], 0..=65_535_i64);
-    Job::new(Program::new().output("quarter", &(x.sum(0) / 4)))
+    let program = Program::new().output("quarter", &(x.sum(0) / 4));
+    Job { planner: Planner::new().public_program(), ..Job::new(program) }
 }

@@ -1,7 +1,7 @@
 //! Saving and loading, in memory and on the host.
 
 use super::tfhe::{check_keys, keys};
-use super::workload::{Measurement, Workload, minimum_time};
+use super::workload::{Measurement, Workload, failed, minimum_time};
 use crate::error::Error;
 use pozzolan::prelude::*;
 
@@ -13,6 +13,12 @@ pub(super) const WORKLOADS: &[Workload] = &[
         run: save,
     },
     Workload { name: "files.load", about: "the same, back", long: false, run: load },
+    Workload {
+        name: "files.load_seeded",
+        about: "64 seeded ciphertexts of BGV at N = 2^14, ready to use",
+        long: false,
+        run: load_seeded,
+    },
     Workload {
         name: "files.load_key",
         about: "the evaluation key, ready to evaluate",
@@ -35,7 +41,7 @@ fn serialize(value: &impl Save) -> Result<Vec<u8>, Error> {
     Ok(engine.serialize(value)?)
 }
 
-fn check_same(found: &Encrypted<Bounded>, expected: &Encrypted<Bounded>) -> Result<(), Error> {
+fn check_same<T: PartialEq>(found: &T, expected: &T) -> Result<(), Error> {
     if found == expected { Ok(()) } else { Err(Error::NotTheSame) }
 }
 
@@ -53,6 +59,17 @@ fn load(_: Device) -> Result<Measurement, Error> {
     minimum_time(
         || Ok(Loader::default().read_bytes(&bytes)?),
         |loaded| check_same(&loaded, &column),
+    )
+}
+
+fn load_seeded(_: Device) -> Result<Measurement, Error> {
+    let parameters = RlweParameters::preset("bgv14").map_err(failed)?;
+    let values = vec![1_i64; 64 * parameters.slot_count()];
+    let vector = VectorClientKey::generate(&parameters)?.encrypt(&values, 0..=1)?;
+    let bytes = serialize(&vector)?;
+    minimum_time(
+        || Ok(Loader::default().read_bytes::<EncryptedVector<i64>>(&bytes)?),
+        |loaded| check_same(loaded.ciphertext(), vector.ciphertext()),
     )
 }
 

@@ -4,7 +4,7 @@ use super::pozzolan;
 
 #[test]
 fn json_has_one_line_for_each_workload() {
-    let names = "tfhe.lookup tfhe.lookup_paired tfhe.keygen integer.u8_add \
+    let names = "tfhe.lookup tfhe.lookup_paired tfhe.keygen integer.u8_add files.load_seeded \
                  files.load_key ckks13.multiply ckks13.rotate bgv13.multiply bfv13.multiply \
                  ckks14.multiply_plain ckks14.decrypt \
                  program.logistic program.matvec";

@@ -14,7 +14,7 @@ use crate::rlwe::keys::VectorPublicKey;
 use crate::rlwe::slots::Slots;
 use crate::tfhe::dynamic::StoredIntegers;
 use backend_default::prelude::RlweCiphertext;
-use commons::file::{Fingerprints, Stored};
+use commons::file::{Fingerprints, Save, Stored};
 use commons::rlwe::Context;
 use specification::prelude::{Fingerprint, RlweEncoding};
 use std::fmt;
@@ -203,10 +203,13 @@ impl ProgramPublicKey {
         Ok(Self { interface, keys })
     }
 
-    /// Returns the fingerprint that names the secret key. A contributor should check it with the key's owner, since whoever
-    /// made this key can read what it encrypts.
+    /// Returns a hash of the whole key and its plan. A contributor should check it with the key's owner, or with a holder whom
+    /// it trusts, since whoever made this key can read what it encrypts.
     pub fn fingerprint(&self) -> Fingerprint {
-        self.keys[0].fingerprint()
+        let mut hasher = blake3::Hasher::new_derive_key("pozzolan public key of a plan");
+        self.write_to(&mut hasher).expect("a hash takes any bytes");
+        let hash = hasher.finalize();
+        Fingerprint::from_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
     }
 
     /// Returns whether the key is for a plan.

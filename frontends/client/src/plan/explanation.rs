@@ -148,7 +148,7 @@ impl Explanation {
             log2_failure_probability: -failure_bits,
             error_bound,
             reply_budget: interface.reply_budget(),
-            hides_program: interface.policy.hides_program(),
+            hides_program: interface.policy.hides_program() && !interface.is_joint(),
             rows_per_ciphertext: match &interface.coefficients {
                 Some(layout) => layout.block_rows(),
                 None => interface.slot_layout.block_rows().min(interface.slot_layout.rows),

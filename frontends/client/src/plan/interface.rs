@@ -13,9 +13,10 @@ use crate::scheme::Scheme;
 use backend_default::prelude::RlweParameters;
 use commons::interval::Interval;
 use commons::parameters::TfheParameters;
-use commons::rlwe::Context;
+use commons::rlwe::{Context, JointPlan};
 use specification::prelude::Fingerprint;
 use std::collections::BTreeSet;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 pub use crate::plan::policy::{FLOODING_BITS, OutputPolicy};
@@ -170,8 +171,20 @@ impl Interface {
         reals.map(|port| port.declared.len()).sum()
     }
 
+    /// Returns whether several holders share the key of a table's totals.
+    pub(crate) fn is_joint(&self) -> bool {
+        !self.policy.is_placed && self.parameters.sets().any(|set| set.settings().key_shares > 1)
+    }
+
     /// Returns how many full replies one key may decrypt.
-    pub(crate) fn reply_budget(&self) -> ReplyBudget {
+    pub fn reply_budget(&self) -> ReplyBudget {
+        if self.is_joint() {
+            let SlotLayout { rows, .. } = self.slot_layout;
+            let count = |port: &Port| self.slot_layout.place(port.frame(rows)).count() as u64;
+            let reply = self.outputs.iter().map(count).sum::<u64>();
+            let ciphertexts = reply * self.parameters.sets().count() as u64;
+            return ReplyBudget::Proved(JointPlan::PROGRAM_DECRYPTIONS / ciphertexts.max(1));
+        }
         match self.policy.flooding {
             _ if self.real_count() == 0 => ReplyBudget::Unlimited,
             None => ReplyBudget::Unplanned,
@@ -183,7 +196,8 @@ impl Interface {
 
     /// Returns how many real values one key may reveal, if there is a limit.
     pub(crate) fn value_budget(&self) -> Option<u64> {
-        Some(self.reply_budget().replies()?.saturating_mul(self.real_count() as u64))
+        let reals = NonZeroU64::new(self.real_count() as u64)?;
+        Some(self.reply_budget().replies()?.saturating_mul(reals.get()))
     }
 
     /// Refuses what was made for another plan.

@@ -32,6 +32,11 @@ pub fn sizes(interface: &Interface) -> Outcome<Vec<(JointPlan, Option<usize>)>> 
             "a joint key reads only sums, counts, means and variances of rows: make each of those an \
              output, and do the rest after decryption",
         )?;
+        // A holder records its share of each ciphertext by itself, so the residues that it adds must cancel within one.
+        require(
+            interface.slot_layout.rows <= interface.slot_layout.block_rows(),
+            "under a joint key, a block of rows must fit in one ciphertext",
+        )?;
         sizes.push((joint, keys.get(&RlweKeyUse::Relinearize).copied()));
     }
     Ok(sizes)

@@ -14,7 +14,7 @@ use client::plan::number::ElementType;
 
 use crate::search::traffic::{Link, USUAL_RUNS};
 use backend_default::prelude::{RlweParameters, Security};
-use client::error::program::Outcome;
+use client::error::program::{Outcome, require};
 use client::plan::interface::OutputPolicy;
 use client::prelude::{ProgramError, Scheme};
 use commons::parameters::TfheParameters;
@@ -288,6 +288,7 @@ impl Planner {
 
     /// Plans all of a placed program, whose outputs are discreet and sanitized.
     pub(crate) fn plan_placed(&self, graph: Graph) -> Outcome<Candidate> {
+        require(!self.privacy.is_joint, "a program of several parties takes no `joint_key`")?;
         let policy = OutputPolicy { is_discreet: true, is_placed: true, ..self.settings.policy };
         pipeline::search(&Settings { policy, ..self.settings.clone() }, self.privacy, graph)
     }

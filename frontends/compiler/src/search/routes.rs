@@ -182,6 +182,13 @@ impl Request<'_> {
         let settings = &Settings { scheme: Some(Scheme::Bgv), ..self.settings.clone() };
         let plan = Request { settings, ..*self }.as_query(program, RealChoices::Polynomials)?;
         joint::sizes(plan.interface())?;
+        let replies = plan.interface().reply_budget().replies().unwrap_or(u64::MAX);
+        require(
+            replies >= self.privacy.replies.unwrap_or(1).max(1),
+            format_args!(
+                "a joint key could read only {replies} replies: ask for fewer totals or groups"
+            ),
+        )?;
         Ok(plan)
     }
 

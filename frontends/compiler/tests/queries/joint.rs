@@ -27,6 +27,7 @@ fn reply(plan: &Plan, folder: &Path, parts: &[Values]) -> EncryptedValues {
     assert!(keys.iter().all(|(_, key)| *key == keys[0].1));
     assert_eq!(bytes(&keys[0].1).len() as u64, plan.explain().evaluation_key_bytes);
     let public = through_file(plan, &keys[0].0);
+    assert_eq!(public.fingerprint(), keys[1].0.fingerprint());
     let parts = parts.iter().map(|rows| public.encrypt_part(rows).unwrap());
     let rows = parts.reduce(|all, part| all.join(&part).unwrap()).unwrap();
     let server = Device::Cpu.executor(&through_file(plan, plan), &through_file(plan, &keys[0].1));
@@ -104,5 +105,11 @@ fn one_owner_too_few_holders_another_key_and_other_outputs_are_refused() {
     for output in [&total * &total, total.gt(5)] {
         assert!(Planner::new().joint_key(3).plan(&Program::new().output("y", &output)).is_err());
     }
+    let sum = Program::new().output("y", &total);
+    let explanation = Planner::new().joint_key(3).plan(&sum).unwrap().explain().clone();
+    // The total comes with its count.
+    assert_eq!(explanation.reply_budget, ReplyBudget::Proved(32_768));
+    assert!(!explanation.hides_program);
+    assert!(Planner::new().joint_key(3).replies(32_769).plan(&sum).is_err());
     assert!(Planner::new().joint_key(1).plan(&Program::new().output("y", &total)).is_err());
 }

@@ -14,6 +14,7 @@ use commons::random::Label;
 use commons::rlwe::{Context, JointPlan, Log2Bound, State};
 use commons::rns::Row;
 use commons::rns::jobs::{Sum, Term};
+use commons::simd::Isa;
 use specification::backend::Failure;
 use specification::prelude::{CompressionSeed, Fingerprint, RlweError, RlweRange};
 
@@ -76,8 +77,9 @@ pub fn polynomial_bytes(input: &RlweCiphertext, item: usize, component: usize) -
     let ring = &input.state.context.ring;
     let rows = input.view().polynomial(item, component);
     let residues = rows.iter().enumerate().flat_map(|(limb, row)| {
-        let positions = ring.natural_positions().iter();
-        positions.map(move |&position| ring.modulus(limb).uncentre(row[position as usize]))
+        let mut residues = vec![0; row.len()];
+        ring.residues(Isa::detect(), limb, row, &mut residues);
+        residues
     });
     residues.flat_map(u64::to_le_bytes).collect()
 }

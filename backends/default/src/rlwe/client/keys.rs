@@ -2,6 +2,7 @@
 
 use super::{Client, Outcome};
 use crate::prelude::DefaultError;
+use crate::rlwe::host::each;
 use crate::rlwe::{
     EvaluationKey, Host, RlweEvaluationKey, RlwePublicKey, RlweSecretKey, RnsEngine, SwitchKey,
 };
@@ -21,9 +22,20 @@ pub(crate) fn masks(
     limbs: &[usize],
 ) -> Result<Vec<Row>, DefaultError> {
     let stream = MaskStream::new(seed);
-    let positions = ring.natural_positions();
-    host.rows(ring, limbs, |&limb, row| {
-        stream.fill_residues((index as u64) << 8 | limb as u64, ring.modulus(limb), positions, row);
+    each(limbs, |&limb| {
+        let mut scratch = ring.buffer()?;
+        let words = bytemuck::cast_slice_mut(&mut scratch);
+        stream.fill_residues(
+            host.isa,
+            (index as u64) << 8 | limb as u64,
+            ring.modulus(limb),
+            words,
+        );
+        let row = host.buffer(ring, |row| {
+            let is_reduced = ring.unpack(host.isa, limb, bytemuck::cast_slice(words), 64, row);
+            assert!(is_reduced, "the stream skips the words that are too large");
+        });
+        row.map(Row::new)
     })
 }
 
