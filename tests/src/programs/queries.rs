@@ -5,7 +5,11 @@ use super::*;
 pub fn inputs_are_compared_with_any_other_side_without_tfhe<E: Engine>(make: impl Fn() -> E) {
     let table = Vec::from_iter((0..=255).map(|index| index * index % 7 - 3));
     for (seed, scheme, rows) in [(1, Scheme::Bgv, 9), (2, Scheme::Bgv, 70), (3, Scheme::Bfv, 3)] {
-        let planner = small(64).scheme(scheme);
+        // A constant between two encrypted sides goes into the client's plan.
+        let (planner, offset) = match seed {
+            1 => (small(64).scheme(scheme), 0),
+            _ => (small(64).scheme(scheme).public_program(), 100),
+        };
         let compared = |source: &mut Source| {
             let x = source.encrypted(&[rows, 2], -20..=235_i64);
             let y = source.encrypted(&[rows, 2], 0..=9_i64);
@@ -16,7 +20,7 @@ pub fn inputs_are_compared_with_any_other_side_without_tfhe<E: Engine>(make: imp
                 source.clear(&[rows, 1], -30..=240),
                 source.encrypted(&[], -300..=300),
                 source.encrypted(&[2], 0..=300),
-                &y * 1 + 100,
+                &y * 1 + offset,
             ];
             let mut outputs = vec![(&x + 20).lookup(&table), &x / 7, &x % -9, x.min(&y), y.max(4)];
             for other in &others {

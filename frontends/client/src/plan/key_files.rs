@@ -48,7 +48,7 @@ crate::stored! {
     [] ProgramClientKey: ProgramClientKey, |key| Fingerprints { parameters: key.interface.fingerprint, key: key.secrets.key_fingerprint() };
     [] Exposed<'_>: ProgramClientKey, |key| key.0.fingerprints();
     [] ProgramEvaluationKey: ProgramEvaluationKey, |key| Fingerprints { parameters: key.plan, key: key.keys.key_fingerprint() };
-    [] ProgramPublicKey: ProgramPublicKey, |key| Fingerprints { parameters: key.interface.fingerprint, key: key.fingerprint() };
+    [] ProgramPublicKey: ProgramPublicKey, |key| Fingerprints { parameters: key.interface.fingerprint, key: key.keys[0].fingerprint() };
     [] SingleTensor<'_>: EncryptedValues, |tensor| Fingerprints { parameters: tensor.0, key: tensor_key(&tensor.1) };
     [] EncryptedValues: EncryptedValues, |values| match &values.parts {
         Some(parts) => parts.fingerprints(),

@@ -127,6 +127,27 @@ pub(super) fn tables_keep_their_meaning() {
     }
 }
 
+/// A plan whose total is switched to TFHE, and one under a joint key.
+#[test]
+fn tails_and_joint_plans_keep_their_meaning() {
+    let table = Table::new(4);
+    let total = table.sum(&table.column("x", 0..=9_i64));
+    let plan = kept("Plan-tail", || {
+        small(64).plan(&Program::new().output("is large", &total.gt(12))).unwrap()
+    });
+    let client = ProgramClientKey::generate(kept("ClientPlan-tail", || plan.client())).unwrap();
+    let server = Device::Cpu.executor(&plan, &client.evaluation_key().unwrap()).unwrap();
+    for (rows, is_large) in [([9_i64, 3], 0), ([9, 4], 1)] {
+        let reply = server.run(&client.encrypt(&Values::new().with("x", &rows)).unwrap()).unwrap();
+        assert_eq!(client.decrypt(&reply).unwrap().get::<i64>("is large").unwrap(), [is_large]);
+    }
+
+    let joint = kept("Plan-joint", || {
+        small(64).joint_key(2).plan(&Program::new().output("sum", &total)).unwrap()
+    });
+    assert_eq!(joint.explain().rlwe_parameters[0].settings().key_shares, 2);
+}
+
 /// A plan with floods, and the record of a key that has decrypted one of its replies.
 #[test]
 fn budgets_keep_their_meaning() {
