@@ -59,7 +59,8 @@ class Job:
 JOBS = {
     "adult": Job(
         "SELECT column00 AS age, column04 AS education, column12 AS hours FROM adult",
-        "SELECT count(*) AS count, sum(hours) AS hours FROM rows WHERE age > 40 AND education >= 13",
+        """SELECT count(*) AS count, sum(hours) AS hours FROM rows
+        WHERE age > 40 AND education >= 13""",
         "bgv14.multiply",
     ),
     "q6": Job(
