@@ -133,8 +133,12 @@ impl NoiseModel {
     pub fn key_product(self, digits: impl Iterator<Item = Log2Bound>) -> Log2Bound {
         let squares = digits.fold(Log2Bound::ZERO, |sum, digit| sum + digit * digit);
         let each = self.shares * PRODUCT_TAIL * self.size * (BINOMIAL_VARIANCE / 12.0).sqrt();
-        // The noise of a joint relinearization key is `s e0 + u e1 + e2`, where `u` is made as the secret `s` is.
-        let made_jointly = if self.shares > 1.0 { 2.0 * self.secret() + 1.0 } else { 1.0 };
-        self.unit * Log2Bound::of(each * made_jointly) * Log2Bound(squares.0 / 2.0)
+        self.unit * Log2Bound::of(each) * Log2Bound(squares.0 / 2.0)
+    }
+
+    /// How many times as noisy a key is for having been made by several holders. Its noise is then `s e0 + u e1 + e2`, where
+    /// `u` is made as the secret `s` is.
+    pub fn joint_key_factor(self) -> Log2Bound {
+        Log2Bound::of(if self.shares > 1.0 { 2.0 * self.secret() + 1.0 } else { 1.0 })
     }
 }

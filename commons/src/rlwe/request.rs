@@ -33,11 +33,22 @@ pub struct RlweRequest {
     slots: usize,
     security: Security,
     key_shares: usize,
+    /// Whether the holders of a joint key also make one for products, whose noise needs more room.
+    has_joint_products: bool,
 }
 
 impl RlweRequest {
     fn new(numbers: Numbers, depth: usize, growth_bits: u32) -> Self {
-        Self { numbers, depth, growth_bits, slots: 1, security: Security::default(), key_shares: 1 }
+        let security = Security::default();
+        Self {
+            numbers,
+            depth,
+            growth_bits,
+            slots: 1,
+            security,
+            key_shares: 1,
+            has_joint_products: false,
+        }
     }
 
     /// CKKS for `depth` products in a row of values in `-1.0..=1.0`, with a rotation before each,
@@ -95,11 +106,17 @@ impl RlweRequest {
         Self { growth_bits, ..self }
     }
 
-    /// For a key that is the sum of so many parties' secrets.
+    /// For a key that is the sum of so many parties' secrets. Its holders' records are named after the parameters that this leads
+    /// to, so those must never change.
+    pub(super) fn joint(self, key_shares: usize) -> Self {
+        Self { key_shares, ..self }
+    }
+
+    /// For a joint key whose holders also make a relinearization key.
     #[doc(hidden)]
     #[must_use]
-    pub fn joint(self, key_shares: usize) -> Self {
-        Self { key_shares, ..self }
+    pub fn joint_with_products(self, key_shares: usize) -> Self {
+        Self { key_shares, has_joint_products: true, ..self }
     }
 
     /// The parameters on a ring of this size, however small. They are for tests, and have no security.
@@ -256,7 +273,10 @@ impl RlweRequest {
         let growth = Log2Bound(self.growth_bits.into());
         let [relinearize, rotate] = [RlweKeyUse::Relinearize, RlweKeyUse::Conjugate]
             .map(|purpose| context.digits(purpose, top));
-        let rotated = |x: &State| x.switched(&rotate).divided(x.level);
+        let factor =
+            if self.has_joint_products { context.noise.joint_key_factor() } else { Log2Bound(0.0) };
+        let rotated = |x: &State| x.switched_with(&rotate, factor).divided(x.level);
+        let squared = |x: &State| squared(x, &relinearize, factor);
         let run = || match self.numbers {
             Numbers::Refreshed { .. } => Ok(true),
             Numbers::Real { precision_bits, magnitude } => {
@@ -270,8 +290,7 @@ impl RlweRequest {
                         noise: Log2Bound::ZERO,
                         ..start.clone()
                     };
-                    step = step
-                        .max(Log2Bound::of(rotated(&squared(&exact, &relinearize)?).error_bound()));
+                    step = step.max(Log2Bound::of(rotated(&squared(&exact)?).error_bound()));
                 }
                 let error = (Log2Bound::of(start.error_bound()) + step) * growth * Log2Bound(0.5);
                 let range = (-magnitude..=magnitude).into();
@@ -282,7 +301,7 @@ impl RlweRequest {
             Numbers::Integer { .. } => {
                 let mut x = fresh(context)?;
                 for _ in 0..self.depth {
-                    x = squared(&rotated(&x).sum(&rotated(&x), false)?.0, &relinearize)?;
+                    x = squared(&rotated(&x).sum(&rotated(&x), false)?.0)?;
                 }
                 State { noise: rotated(&x).noise * growth, ..x }.checked().map(|_| true)
             }
@@ -304,8 +323,8 @@ pub(super) fn fresh(context: &Arc<Context>) -> Outcome<State> {
     encoded.encrypted(Fingerprint::default(), context.public_noise()).checked()
 }
 
-fn squared(x: &State, digits: &Digits) -> Outcome<State> {
-    let product = x.product(x)?.switched(digits);
+fn squared(x: &State, digits: &Digits, key_factor: Log2Bound) -> Outcome<State> {
+    let product = x.product(x)?.switched_with(digits, key_factor);
     if x.context.is_scale_invariant() { product.divided(x.level) } else { product.rescaled()? }
         .checked()
 }
@@ -313,6 +332,7 @@ fn squared(x: &State, digits: &Digits) -> Outcome<State> {
 pub(super) fn depth(context: &Arc<Context>) -> usize {
     let digits = context.digits(RlweKeyUse::Relinearize, context.top_level());
     let floor = context.settings.bootstrapping.map_or(0, |split| split.bottom_levels);
-    let squares = std::iter::successors(fresh(context).ok(), |x| squared(x, &digits).ok());
+    let squares =
+        std::iter::successors(fresh(context).ok(), |x| squared(x, &digits, Log2Bound(0.0)).ok());
     squares.skip(1).take_while(|x| x.level >= floor).count()
 }

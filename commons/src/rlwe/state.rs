@@ -347,7 +347,13 @@ impl State {
     /// After a keyswitch, which leaves 2 components, but before its rounding.
     #[must_use]
     pub fn switched(&self, digits: &Digits) -> Self {
-        Self { components: 2, ..self.plus_noise(digits.noise(&self.context, self.limb_count())) }
+        self.switched_with(digits, self.context.noise.joint_key_factor())
+    }
+
+    /// After a keyswitch by a key whose noise is `factor` times that of an encryption.
+    pub(super) fn switched_with(&self, digits: &Digits, factor: Log2Bound) -> Self {
+        let noise = digits.noise(&self.context, self.limb_count()) * factor;
+        Self { components: 2, ..self.plus_noise(noise) }
     }
 
     /// After a division by the primes above `level`, and by any special ones, and its rounding.

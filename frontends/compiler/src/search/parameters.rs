@@ -393,7 +393,7 @@ impl<'a> Search<'a> {
         let build = |wanted: RlweRequest, slots: usize| {
             let wanted =
                 wanted.security(self.settings.security).slots(slots).growth_bits(request.growth);
-            let wanted = wanted.joint(self.settings.holders);
+            let wanted = wanted.joint_with_products(self.settings.holders);
             self.settings
                 .insecure_size
                 .map_or_else(|| wanted.parameters(), |size| wanted.insecure_parameters(size))

@@ -21,10 +21,10 @@ fn the_scheme_follows_from_types_and_operations() {
     let scheme = |output: Tensor<i64>| told(Planner::new(), &output).scheme;
     assert!(matches!(scheme(&n * &n + 1), Scheme::Bgv | Scheme::Bfv));
     assert_eq!(scheme(n.gt(5)), Scheme::Bgv);
-    assert_eq!(
-        [scheme((&n * 3).gt(5)), scheme((n.cast::<Wrapping<u8>>() * Wrapping(3)).cast())],
-        [Scheme::Tfhe; 2]
-    );
+    assert_eq!(scheme((n.cast::<Wrapping<u8>>() * Wrapping(3)).cast()), Scheme::Tfhe);
+    // Only an input has planes, so a product is compared in a tail.
+    let parts = told(Planner::new(), &(&n * 3).gt(5)).parts;
+    assert_eq!(Vec::from_iter(parts.iter().map(|part| part.scheme)), [Scheme::Bgv, Scheme::Tfhe]);
     // Integers beside reals are exact too.
     let both = program(&(&n * &n)).output("mean", &n.cast::<f64>().mean(0));
     let plan = small(64).plan(&both).unwrap();
