@@ -293,6 +293,20 @@ impl Reader<'_> {
         Reader { source, checksum, position, left, loader, reserved: 0 }.finish()
     }
 
+    /// Returns what is left of the payload as it is, and the bytes that its seeds are declared to expand to.
+    pub fn rest(&mut self) -> Outcome<(Vec<u8>, u64)> {
+        let mut bytes = Vec::new();
+        while self.left.payload_bytes > 0 {
+            let done = bytes.len();
+            let more = self.left.payload_bytes.min((done * TRUST).max(PIECE_BYTES) as u64);
+            let mut longer = zeroed(&[done + more as usize])?;
+            longer[..done].copy_from_slice(&bytes);
+            bytes = longer;
+            self.payload(&mut bytes[done..])?;
+        }
+        Ok((bytes, std::mem::take(&mut self.left.mask_bytes)))
+    }
+
     /// Passes over what is left of the payload, which still counts towards the checksum.
     pub fn skip_rest(&mut self) -> Outcome {
         let mut skipped = Zeroizing::new([0; SKIPPED_BYTES]);

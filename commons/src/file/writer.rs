@@ -39,17 +39,23 @@ impl Writer<'_> {
 
     /// Writes items, without their count.
     pub fn items<T: Element>(&mut self, items: &[T]) -> Outcome {
-        self.payload_bytes += size_of_val(items) as u64;
+        if cfg!(target_endian = "little") {
+            return self.bytes(bytemuck::cast_slice(items));
+        }
+        items.chunks(PIECE_BYTES / size_of::<T>()).try_for_each(|piece| {
+            let mut swapped = Zeroizing::new(piece.to_vec());
+            swap_if_big_endian(&mut swapped);
+            self.bytes(bytemuck::cast_slice(&swapped))
+        })
+    }
+
+    /// Writes bytes as they are.
+    pub fn bytes(&mut self, bytes: &[u8]) -> Outcome {
+        self.payload_bytes += bytes.len() as u64;
         let Some((sink, checksum)) = &mut self.sink else { return Ok(()) };
-        for mut piece in items.chunks(PIECE_BYTES / size_of::<T>()) {
-            let mut swapped = Zeroizing::new(Vec::new());
-            if cfg!(target_endian = "big") {
-                swapped.extend_from_slice(piece);
-                swap_if_big_endian(&mut swapped);
-                piece = &swapped;
-            }
-            checksum.update(bytemuck::cast_slice(piece));
-            sink.write_all(bytemuck::cast_slice(piece))?;
+        for piece in bytes.chunks(PIECE_BYTES) {
+            checksum.update(piece);
+            sink.write_all(piece)?;
         }
         Ok(())
     }

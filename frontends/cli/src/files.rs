@@ -2,7 +2,8 @@
 
 use crate::error::{Error, about, refusal};
 use compiler::internals::available_memory;
-use pozzolan::prelude::{EncryptedRows, FileError, FileSummary, Load, Loader};
+use inference::PackedRows;
+use pozzolan::prelude::{FileError, FileSummary, Load, Loader};
 use runtime::batches::Team;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -32,7 +33,7 @@ pub(crate) fn check_batches(path: &Path) -> Result<(), Error> {
     let Some(file) = path.metadata().ok().filter(Metadata::is_file) else { return Ok(()) };
     let has_several = FileSummary::of_header(path).is_ok_and(|first| first.bytes < file.len());
     if has_several {
-        for batch in EncryptedRows::load_all(path) {
+        for batch in PackedRows::load_all(path) {
             batch.map_err(|error| about(path, error))?;
         }
     }

@@ -1,6 +1,7 @@
 //! `pozzolan evaluate`, which the model's owner runs.
 
 use super::advice;
+use super::dealt::Dealt;
 use crate::error::{Error, about, refusal, refused};
 use crate::files::{check_batches, read_together, server_plan_loader};
 use crate::machine::Machine;
@@ -8,6 +9,7 @@ use crate::memory::Room;
 use crate::overwrite::{Content, Outputs};
 use crate::report::{Progress, ROWS, count, size};
 use bytesize::ByteSize;
+use inference::PackedRows;
 use pozzolan::need;
 use pozzolan::prelude::*;
 use runtime::batches::{Team, TeamError, Turn, run_batches};
@@ -55,6 +57,8 @@ pub(crate) fn run(options: &Options) -> Result<(), Error> {
             TeamError::NoMpi => refusal(error, "build it with `--features mpi`"),
             other => other.into(),
         })?;
+        let evaluate =
+            if team.size() == 1 { evaluate::<EncryptedRows> } else { evaluate::<PackedRows> };
         match evaluate(options, &team) {
             // Every process has the same error, and the root tells it.
             Err(Error::Team(_)) if !team.is_root() => Ok(()),
@@ -151,7 +155,7 @@ fn stopped(path: &Path, error: RuntimeError) -> Error {
     refusal(error, remedy)
 }
 
-fn evaluate(options: &Options, team: &Team) -> Result<(), Error> {
+fn evaluate<B: Dealt>(options: &Options, team: &Team) -> Result<(), Error> {
     let Options { input, evaluation_key, .. } = options;
     let devices = options.machine.devices();
     let start = Instant::now();
@@ -174,12 +178,13 @@ fn evaluate(options: &Options, team: &Team) -> Result<(), Error> {
         if team.is_root() { input.metadata().map_or(0, |file| file.len()) } else { 0 };
     let batches = team.total(query_bytes as f64 / sizes.input_bytes as f64)?.max(1.0) as usize;
     let width = team.size() * devices.len();
-    // The root also holds the others' queries or replies, which take a few times their files.
+    // A rank holds its packed batches and a copy of each, and the root also holds the others'.
+    let own = if team.size() > 1 { 2 * devices.len() } else { 0 };
     let others = if team.is_root() { width - devices.len() } else { 0 };
-    let besides = 4 * (sizes.input_bytes + sizes.output_bytes) * others as u64;
+    let besides = (sizes.input_bytes + sizes.output_bytes) * (own + others) as u64;
     team.agree(options.check_memory(plan.plan(), besides))?;
 
-    let mut queries = EncryptedRows::load_all(input).peekable();
+    let mut queries = B::load_all(input).peekable();
     // The key takes much longer to load than a query does.
     team.on_root(|| {
         check_batches(input)?;
@@ -248,17 +253,17 @@ struct Answered {
 }
 
 /// Runs every batch and writes the reply. The first device shows its progress, and profiles its first batch.
-fn answer_all(
+fn answer_all<B: Dealt>(
     options: &Options,
     team: &Team,
     workers: &mut [Worker],
-    queries: impl Iterator<Item = Result<EncryptedRows, FileError>>,
+    queries: impl Iterator<Item = Result<B, FileError>>,
     is_one_round: bool,
     progress: &Progress,
 ) -> Result<Answered, Error> {
     let wants_profile = options.profile.is_some() && team.is_root();
     let profile = Mutex::new(None);
-    let answer = |worker: &mut Worker, query: &EncryptedRows, turn: Turn| {
+    let evaluate = |worker: &mut Worker, query: &EncryptedRows, turn: Turn| {
         let report = progress.of_batch(turn.round);
         let mut run_options =
             if is_one_round { RunOptions::new().last() } else { RunOptions::new() };
@@ -277,12 +282,14 @@ fn answer_all(
             });
         reply.map_err(|error| stopped(&options.input, error))
     };
+    let answer = |worker: &mut Worker, query: &B, turn| {
+        query.answer(&options.input, |query| evaluate(worker, query, turn))
+    };
     let queries = queries.map(|query| query.map_err(|error| about(&options.input, error)));
     let mut rows = 0;
     run_batches(team, workers, queries, answer, |replies| {
-        let counted =
-            replies.inspect(|reply| rows += reply.as_ref().map_or(0, EncryptedRows::row_count));
-        EncryptedRows::save_all(&options.output, counted)
+        let counted = replies.inspect(|reply| rows += reply.as_ref().map_or(0, B::row_count));
+        B::save_all(&options.output, counted)
     })?;
     Ok(Answered { rows, profile: profile.into_inner().expect("it has one user") })
 }

@@ -7,6 +7,7 @@ pub(crate) mod choices;
 pub(crate) mod client;
 pub(crate) mod compile;
 mod contract;
+mod dealt;
 pub(crate) mod evaluate;
 pub(crate) mod explain;
 pub(crate) mod inspect;

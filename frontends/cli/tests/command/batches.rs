@@ -1,6 +1,7 @@
 //! The batches of a query or a reply belong together, in their order.
 
 use crate::desk::{Desk, ROOT, assert_near};
+use inference::PackedRows;
 use pozzolan::prelude::{EncryptedRows, FileError, Load, Save};
 use std::path::Path;
 
@@ -145,5 +146,23 @@ fn stored_batches_with_and_without_names_save_unchanged_and_do_not_mix() {
         let [first, second] = [first, second].map(|name| desk.read(name));
         desk.write("mixed", [&first[..first.len() / 2], &second[second.len() / 2..]].concat());
         desk.refuses(&decrypt("mixed"), &["batch 2 belongs to another"]);
+    }
+}
+
+#[test]
+fn packed_batches_pass_through_unchanged_and_open_as_the_others_do() {
+    let desk = two_queries();
+    for name in ["q", "r"] {
+        let path = desk.path().join(name);
+        let opened = PackedRows::load_all(&path).map(|batch| batch?.unpack());
+        let opened = opened.collect::<Result<Vec<_>, _>>().unwrap();
+        assert_eq!(opened, Vec::from_iter(EncryptedRows::load_all(&path).map(Result::unwrap)));
+
+        PackedRows::save_all(&desk.path().join("copy"), opened.iter().map(PackedRows::pack))
+            .unwrap();
+        assert!(desk.read("copy") == desk.read(name));
+        let shuffled = [1, 0, 2].map(|index| PackedRows::pack(&opened[index]));
+        let error = PackedRows::save_all(&desk.path().join("copy"), shuffled).unwrap_err();
+        assert!(error.to_string().contains("batch 2 is where batch 1 belongs"), "{error}");
     }
 }

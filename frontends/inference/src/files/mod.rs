@@ -1,5 +1,6 @@
 //! The payloads of a compiled model's plans and batches, as `docs/files.md` specifies them.
 
+pub(crate) mod packed;
 pub(crate) mod queries;
 pub(crate) mod rows;
 pub(crate) mod sequence;

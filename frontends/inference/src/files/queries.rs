@@ -3,11 +3,11 @@
 use super::rows::{Head, read_is_reply};
 use super::sequence::{BatchReader, BatchWriter};
 use crate::batch::EncryptedRows;
-use commons::file::{self, FileError, Loader, Reader};
+use commons::file::{self, FileError, Loader, Outcome, Reader};
 use commons::fingerprint::Fingerprint;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 impl EncryptedRows {
     /// Writes one or more batches to a file, as they come. It appears whole, or at the first error not at all.
@@ -32,41 +32,14 @@ impl EncryptedRows {
         name: Fingerprint,
         batches: impl IntoIterator<Item = Result<Self, E>>,
     ) -> Result<(), E> {
-        let mut batches = batches.into_iter();
-        // `replace` passes on only a `FileError`, so the caller's own error waits here.
-        let mut failure = None;
-        let mut next = || {
-            batches.next().transpose().map_err(|error| {
-                failure = Some(error);
-                FileError::Empty
-            })
-        };
-        let saved = file::replace(path.as_ref(), false, |file| {
-            let mut writer = BatchWriter::named(name);
-            let mut pending = next()?;
-            Reader::require(pending.is_some(), "it would have no batch")?;
-            while let Some(batch) = pending {
-                pending = next()?;
-                writer.write(batch, pending.is_none(), file)?;
-            }
-            Ok(())
-        });
-        match failure {
-            Some(error) => Err(error),
-            None => Ok(saved?),
-        }
+        let mut writer = BatchWriter::named(name);
+        save_each(path.as_ref(), batches, |batch, is_last, file| writer.write(batch, is_last, file))
     }
 
     /// Reads such a file, a batch at a time. It ends with an error at a batch that is missing, repeated or
     /// out of place, or that belongs to another query or reply.
     pub fn load_all(path: impl AsRef<Path>) -> impl Iterator<Item = Result<Self, FileError>> {
-        let path = path.as_ref().to_owned();
-        let (batches, failure) = match File::open(&path) {
-            Ok(file) => (Some(BatchReader::new(file, Loader::default())), None),
-            Err(error) => (None, Some(Err(error.into()))),
-        };
-        let batches = batches.into_iter().flatten().chain(failure);
-        batches.map(move |batch| batch.map_err(|error| error.at(&path)))
+        load_each(path.as_ref().to_owned(), BatchReader::next)
     }
 
     /// Returns whether a file of batches is a reply, or else a query. Only its first fields are read, so this is
@@ -75,6 +48,49 @@ impl EncryptedRows {
         let path = path.as_ref();
         File::open(path).map_err(FileError::from).and_then(is_reply).map_err(|error| error.at(path))
     }
+}
+
+/// Replaces a file with batches. `write` is told whether its batch is the last.
+pub(super) fn save_each<B, E: From<FileError>>(
+    path: &Path,
+    batches: impl IntoIterator<Item = Result<B, E>>,
+    mut write: impl FnMut(B, bool, &File) -> Outcome,
+) -> Result<(), E> {
+    let mut batches = batches.into_iter();
+    // `replace` passes on only a `FileError`, so the caller's own error waits here.
+    let mut failure = None;
+    let mut next = || {
+        batches.next().transpose().map_err(|error| {
+            failure = Some(error);
+            FileError::Empty
+        })
+    };
+    let saved = file::replace(path, false, |file| {
+        let mut pending = next()?;
+        Reader::require(pending.is_some(), "it would have no batch")?;
+        while let Some(batch) = pending {
+            pending = next()?;
+            write(batch, pending.is_none(), file)?;
+        }
+        Ok(())
+    });
+    match failure {
+        Some(error) => Err(error),
+        None => Ok(saved?),
+    }
+}
+
+/// Returns what `read` makes of each batch of a file, with errors that name the file.
+pub(super) fn load_each<B>(
+    path: PathBuf,
+    read: fn(&mut BatchReader<File>) -> Option<Outcome<B>>,
+) -> impl Iterator<Item = Outcome<B>> {
+    let (mut reader, failure) = match File::open(&path) {
+        Ok(file) => (Some(BatchReader::new(file, Loader::default())), None),
+        Err(error) => (None, Some(Err(error.into()))),
+    };
+    let batches = std::iter::from_fn(move || read(reader.as_mut()?)).chain(failure);
+    batches.map(move |batch| batch.map_err(|error| error.at(&path)))
 }
 
 /// Returns whether a stream of batches is a reply, from its first fields alone.

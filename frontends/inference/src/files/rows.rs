@@ -29,9 +29,15 @@ pub(super) struct Head {
 }
 
 /// A batch as its envelope holds it.
-pub(super) struct Envelope {
+pub(super) struct Envelope<V = EncryptedValues> {
     pub head: Head,
-    pub values: EncryptedValues,
+    pub values: V,
+}
+
+impl Envelope {
+    pub(super) fn into_rows(self) -> EncryptedRows {
+        EncryptedRows { values: self.values, rows: self.head.rows, place: Some(self.head.place) }
+    }
 }
 
 impl Head {
@@ -77,7 +83,7 @@ fn read_name(input: &mut Reader) -> Outcome<Fingerprint> {
     Ok(Fingerprint::from_bytes((high << 64 | low).to_le_bytes()))
 }
 
-impl Stored for Envelope {
+impl<V: Stored> Stored for Envelope<V> {
     const KIND: Kind = Kind::EncryptedRows;
     const WORD: WordType = WordType::U64;
 
@@ -86,16 +92,16 @@ impl Stored for Envelope {
     }
 }
 
-impl Encode for Envelope {
+impl<V: Encode> Encode for Envelope<V> {
     fn encode(&self, output: &mut Writer) -> Outcome {
         self.head.write(output)?;
         self.values.encode(output)
     }
 }
 
-impl Decode for Envelope {
+impl<V: Decode> Decode for Envelope<V> {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        Ok(Self { head: Head::read(input)?, values: EncryptedValues::decode(input)? })
+        Ok(Self { head: Head::read(input)?, values: V::decode(input)? })
     }
 }
 
@@ -120,7 +126,8 @@ impl Encode for EncryptedRows {
 
 impl Decode for EncryptedRows {
     fn decode(input: &mut Reader) -> Outcome<Self> {
-        let Envelope { head: Head { place, is_detached, rows }, values } = Envelope::decode(input)?;
+        let Envelope { head: Head { place, is_detached, rows }, values } =
+            <Envelope>::decode(input)?;
         // What is left of a file that was cut between two batches must not pass for all of it.
         Reader::require(
             is_detached != place.is_whole(),

@@ -2,7 +2,7 @@
 
 use super::rows::{Envelope, Head, read_is_reply};
 use crate::batch::{EncryptedRows, Names, Place};
-use commons::file::{self, FileError, Fingerprints, Loader, Outcome, Reader, Save, Stored};
+use commons::file::{self, Decode, Encode, FileError, Fingerprints, Loader, Outcome, Reader, Save};
 use commons::fingerprint::Fingerprint;
 use std::io::{self, Read, Write};
 
@@ -70,8 +70,20 @@ impl BatchWriter {
         sink: impl Write,
     ) -> Result<(), FileError> {
         let names = Some(Names { query: self.name, file: self.name });
-        let mut place = batch.place.unwrap_or(Place { index: self.sequence.count, is_last, names });
-        self.sequence.admit(batch.fingerprints(), place)?;
+        let place = batch.place.unwrap_or(Place { index: self.sequence.count, is_last, names });
+        let head = Head { place, is_detached: false, rows: batch.rows };
+        self.write_envelope(Envelope { head, values: batch.values }, is_last, sink)
+    }
+
+    /// Writes a batch that has its place, and gives it this file's name unless it has another.
+    pub(super) fn write_envelope(
+        &mut self,
+        mut envelope: Envelope<impl Encode>,
+        is_last: bool,
+        sink: impl Write,
+    ) -> Outcome {
+        let place = &mut envelope.head.place;
+        self.sequence.admit(envelope.values.fingerprints(), *place)?;
         let cause = if is_last { "are missing" } else { "follow, though it is the last" };
         Reader::require(
             place.is_last == is_last,
@@ -82,8 +94,7 @@ impl BatchWriter {
         {
             names.file = self.name;
         }
-        let head = Head { place, is_detached: false, rows: batch.rows };
-        Envelope { head, values: batch.values }.write_to(sink)
+        envelope.write_to(sink)
     }
 }
 
@@ -127,6 +138,15 @@ impl<R: Read> BatchReader<R> {
         })
     }
 
+    /// Reads the next batch, with its ciphertexts as a `V`.
+    pub(super) fn envelope<V: Decode>(&mut self) -> Option<Outcome<Envelope<V>>> {
+        self.advance(|loader, source| {
+            let envelope: Envelope<V> = loader.read_from(source)?;
+            let (fingerprints, place) = (envelope.values.fingerprints(), envelope.head.place);
+            Ok((envelope, fingerprints, place))
+        })
+    }
+
     /// Takes in the next envelope, of which `read` returns something with its fingerprints and its place.
     fn advance<T>(
         &mut self,
@@ -153,11 +173,6 @@ impl<R: Read> Iterator for BatchReader<R> {
     type Item = Result<EncryptedRows, FileError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.advance(|loader, source| {
-            let Envelope { head, values } = loader.read_from(source)?;
-            let fingerprints = values.fingerprints();
-            let batch = EncryptedRows { values, rows: head.rows, place: Some(head.place) };
-            Ok((batch, fingerprints, head.place))
-        })
+        Some(self.envelope()?.map(Envelope::into_rows))
     }
 }
