@@ -8,6 +8,10 @@ use crate::inlined;
 pub(super) use crate::simd::lines::{LANES, Line, Lines, splat};
 
 /// Primes from here up leave lazy sums little room, and take more reductions.
+#[cfg_attr(
+    target_family = "wasm",
+    expect(dead_code, reason = "the portable kernels take every prime as wide")
+)]
 pub(super) const WIDE_PRIME: u64 = 1 << 48;
 
 /// Runs `$body` compiled for an instruction set, with `$m` the [`Lanes`] of a modulus.
@@ -26,6 +30,12 @@ macro_rules! kernel {
             }
             #[cfg(target_arch = "x86_64")]
             ($crate::simd::Isa::Avx2(simd), modulus) => kernel!(@ simd, true, modulus, $m, $body),
+            #[cfg(target_arch = "aarch64")]
+            ($crate::simd::Isa::Neon(simd), modulus) if modulus.0 < $crate::rns::lanes::WIDE_PRIME => {
+                kernel!(@ simd, false, modulus, $m, $body)
+            }
+            #[cfg(target_arch = "aarch64")]
+            ($crate::simd::Isa::Neon(simd), modulus) => kernel!(@ simd, true, modulus, $m, $body),
             ($crate::simd::Isa::Portable, modulus) => {
                 kernel!(@ $crate::simd::Portable, true, modulus, $m, $body)
             }
@@ -116,15 +126,16 @@ impl<S: Lines, const WIDE: bool> Lanes<S, WIDE> {
         /// That is 0.6 p for an `a` that is centred modulo any prime, and never more than 2 p.
         pub(super) fn mul(self, a: Line, b: Line) -> Line {
             let high = self.simd.mul(a, b);
-            let low = self.simd.fused_product_minus(a, b, high);
-            self.add(self.reduce(high), low)
+            // NEON has no `a * b - c`, so this is `-low`.
+            let excess = self.simd.fused_minus_product(high, a, b);
+            self.sub(self.reduce(high), excess)
         }
 
         /// Adds `a * b`.
         pub(super) fn extend(self, sum: &mut LongSum, a: Line, b: Line) {
             let high = self.simd.fused_product_plus(a, b, sum.high);
-            let lost = self.simd.fused_product_minus(a, b, self.sub(high, sum.high));
-            *sum = LongSum { high, low: self.add(sum.low, lost) };
+            let excess = self.simd.fused_minus_product(self.sub(high, sum.high), a, b);
+            *sum = LongSum { high, low: self.sub(sum.low, excess) };
         }
 
         /// Its residue, which is within 2 of centred. Reducing `high` leaves at most 2^50.

@@ -31,9 +31,6 @@ impl Simd for pulp::x86::V3 {
         fn fused_product_plus(self, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
             self.fma._mm256_fmadd_pd(a, b, c)
         }
-        fn fused_product_minus(self, a: __m256d, b: __m256d, c: __m256d) -> __m256d {
-            self.fma._mm256_fmsub_pd(a, b, c)
-        }
         fn fused_minus_product(self, c: __m256d, a: __m256d, b: __m256d) -> __m256d {
             self.fma._mm256_fnmadd_pd(a, b, c)
         }

@@ -27,7 +27,6 @@ impl Simd for pulp::x86::V4 {
         add_product(sum, a, b) = _mm512_fmadd_pd(a, b, sum);
         sub_product(sum, a, b) = _mm512_fnmadd_pd(a, b, sum);
         fused_product_plus(a, b, c) = _mm512_fmadd_pd(a, b, c);
-        fused_product_minus(a, b, c) = _mm512_fmsub_pd(a, b, c);
         fused_minus_product(c, a, b) = _mm512_fnmadd_pd(a, b, c);
     }
 

@@ -24,7 +24,6 @@ pub(crate) trait Lines: Copy {
     fn mul(self, a: Line, b: Line) -> Line;
     /// `a * b + c`, always rounded once.
     fn fused_product_plus(self, a: Line, b: Line, c: Line) -> Line;
-    fn fused_product_minus(self, a: Line, b: Line, c: Line) -> Line;
     fn fused_minus_product(self, c: Line, a: Line, b: Line) -> Line;
     fn round(self, a: Line) -> Line;
     fn prefetch(self, address: *const i8);
@@ -56,7 +55,6 @@ impl<S: Simd> Lines for S {
         sub(a, b);
         mul(a, b);
         fused_product_plus(a, b, c);
-        fused_product_minus(a, b, c);
         fused_minus_product(c, a, b);
         round(a);
     }

@@ -5,6 +5,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 pub(crate) mod lines;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
 use crate::word::ROUNDER;
@@ -22,6 +24,9 @@ pub enum Isa {
     /// AVX-512. Only [`with_simd`](crate::with_simd) and the RNS kernels use more of it than AVX2.
     #[cfg(target_arch = "x86_64")]
     Avx512(pulp::x86::V4),
+    /// Arm's NEON.
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
 }
 
 impl Isa {
@@ -32,6 +37,8 @@ impl Isa {
         let all = all
             .chain(pulp::x86::V3::try_new().map(Self::Avx2))
             .chain(pulp::x86::V4::try_new().map(Self::Avx512));
+        #[cfg(target_arch = "aarch64")]
+        let all = all.chain(pulp::aarch64::Neon::try_new().map(Self::Neon));
         all
     }
 
@@ -69,6 +76,8 @@ macro_rules! with_simd {
             $crate::simd::Isa::Avx512($simd) => $body,
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Isa::Avx2($simd) => $body,
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Isa::Neon($simd) => $body,
             $crate::simd::Isa::Portable => {
                 let $simd = $crate::simd::Portable;
                 $body
@@ -77,7 +86,7 @@ macro_rules! with_simd {
     };
 }
 
-/// Compiles `$body` for the baseline and for AVX2, and runs the copy for `$isa`.
+/// Compiles `$body` for the baseline and for AVX2 or NEON, and runs the copy for `$isa`.
 ///
 /// Only code inlined into the body is compiled for that set, so everything it calls must be
 /// `#[inline(always)]`. A function left out of line stays correct, and is up to 60 times slower.
@@ -87,6 +96,8 @@ macro_rules! dispatch {
         match $isa {
             #[cfg(target_arch = "x86_64")]
             isa if let Some(token) = isa.avx2() => $crate::dispatch!(@ token, $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Isa::Neon(token) => $crate::dispatch!(@ token, $simd, $body),
             _ => $crate::dispatch!(@ $crate::simd::Portable, $simd, $body),
         }
     };
@@ -144,9 +155,6 @@ pub trait Simd: Copy {
     fn sub_product(self, sum: Self::Vector, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// `a * b + c`, always rounded once.
     fn fused_product_plus(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
-    /// `a * b - c`, always rounded once.
-    fn fused_product_minus(self, a: Self::Vector, b: Self::Vector, c: Self::Vector)
-    -> Self::Vector;
     /// `c - a * b`, always rounded once.
     fn fused_minus_product(self, c: Self::Vector, a: Self::Vector, b: Self::Vector)
     -> Self::Vector;

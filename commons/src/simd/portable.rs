@@ -40,9 +40,6 @@ impl Simd for Portable {
         fn fused_product_plus(self, a: [f64; 4], b: [f64; 4], c: [f64; 4]) -> [f64; 4] {
             lanes!(i => a[i].mul_add(b[i], c[i]))
         }
-        fn fused_product_minus(self, a: [f64; 4], b: [f64; 4], c: [f64; 4]) -> [f64; 4] {
-            lanes!(i => a[i].mul_add(b[i], -c[i]))
-        }
         fn fused_minus_product(self, c: [f64; 4], a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
             lanes!(i => (-a[i]).mul_add(b[i], c[i]))
         }
