@@ -1,6 +1,7 @@
 //! Allocation that fails with an error, and page-backed storage for keys.
 
 use bytemuck::Pod;
+#[cfg(not(target_family = "wasm"))]
 use memmap2::MmapMut;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -73,6 +74,36 @@ fn prefer_huge_pages<T>(items: &mut [T]) {
     if length > 0 {
         // SAFETY: the range is within `items`, and this advice changes neither contents nor access.
         unsafe { libc::madvise(start.wrapping_add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+/// WebAssembly maps no memory, so cache lines on the heap stand in for pages.
+#[cfg(target_family = "wasm")]
+struct MmapMut {
+    lines: Box<[crate::simd::lines::Line]>,
+    bytes: usize,
+}
+
+#[cfg(target_family = "wasm")]
+impl MmapMut {
+    fn map_anon(bytes: usize) -> Result<Self, ()> {
+        Ok(Self { lines: bytemuck::try_zeroed_slice_box(bytes.div_ceil(64))?, bytes })
+    }
+}
+
+#[cfg(target_family = "wasm")]
+impl Deref for MmapMut {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.lines)[..self.bytes]
+    }
+}
+
+#[cfg(target_family = "wasm")]
+impl DerefMut for MmapMut {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.bytes]
     }
 }
 

@@ -142,7 +142,7 @@ impl Pool {
     /// The latest spare, which is the likeliest to be in a cache, or else new memory.
     pub(super) fn take(&self) -> Result<Block, MemoryError> {
         let mut spares = lock(&self.spares);
-        if spares.is_empty() && self.size >= PAGED_SIZE {
+        if spares.is_empty() && self.size >= PAGED_SIZE && cfg!(not(target_family = "wasm")) {
             spares.extend(Block::paged(self.size / LANES)?);
         }
         spares.pop().map_or_else(|| Block::new(self.size / LANES), Ok)

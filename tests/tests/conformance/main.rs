@@ -9,6 +9,7 @@ mod parties;
 mod programs;
 mod rlwe;
 mod runtime;
+mod webassembly;
 
 /// The code of `docs/writing-a-backend.md`.
 #[allow(unreachable_pub)]
