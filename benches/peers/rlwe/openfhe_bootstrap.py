@@ -1,16 +1,12 @@
-"""Times OpenFHE's bootstrap of 32,768 slots at N = 2^16, for one kind of secret.
-
-Its time is not comparable with ours: docs/benchmarks.md lists how the settings and the timing differ.
-"""
+"""Times OpenFHE's slim bootstrap of 32,768 reals at N = 2^16, warm, for one kind of secret."""
 
 import json
 import math
 import resource
 import sys
-import time
 
 import openfhe
-from workload import Workload
+from workload import Workload, minimum_ms
 
 # Its example's scales. They leave 5 levels, and three for each transform.
 LEVELS, BUDGET, FIRST_BITS, SCALE_BITS = 5, [3, 3], 60, 59
@@ -29,19 +25,18 @@ def main(secret: openfhe.SecretKeyDist) -> None:
     context = openfhe.GenCryptoContext(parameters)
     for feature in (openfhe.PKE, openfhe.KEYSWITCH, openfhe.LEVELEDSHE, openfhe.ADVANCEDSHE, openfhe.FHE):
         context.Enable(feature)
-    context.EvalBootstrapSetup(BUDGET, [0, 0], slots)
+    context.EvalBootstrapSetup(BUDGET, [0, 0], slots, BTSlotsEncoding=True)
     keys = context.KeyGen()
     context.EvalMultKeyGen(keys.secretKey)
     context.EvalBootstrapKeyGen(keys.secretKey, slots)
     values = workload.values()
-    low = context.Encrypt(keys.publicKey, context.MakeCKKSPackedPlaintext(values, 1, depth - 1))
-    start = time.perf_counter()
+    low = context.Encrypt(keys.publicKey, context.MakeCKKSPackedPlaintext(values, 1, depth - 1 - BUDGET[1]))
     high = context.EvalBootstrap(low)
-    ms = (time.perf_counter() - start) * 1e3
+    ms = minimum_ms(lambda: context.EvalBootstrap(low))
     found = context.Decrypt(high, keys.secretKey).GetRealPackedValue()
     bits = -math.log2(max(abs(a - b) for a, b in zip(found, values, strict=True)))
     assert bits > 5, bits
-    levels = depth - high.GetLevel() - (high.GetNoiseScaleDeg() - 1)
+    levels = depth - high.GetLevel() - (high.GetNoiseScaleDeg() - 1) - BUDGET[1]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(json.dumps({"ms": ms, "levels": levels, "precision_bits": bits, "peak_gib": peak}))
 

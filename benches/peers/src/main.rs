@@ -40,6 +40,11 @@ struct Row {
 fn main() -> Outcome {
     let Arguments { rounds, adult, prefixes } = Arguments::parse();
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    // Any thread that the peer starts inherits the core.
+    let core = core_affinity::get_core_ids().and_then(|mut cores| cores.pop());
+    if !one_thread.install(|| core.is_some_and(core_affinity::set_for_current)) {
+        return Err("the peer could not be held to one core".into());
+    }
     if let Some(file) = adult {
         return one_thread.install(|| queries::adult(&file));
     }

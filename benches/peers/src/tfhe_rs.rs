@@ -2,22 +2,38 @@
 
 use crate::{Outcome, Workload};
 use std::time::{Duration, Instant};
+use tfhe::shortint::atomic_pattern::AtomicPatternServerKey;
 use tfhe::shortint::parameters::{
     PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128, PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128,
-    ShortintParameterSet,
+    ShortintParameterSet, current_params,
 };
+use tfhe::shortint::server_key::ShortintBootstrappingKey;
 use tfhe::shortint::{Ciphertext, ClientKey, ServerKey};
 
 pub const WORKLOADS: &[Workload] = &[
-    ("tfhe.lookup", || faster_set(|set| lookups(set, 1))),
-    ("tfhe.lookup_batch", || faster_set(|set| lookups(set, 64))),
-    ("tfhe.lookup_paired", || faster_set(|set| lookups(set, 64))),
-    ("tfhe.keygen", || faster_set(keygen)),
+    ("tfhe.lookup", || fastest(all_sets(), |set| lookups(set, 1))),
+    ("tfhe.lookup_batch", || fastest(all_sets(), |set| lookups(set, 64))),
+    ("tfhe.lookup_paired", || fastest(all_sets(), |set| lookups(set, 64))),
+    ("tfhe.keygen", || fastest(sets(), keygen)),
 ];
 
-fn faster_set(time: impl Fn(ShortintParameterSet) -> Outcome<f64>) -> Outcome<f64> {
-    let [default, ks32] = sets().map(time);
-    Ok(default?.min(ks32?))
+fn fastest(
+    sets: impl IntoIterator<Item = ShortintParameterSet>,
+    time: impl Fn(ShortintParameterSet) -> Outcome<f64>,
+) -> Outcome<f64> {
+    let times = sets.into_iter().map(time).collect::<Outcome<Vec<_>>>()?;
+    eprintln!("tfhe-rs, for each set: {times:.2?}");
+    Ok(times.into_iter().fold(f64::MAX, f64::min))
+}
+
+/// The classic sets, and then those that take two, three and four bits of the key at a time. All fail once in 2^128 lookups.
+fn all_sets() -> impl Iterator<Item = ShortintParameterSet> {
+    let multi_bit = [
+        current_params::V1_8_PARAM_MULTI_BIT_GROUP_2_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+        current_params::V1_8_PARAM_MULTI_BIT_GROUP_3_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+        current_params::V1_8_PARAM_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
+    ];
+    sets().into_iter().chain(multi_bit.map(Into::into))
 }
 
 /// The default set, and its twin with a 32-bit keyswitch.
@@ -34,7 +50,13 @@ pub fn function(value: u64) -> u64 {
 
 fn keys(set: ShortintParameterSet) -> (ClientKey, ServerKey) {
     let client = ClientKey::new(set);
-    let server = ServerKey::new(&client);
+    let mut server = ServerKey::new(&client);
+    // A multi-bit bootstrap starts threads of its own, which share our one core. It cannot do with none.
+    if let AtomicPatternServerKey::Standard(key) = &mut server.atomic_pattern
+        && let ShortintBootstrappingKey::MultiBit { thread_count, .. } = &mut key.bootstrapping_key
+    {
+        thread_count.0 = 1;
+    }
     (client, server)
 }
 

@@ -1,41 +1,74 @@
-//! The CKKS bootstraps: a refresh of a full vector at the preset `ckks16`, with its keys on the device.
+//! The CKKS bootstraps: a refresh of a full vector with its keys on the device.
 
 use super::workload::{Measurement, Workload, compare, failed, minimum_time};
 use crate::error::Error;
 use indicatif::ProgressBar;
 use pozzolan::prelude::*;
+use std::f64::consts::FRAC_1_SQRT_2;
 
 pub(super) const WORKLOADS: &[Workload] = &[
     Workload {
         name: "ckks16.bootstrap",
         about: "refresh 32,768 reals (long)",
         long: true,
-        run: |device| run(device, 1 << 15),
+        run: |device| reals(device, 1 << 15),
     },
     Workload {
         name: "ckks16.bootstrap_sparse",
         about: "refresh 256 reals (long)",
         long: true,
-        run: |device| run(device, 1 << 8),
+        run: |device| reals(device, 1 << 8),
+    },
+    Workload {
+        name: "ckks16.bootstrap_complex",
+        about: "refresh 32,768 complex numbers to 24 bits (long)",
+        long: true,
+        run: complex,
     },
 ];
 
-fn run(device: Device, len: usize) -> Result<Measurement, Error> {
-    let client = VectorClientKey::generate(&RlweParameters::preset("ckks16").map_err(failed)?)?;
+/// Returns numbers that are evenly spread from -1 to 1, with both ends.
+fn spread(len: usize) -> Vec<f64> {
+    let inner = (2..len).map(|slot| 2.0 * ((slot * slot) as f64 * 2f64.sqrt()).fract() - 1.0);
+    inner.chain([-1.0, 1.0]).collect()
+}
+
+fn reals(device: Device, len: usize) -> Result<Measurement, Error> {
+    let parameters = RlweParameters::preset("ckks16").map_err(failed)?;
+    run(device, &parameters, &spread(len), (-1.0..=1.0).into(), <[f64]>::to_vec)
+}
+
+/// A bound of 20 bits is the least whose measured error is under 2^-24.
+fn complex(device: Device) -> Result<Measurement, Error> {
+    let parameters = RlweParameters::bootstrapping(11, 20).map_err(failed)?;
+    let parts = spread(1 << 16);
+    let point = |&[re, im]: &[f64; 2]| Complex64::new(re, im) * FRAC_1_SQRT_2;
+    let values = Vec::from_iter(parts.as_chunks().0.iter().map(point));
+    let parts = |values: &[Complex64]| values.iter().flat_map(|z| [z.re, z.im]).collect();
+    run(device, &parameters, &values, RlweRange::Complex { radius: 1.0 }, parts)
+}
+
+/// Times the refresh of some values, and measures the error in their real `parts`.
+fn run<T: Element + Approximate>(
+    device: Device,
+    parameters: &RlweParameters,
+    values: &[T],
+    range: RlweRange,
+    parts: fn(&[T]) -> Vec<f64>,
+) -> Result<Measurement, Error> {
+    let client = VectorClientKey::generate(parameters)?;
+    let plan = client.plan_evaluation_key(&[VectorUse::Bootstrap(values.len())])?;
+    let sizes = [("key_file_bytes", plan.file_bytes()), ("key_memory_bytes", plan.memory_bytes())];
     let bar = ProgressBar::no_length();
-    let key =
-        client.plan_evaluation_key(&[VectorUse::Bootstrap(len)])?.generate(|done, total| {
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-        })?;
+    let key = plan.generate(|done, total| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    })?;
     bar.finish_and_clear();
     let server = device.vector_evaluator(&key)?;
     drop(key);
 
-    // Evenly spread, and with both ends.
-    let spread = (2..len).map(|slot| 2.0 * ((slot * slot) as f64 * 2f64.sqrt()).fract() - 1.0);
-    let values = Vec::from_iter(spread.chain([-1.0, 1.0]));
-    let input = client.encrypt(&values, -1.0..=1.0)?;
+    let input = client.encrypt(values, range)?;
     let refresh = || {
         let output = server.upload(&input)?.refresh();
         server.synchronize()?;
@@ -44,7 +77,7 @@ fn run(device: Device, len: usize) -> Result<Measurement, Error> {
     let mut figures = Vec::new();
     let measurement = minimum_time(refresh, |output| {
         let found = client.decrypt_private(&output.download()?)?;
-        let error = compare(&found, &values, found.error_bound())?;
+        let error = compare(&parts(&found), &parts(values), found.error_bound())?;
         figures = vec![
             ("levels", output.level()? as f64),
             ("precision_bits", -error.log2()),
@@ -52,5 +85,6 @@ fn run(device: Device, len: usize) -> Result<Measurement, Error> {
         ];
         Ok(())
     })?;
+    figures.extend(sizes.map(|(name, bytes)| (name, bytes as f64)));
     Ok(Measurement { figures, ..measurement })
 }
