@@ -25,6 +25,33 @@ jobs:
           path: target/debug/onnx-failures
           if-no-files-found: ignore
 
+  arm:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04-arm, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: tests/arm/run.sh
+
+  # Windows cannot save a secret key, so the library and the command are only compiled there.
+  windows:
+    runs-on: windows-2025
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo check --locked -p pozzolan -p pozzolan-cli
+
+  webassembly:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install && rustup target add wasm32-unknown-unknown
+      - run: tests/wasm/run.sh
+
   dependencies:
     runs-on: ubuntu-24.04
     steps:

@@ -10,6 +10,8 @@ if [[ $(uname -m) != aarch64 && $(uname -m) != arm64 ]]; then
     export CARGO_BUILD_TARGET=aarch64-unknown-linux-gnu
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu'
+    # These two call the compiler for the host.
+    set -- --skip compiler:: "$@"
 fi
 cargo test --locked --no-fail-fast -p pozzolan-commons -p pozzolan-backend-default -p pozzolan-tests \
     --lib --test conformance --test pinned -- "$@"

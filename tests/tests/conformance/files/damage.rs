@@ -91,7 +91,7 @@ fn length_offsets(bytes: &[u8]) -> Vec<usize> {
         290 => [&ring(104)[..], &[248, 256, 264]].concat(),
         // The interface of a plan or a client key starts with a count and one part's fingerprints.
         304 | 305 | 309 if word(bytes, 72) == 0 => vec![72, 120, 128, 136, 208],
-        304 | 305 | 309 | 320 | 321 | 336 => [&[72], &ring(112)[..3]].concat(),
+        304 | 305 | 309 | 311 | 320 | 321 | 336 => [&[72], &ring(112)[..3]].concat(),
         306 | 354 => vec![72],
         352 | 353 => vec![72, 88],
         307 => vec![80, 88],

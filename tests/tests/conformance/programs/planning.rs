@@ -26,7 +26,7 @@ fn the_scheme_follows_from_types_and_operations() {
     let parts = told(Planner::new(), &(&n * 3).gt(5)).parts;
     assert_eq!(Vec::from_iter(parts.iter().map(|part| part.scheme)), [Scheme::Bgv, Scheme::Tfhe]);
     // Integers beside reals are exact too.
-    let both = program(&(&n * &n)).output("mean", &n.cast::<f64>().mean(0));
+    let both = program(&(&n * &n)).output("real", &(n.cast::<f64>() * 0.5));
     let plan = small(64).plan(&both).unwrap();
     assert_eq!(plan.explain().scheme, Scheme::Ckks);
     assert_eq!(
@@ -34,20 +34,19 @@ fn the_scheme_follows_from_types_and_operations() {
         [0, 49, 9801, 10_000]
     );
 
-    let line = line!();
     let real = Tensor::encrypted("x", &[4], 0.0..=1.0);
-    let conflict = program(&(real + n.gt(5).cast::<f64>())).plan();
-    let [input, comparison] = [1, 2].map(|after| format!("planning.rs:{}", line + after));
+    let line = format!("planning.rs:{}", line!() + 1);
+    let conflict = program(&(real + (&n * 3).gt(5).cast::<f64>())).plan();
+    assert_refused(conflict, &["the sum at", &line, "CKKS", "the comparison at", "TFHE"]);
     assert_refused(
-        conflict,
-        &["the input at", &input, "CKKS", "the comparison at", &comparison, "TFHE"],
-    );
-    assert_refused(
-        Planner::new().scheme(Scheme::Bgv).plan(&program(&n.max(3))),
+        Planner::new().scheme(Scheme::Bgv).plan(&program(&(&n * 3).max(3))),
         &["maximum", "cannot run on BGV"],
     );
     let lacking = Planner::new().cost_model(CostModel::default().without(Operator::Compare));
-    assert_refused(lacking.plan(&program(&n.gt(5))), &["comparison", "cannot run"]);
+    assert_refused(
+        lacking.scheme(Scheme::Tfhe).plan(&program(&n.gt(5))),
+        &["comparison", "cannot run"],
+    );
 }
 
 #[test]
