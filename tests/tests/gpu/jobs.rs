@@ -81,7 +81,11 @@ fn a_graph_has_clear_inputs_as_constants_and_never_has_tfhe() {
     let mut product = worker(&x * &x * &n);
     let found = [(2, 3), (4, 3), (4, 5), (1, 3)].map(|(x, n)| product(values(x, n)).unwrap());
     assert_eq!(found, [[12, 2], [48, 4], [80, 4], [3, 1]]);
-    assert_refused(worker(x.gt(&n))(values(1, 2)), &["cannot be captured"]);
+    // An input is compared on BGV, and a product on TFHE.
+    let mut above = worker(x.gt(&n));
+    let found = [(1, 2), (5, 2), (5, 7)].map(|(x, n)| above(values(x, n)).unwrap());
+    assert_eq!(found, [[0, 1], [1, 5], [0, 5]]);
+    assert_refused(worker((&x * &x).gt(&n))(values(1, 2)), &["cannot be captured"]);
 }
 
 #[test]
