@@ -2,7 +2,7 @@
 
 use crate::error::{Error, about, refusal};
 use compiler::internals::available_memory;
-use inference::PackedRows;
+use inference::BatchReader;
 use pozzolan::prelude::{FileError, FileSummary, Load, Loader};
 use runtime::batches::Team;
 use std::fs::{File, Metadata};
@@ -33,7 +33,8 @@ pub(crate) fn check_batches(path: &Path) -> Result<(), Error> {
     let Some(file) = path.metadata().ok().filter(Metadata::is_file) else { return Ok(()) };
     let has_several = FileSummary::of_header(path).is_ok_and(|first| first.bytes < file.len());
     if has_several {
-        for batch in PackedRows::load_all(path) {
+        let source = File::open(path).map_err(|error| about(path, error.into()))?;
+        for batch in BatchReader::new(source, Loader::default()).outlines() {
             batch.map_err(|error| about(path, error))?;
         }
     }
