@@ -119,6 +119,12 @@ impl<'a, R> Lift<'a, R> {
         Self { limb, terms, weights, factor: 1.0, addend: None }
     }
 
+    /// The same lift, of the coefficients that [`Ring::combine`] has left in the row that it is to be computed in.
+    #[must_use]
+    pub fn in_place(&self) -> Self {
+        Self { terms: &[], weights: Vec::new(), ..*self }
+    }
+
     /// The polynomial whose terms have weights `1, 2^bits, 2^(2 bits), ...`, as a row of `limb`.
     pub fn of_chunks(ring: &Ring, bits: u32, terms: &'a [R], limb: usize) -> Self {
         let p = ring.modulus(limb);

@@ -7,8 +7,11 @@
 //! All that the schemes do comes down to the four kinds of job in [`jobs`]. Each job has exactly
 //! one right result, so backends agree bit for bit however they compute it.
 
+mod conversion;
 pub mod jobs;
+mod key_product;
 mod lanes;
+mod lookahead;
 mod modulus;
 mod ntt;
 mod order;
@@ -21,6 +24,7 @@ mod sums;
 mod tests;
 mod transforms;
 
+pub use key_product::{DIGITS_AT_ONCE, KeyDigit};
 pub use modulus::Modulus;
 pub use ntt::twiddles;
 pub use order::{Automorphism, compact_index, position};
@@ -34,3 +38,9 @@ pub const MAX_PRIME_BITS: u32 = 50;
 pub const MIN_SIZE: usize = 64;
 /// The most for which their floating-point bounds hold.
 pub const MAX_SIZE: usize = 1 << 17;
+
+/// Cuts items into the fewest chunks of at most `most`, and makes the longest as short as it can be.
+pub fn even_chunks<T>(items: &[T], most: usize) -> std::slice::Chunks<'_, T> {
+    let len = items.len().max(1);
+    items.chunks(len.div_ceil(len.div_ceil(most)))
+}

@@ -6,11 +6,13 @@
 //! their shuffles are never undone.
 
 use super::Modulus;
-use super::lanes::{LANES, Lanes, Line, Lines, splat};
+use super::lanes::{Factor, LANES, Lanes, Line, Lines, Multiplier, always, splat};
+use super::lookahead::Lookahead;
 use super::order::bit_reverse;
 use crate::inlined;
 use bytemuck::cast;
 use std::array::from_fn;
+use std::iter::zip;
 
 /// Lines in a leaf.
 pub(super) const LEAF: usize = 128;
@@ -50,20 +52,6 @@ impl Table {
             last: (size / 4..size / 2).step_by(LANES).map(lanes).collect(),
         }
     }
-
-    inlined! {
-        fn broadcast(&self, node: usize) -> [Line; 3] {
-            let [u, v, w] = self.upper[node];
-            [splat(u), splat(v), splat(w)]
-        }
-
-        /// The twiddles of `node` in the low halves, and of the next node in the high halves.
-        fn broadcast_two(&self, node: usize) -> [Line; 3] {
-            let [u, v, w] = self.upper[node];
-            let [x, y, z] = self.upper[node + 1];
-            cast([[u; 4], [x; 4], [v; 4], [y; 4], [w; 4], [z; 4]])
-        }
-    }
 }
 
 /// The tables of one prime.
@@ -85,6 +73,11 @@ impl Ntt {
         Self { forward, inverse }
     }
 
+    /// Returns where the forward twiddles of the last pass on the leaf at `start` are, if there is such a leaf.
+    pub(super) fn last_twiddles(&self, start: usize) -> *const Line {
+        self.forward.last.as_ptr().wrapping_add(start / 4).cast()
+    }
+
     /// The value of `X^(N/2)` at `psi`.
     pub(super) fn imaginary_unit(&self) -> f64 {
         self.forward.upper[1][0]
@@ -98,7 +91,7 @@ impl Ntt {
             work: &mut [Line],
             source: impl Fn(usize, &Line) -> Line,
         ) {
-            let w = self.forward.broadcast(1);
+            let w = factors(m, self.forward.upper[1]);
             let len = work.len();
             let (low, high) = work.split_at_mut(len / 2);
             if is_odd(len) {
@@ -116,30 +109,43 @@ impl Ntt {
             }
         }
 
-        /// The other passes, as far as the leaf at `start` needs them, after those before it.
-        /// `sink(g, values, lines)` gets each group of four lines of its values, and their place in
-        /// `work`. Their size is at most 2^52.5, or 2^52 for a wide prime.
+        /// The passes on nodes larger than a leaf, as far as the leaf at `start` needs them after the leaves before it.
+        pub(super) fn descend<S: Lines, const WIDE: bool>(
+            &self,
+            m: Lanes<S, WIDE>,
+            work: &mut [Line],
+            start: usize,
+        ) {
+            for size in block_sizes(top_size(work.len())).rev() {
+                if size > LEAF && start & (size - 1) == 0 {
+                    pass::<S, WIDE, true>(m, &self.forward, work, start, size, always!(|| ()));
+                }
+            }
+        }
+
+        /// The passes within the leaf at `start`, during which a leaf of each row of the lookahead is fetched. The values
+        /// have a size of at most 2^52.5, or 2^52 for a wide prime.
         pub(super) fn finish<S: Lines, const WIDE: bool>(
             &self,
             m: Lanes<S, WIDE>,
             work: &mut [Line],
             start: usize,
-            mut sink: impl FnMut(usize, [Line; 4], &mut [Line; 4]),
+            mut lookahead: Lookahead,
         ) {
             let table = &self.forward;
             let len = work.len();
-            let top = if is_odd(len) { len / 2 } else { len / 4 };
-            for size in block_sizes(top).rev().filter(|size| start & (size - 1) == 0) {
-                pass::<S, WIDE, true>(m, table, work, start, size);
+            for size in block_sizes(top_size(len).min(LEAF)).rev() {
+                pass::<S, WIDE, true>(m, table, work, start, size, always!(|| lookahead.step(m.simd)));
             }
             let groups = work[start..start + LEAF.min(len)].as_chunks_mut::<4>().0;
-            for (x, group) in groups.iter_mut().zip(start / 4..) {
+            for (x, w) in zip(&mut *groups, table.upper[(len + start) / 2..].as_chunks().0) {
+                lookahead.step(m.simd);
                 let [a, b] = m.simd.interleave(x[0], x[2]);
                 let [c, d] = m.simd.interleave(x[1], x[3]);
-                *x = split(m, [a, b, c, d], table.broadcast_two(len / 2 + 2 * group));
+                *x = m.simd.transpose(split(m, [a, b, c, d], halves(w)));
             }
-            for ((x, w), group) in groups.iter_mut().zip(&table.last[start / 4..]).zip(start / 4..) {
-                sink(group, split(m, m.simd.transpose(*x), *w), x);
+            for (x, w) in zip(groups, &table.last[start / 4..]) {
+                *x = split(m, *x, *w);
             }
         }
 
@@ -162,17 +168,16 @@ impl Ntt {
                     prefetch(m, x);
                     *x = m.simd.transpose(merge(m, *input, *w));
                 }
-                for (x, group) in groups.iter_mut().zip(start / 4..) {
-                    let w = table.broadcast_two(len / 2 + 2 * group);
-                    let [a, b, c, d] = merge(m, *x, w);
+                for (x, w) in zip(groups, table.upper[(len + start) / 2..].as_chunks().0) {
+                    let [a, b, c, d] = merge(m, *x, halves(w));
                     ([x[0], x[2]], [x[1], x[3]]) = (m.simd.interleave(a, b), m.simd.interleave(c, d));
                 }
                 for size in block_sizes(len).filter(|size| end & (size - 1) == 0) {
-                    pass::<S, WIDE, false>(m, table, out, end - size.max(leaf), size);
+                    pass::<S, WIDE, false>(m, table, out, end - size.max(leaf), size, always!(|| ()));
                 }
             }
             if is_odd(len) {
-                let w = table.broadcast(1)[0];
+                let w = factors(m, table.upper[1])[0];
                 let (low, high) = out.split_at_mut(len / 2);
                 for (a, b) in low.iter_mut().zip(high) {
                     let (sum, difference) = m.add_sub(*a, *b);
@@ -191,6 +196,21 @@ inlined! {
         }
     }
 
+    /// Returns the lines in each node that the outermost pass leaves.
+    fn top_size(lines: usize) -> usize {
+        if is_odd(lines) { lines / 2 } else { lines / 4 }
+    }
+
+    /// Returns a node's twiddles, each in every lane.
+    fn factors<S: Lines, const WIDE: bool>(m: Lanes<S, WIDE>, [u, v, w]: [f64; 3]) -> [Factor<Line>; 3] {
+        [m.factor(u), m.factor(v), m.factor(w)]
+    }
+
+    /// Returns the twiddles of one node in the low halves, and of the next node in the high halves.
+    fn halves(&[[u, v, w], [x, y, z]]: &[[f64; 3]; 2]) -> [Line; 3] {
+        cast([[u; 4], [x; 4], [v; 4], [y; 4], [w; 4], [z; 4]])
+    }
+
     /// The sizes in lines, 8, 32, 128 and so on up to `limit`, of the nodes that [`pass`] handles.
     fn block_sizes(limit: usize) -> impl DoubleEndedIterator<Item = usize> {
         (1..limit.ilog2().div_ceil(2)).map(|k| 2 << (2 * k))
@@ -203,17 +223,22 @@ inlined! {
         data: &mut [Line],
         start: usize,
         size: usize,
+        mut for_each_group: impl FnMut(),
     ) {
         let first_node = (data.len() + start) >> size.ilog2();
         let span = size.max(LEAF).min(data.len());
         for (block, node) in data[start..][..span].chunks_exact_mut(size).zip(first_node..) {
-            let w = table.broadcast(node);
+            let [u, v, w] = table.upper[node];
+            // A merge also reduces, and has no registers left for the ratios.
+            let backward = [splat(u), splat(v), splat(w)];
+            let forward = factors(m, [u, v, w]);
             let (low, high) = block.split_at_mut(size / 2);
             let (a, b) = low.split_at_mut(size / 4);
             let (c, d) = high.split_at_mut(size / 4);
             for (((a, b), c), d) in a.iter_mut().zip(b).zip(c).zip(d) {
+                for_each_group();
                 let x = [*a, *b, *c, *d];
-                [*a, *b, *c, *d] = if FORWARD { split(m, x, w) } else { merge(m, x, w) };
+                [*a, *b, *c, *d] = if FORWARD { split(m, x, forward) } else { merge(m, x, backward) };
             }
         }
     }
@@ -221,7 +246,7 @@ inlined! {
     /// Two Cooley-Tukey levels. One takes a size `s` to `s + p (1/2 + 1.5 s / 2^53)`, so below 2^48
     /// all 17 take 2^50 to less than 2^52.5, unreduced. For a wide prime, with inputs up to 2^52 and
     /// `a` reduced, the middle values are at most 5.25 * 2^50 and the outputs 3.25 * 2^50.
-    fn split<S: Lines, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [Line; 3]) -> [Line; 4] {
+    fn split<S: Lines, const WIDE: bool>(m: Lanes<S, WIDE>, [a, b, c, d]: [Line; 4], w: [impl Multiplier<Line>; 3]) -> [Line; 4] {
         let a = m.trim(a);
         let (b, d) = m.add_sub(b, m.mul(d, w[0]));
         let (a, c) = m.add_sub(a, m.mul(c, w[0]));

@@ -1,10 +1,12 @@
 //! A polynomial size, its moduli, and what is kept for them.
 
-use super::ntt::Ntt;
+use super::lanes::LANES;
+use super::ntt::{LEAF, Ntt};
 use super::pool::{Hoard, PAGED_SIZE, Pool};
 use super::{Buffer, Modulus, compact_index};
 use crate::memory::MemoryError;
 use std::iter::zip;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// Spare rows for each modulus: enough for the temporaries of a bootstrap.
@@ -120,6 +122,12 @@ impl Ring {
         let unit = self.ntt(limb).imaginary_unit();
         row.copy_from_slice(&[unit, -unit]);
         Ok(row)
+    }
+
+    /// Returns the lines of each leaf, which is as much of a row as the kernels keep in L1.
+    pub(super) fn leaves(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let len = LEAF.min(self.size() / LANES);
+        (0..self.size() / LANES).step_by(len).map(move |start| start..start + len)
     }
 
     pub(super) fn ntt(&self, limb: usize) -> &Ntt {

@@ -1,8 +1,8 @@
-//! The jobs that need no transform, on host rows. None branches on a residue, or indexes by one.
+//! Sums and automorphisms, on host rows. None branches on a residue, or indexes by one.
 
-use super::jobs::{Decomposition, Lift, Sum, Term};
+use super::jobs::{Sum, Term};
 use super::lanes::{LANES, LONG_SUM, Lanes, Line, Lines, LongSum, always, kernel, splat};
-use super::ntt::{LEAF, prefetch};
+use super::ntt::prefetch;
 use super::{Automorphism, Buffer, Modulus, Ring, Row, compact_index};
 use crate::inlined;
 use crate::simd::Isa;
@@ -24,7 +24,7 @@ enum Product<'a> {
     Pairs(&'a [[Line; 4]], &'a [[[f64; 2]; LANES]]),
 }
 
-pub(super) fn groups(row: &Buffer) -> &[[Line; 4]] {
+fn groups(row: &Buffer) -> &[[Line; 4]] {
     row.lines.as_chunks().0
 }
 
@@ -110,7 +110,7 @@ fn add_products(
                             (left[g], [m.simd.gather(&right[g >> shrink], positions); 4])
                         }
                         Product::Pairs(left, right) => {
-                            let [mut even, mut odd] = [splat(0.0); 2];
+                            let [mut even, mut odd] = [splat::<Line>(0.0); 2];
                             for (lane, &pair) in right[g].iter().enumerate() {
                                 [even.0[lane], odd.0[lane]] = pair;
                             }
@@ -179,7 +179,7 @@ impl<'a> Plan<'a> {
                 };
                 let centre = (index + 1) % m.room() == 0 || index + 1 == others.len();
                 let how = ((index == 0).then_some(constant), centre);
-                let by = splat(*factor);
+                let by = m.factor(*factor);
                 match (right.map(|_| &left.lines[start..][..len]), *factor == 1.0) {
                     (None, true) => accumulate(m, out, how, always!(|j| b[j])),
                     (None, false) => accumulate(m, out, how, always!(|j| m.mul(b[j], by))),
@@ -198,85 +198,15 @@ impl<'a> Plan<'a> {
 impl Ring {
     /// Computes a sum.
     pub fn sum(&self, isa: Isa, job: &Sum<Row>, output: &mut Buffer) {
-        let mut plan = Plan::new(self, job);
-        for (out, start) in zip(output.lines.chunks_mut(LEAF), (0..).step_by(LEAF)) {
-            plan.leaf(isa, out, start);
-        }
+        self.sums(isa, std::slice::from_ref(job), std::slice::from_mut(output));
     }
 
     /// Computes sums leaf by leaf together, so that rows which they share come from memory once.
     pub fn sums(&self, isa: Isa, jobs: &[Sum<Row>], outputs: &mut [Buffer]) {
         let mut plans = Vec::from_iter(jobs.iter().map(|job| Plan::new(self, job)));
-        let leaf = LEAF.min(self.size() / LANES);
-        for start in (0..self.size() / LANES).step_by(leaf) {
+        for leaf in self.leaves() {
             for (plan, output) in zip(&mut plans, &mut *outputs) {
-                plan.leaf(isa, &mut output.lines[start..][..leaf], start);
-            }
-        }
-    }
-
-    /// The coefficients that some lifts transform, within 2 of centred. They go leaf by leaf together, so
-    /// terms that they share are fetched once.
-    pub fn combine(&self, isa: Isa, jobs: &[&Lift<Row>], outputs: &mut [Buffer]) {
-        let leaf = LEAF.min(self.size() / LANES);
-        for start in (0..self.size() / LANES).step_by(leaf) {
-            for (job, output) in zip(jobs, &mut *outputs) {
-                let out = &mut output.lines[start..][..leaf];
-                let p = self.modulus(job.limb);
-                let (terms, later) = job.terms.split_at(1 + job.weights.len().min(LONG_SUM));
-                let mut rows = [&[][..]; LONG_SUM + 1];
-                zip(&mut rows, terms).for_each(|(row, term)| *row = &groups(term)[start / 4..]);
-                kernel!(isa, p, |m| {
-                    for (g, (out, &[a, b, c, d])) in
-                        zip(out.as_chunks_mut::<4>().0, rows[0]).enumerate()
-                    {
-                        let mut sums =
-                            [LongSum::new(a), LongSum::new(b), LongSum::new(c), LongSum::new(d)];
-                        for (row, &weight) in zip(&rows[1..], &job.weights) {
-                            for i in 0..4 {
-                                m.extend(&mut sums[i], row[g][i], splat(weight));
-                            }
-                        }
-                        for i in 0..4 {
-                            out[i] = m.settle(sums[i]);
-                        }
-                    }
-                });
-                let later = zip(later, &job.weights[terms.len() - 1..])
-                    .map(|(term, &weight)| Product::Scaled(groups(term), weight));
-                add_products(isa, p, &Vec::from_iter(later), None, (out, start));
-            }
-        }
-    }
-
-    /// The second half of every step, in place on the outputs of [`Self::inverse`].
-    pub fn garner(&self, isa: Isa, job: &Decomposition<Row>, terms: &mut [Buffer]) {
-        let leaf = LEAF.min(self.size() / LANES);
-        for start in (0..self.size() / LANES).step_by(leaf) {
-            for (index, step) in job.0.iter().enumerate() {
-                let (earlier, later) = terms.split_at_mut(index);
-                let out = &mut later[0].lines[start..][..leaf];
-                let p = self.modulus(step.limb);
-                let own = splat(step.weights[index]);
-                let first = splat(step.weights[0]);
-                // The two products are at most 1.25 p and 0.6 p.
-                kernel!(isa, p, |m| match &*earlier {
-                    [term] => {
-                        for (line, term) in zip(&mut *out, &term.lines[start..]) {
-                            *line = m.reduce(m.add(m.mul(*line, own), m.mul(*term, first)));
-                        }
-                    }
-                    _ => {
-                        for line in &mut *out {
-                            *line = m.reduce(m.mul(*line, own));
-                        }
-                    }
-                });
-                if index > 1 {
-                    let products = zip(&*earlier, &step.weights)
-                        .map(|(term, &weight)| Product::Scaled(groups(term), weight));
-                    add_products(isa, p, &Vec::from_iter(products), None, (out, start));
-                }
+                plan.leaf(isa, &mut output.lines[leaf.clone()], leaf.start);
             }
         }
     }

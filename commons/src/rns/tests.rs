@@ -58,7 +58,7 @@ fn decomposed(ring: &Ring, isa: Isa, rows: &[Row]) -> Vec<Row> {
         .iter_mut()
         .enumerate()
         .for_each(|(limb, term)| ring.inverse(isa, limb, &rows[limb], term));
-    ring.garner(isa, &job, &mut terms);
+    ring.pieces(&mut terms, 3).into_iter().for_each(|piece| ring.garner(isa, &job, piece));
     terms.into_iter().map(Row::new).collect()
 }
 
@@ -211,9 +211,15 @@ fn long_sums_and_key_products_are_exact() {
 
             let digit = |k: usize| Lift::of_chunks(&ring, 1, &wide[k % shapes..][..1], 0);
             let starts = [0, 1].map(|k| Sum::of(0, [Term::scaled(1.0, &rows[k])]));
-            let digits = Vec::from_iter((0..count).map(|k| (digit(k), [&rows[0], &rows[3]])));
+            let mut digits = Vec::from_iter((0..count).map(|k| KeyDigit {
+                lift: digit(k),
+                work: ring.buffer().unwrap(),
+                key: [&rows[0], &rows[3]],
+            }));
             let mut outputs = [(); 2].map(|()| ring.buffer().unwrap());
-            ring.key_product(isa, &starts, &digits, &mut ring.buffer().unwrap(), &mut outputs);
+            for (index, digits) in digits.chunks_mut(DIGITS_AT_ONCE).enumerate() {
+                ring.key_product(isa, (index == 0).then_some(&starts), digits, &mut outputs);
+            }
             let values = wide.each_ref().map(|digit| transformed(&ring, isa, 0, digit));
             for (j, (k, key)) in (0..64).flat_map(|j| [(j, (0, &rows[0])), (j, (1, &rows[3]))]) {
                 let sum: BigInt =

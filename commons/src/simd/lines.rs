@@ -11,21 +11,25 @@ pub(crate) const LANES: usize = 8;
 #[repr(C, align(64))]
 pub(crate) struct Line(pub [f64; LANES]);
 
+/// Returns a line or a vector with one value in every lane.
 #[inline(always)]
-pub(crate) fn splat(value: f64) -> Line {
-    Line([value; LANES])
+pub(crate) fn splat<V: Pod>(value: f64) -> V {
+    bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&[value; LANES])[..size_of::<V>()])
 }
 
-/// A proof that an instruction set is present. Its methods are those of [`Simd`], on lines.
+/// A proof that an instruction set is present. Its methods are those of [`Simd`], where `V` is a line or a vector.
 pub(crate) trait Lines: Copy {
+    /// A line, or half of one.
+    type Vector: Pod;
+
     fn enter<T>(self, kernel: impl FnOnce() -> T) -> T;
-    fn add(self, a: Line, b: Line) -> Line;
-    fn sub(self, a: Line, b: Line) -> Line;
-    fn mul(self, a: Line, b: Line) -> Line;
+    fn add<V: Pod>(self, a: V, b: V) -> V;
+    fn sub<V: Pod>(self, a: V, b: V) -> V;
+    fn mul<V: Pod>(self, a: V, b: V) -> V;
     /// `a * b + c`, always rounded once.
-    fn fused_product_plus(self, a: Line, b: Line, c: Line) -> Line;
-    fn fused_minus_product(self, c: Line, a: Line, b: Line) -> Line;
-    fn round(self, a: Line) -> Line;
+    fn fused_product_plus<V: Pod>(self, a: V, b: V, c: V) -> V;
+    fn fused_minus_product<V: Pod>(self, c: V, a: V, b: V) -> V;
+    fn round<V: Pod>(self, a: V) -> V;
     fn prefetch(self, address: *const i8);
     /// The two low halves, and the two high halves.
     fn interleave(self, a: Line, b: Line) -> [Line; 2];
@@ -38,18 +42,20 @@ pub(crate) trait Lines: Copy {
 macro_rules! by_vectors {
     ($($name:ident($($line:ident),+);)*) => {$(
         #[inline(always)]
-        fn $name(self, $($line: Line),+) -> Line {
-            if const { S::LANES == LANES } {
+        fn $name<V: Pod>(self, $($line: V),+) -> V {
+            if const { size_of::<V>() == size_of::<S::Vector>() } {
                 cast(Simd::$name(self, $(cast($line)),+))
             } else {
-                let low = Simd::$name(self, $(cast::<Line, [S::Vector; 2]>($line)[0]),+);
-                cast([low, Simd::$name(self, $(cast::<Line, [S::Vector; 2]>($line)[1]),+)])
+                let low = Simd::$name(self, $(cast::<V, [S::Vector; 2]>($line)[0]),+);
+                cast([low, Simd::$name(self, $(cast::<V, [S::Vector; 2]>($line)[1]),+)])
             }
         }
     )*};
 }
 
 impl<S: Simd> Lines for S {
+    type Vector = S::Vector;
+
     by_vectors! {
         add(a, b);
         sub(a, b);

@@ -4,7 +4,7 @@ use super::RnsEngine;
 use crate::prelude::DefaultError;
 use commons::rlwe::Context;
 use commons::rns::jobs::{Decomposition, KeyProduct, Lift, Sum};
-use commons::rns::{Automorphism, Buffer, Ring, Row};
+use commons::rns::{Automorphism, Buffer, DIGITS_AT_ONCE, KeyDigit, Ring, Row, even_chunks};
 use commons::simd::Isa;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -53,13 +53,8 @@ fn is_long(job: &Lift<Row>) -> bool {
     job.terms.len() >= 4 && job.terms.len() * job.terms[0].len() >= 1 << 17
 }
 
-/// A lift, or the same from the next of the rows that [`Host::combined`] gave.
-fn shortened<'a>(job: &Lift<'a, Row>, combined: &mut &'a [Row]) -> Lift<'a, Row> {
-    if !is_long(job) {
-        return Lift { weights: job.weights.clone(), ..*job };
-    }
-    Lift { terms: combined.split_off(..1).expect("it was combined"), weights: Vec::new(), ..*job }
-}
+/// The rows in which the long lifts of some jobs have had their terms added up, in order.
+type Combined = std::vec::IntoIter<Buffer>;
 
 impl Host {
     pub(crate) fn new(isa: Isa) -> Self {
@@ -82,28 +77,61 @@ impl Host {
         Ok(buffer)
     }
 
-    /// The coefficients of the long lifts.
-    fn combined<'a>(&self, ring: &Ring, jobs: impl Iterator<Item = &'a Lift<'a, Row>>) -> Rows {
+    /// Adds up the terms of the long lifts.
+    fn combine<'a>(
+        &self,
+        ring: &Ring,
+        jobs: impl Iterator<Item = &'a Lift<'a, Row>>,
+    ) -> Result<Combined, DefaultError> {
         let jobs = Vec::from_iter(jobs.filter(|job| is_long(job)));
         let mut sums =
             jobs.iter().map(|_| self.buffer(ring, |_| ())).collect::<Result<Vec<_>, _>>()?;
         ring.combine(self.isa, &jobs, &mut sums);
-        Ok(sums.into_iter().map(Row::new).collect())
+        Ok(sums.into_iter())
+    }
+
+    /// Returns what is left to do of a lift, and the row to do it in.
+    fn resume<'a>(
+        &self,
+        ring: &Ring,
+        job: &Lift<'a, Row>,
+        combined: &mut Combined,
+    ) -> Result<(Lift<'a, Row>, Buffer), DefaultError> {
+        if is_long(job) {
+            return Ok((job.in_place(), combined.next().expect("it was combined")));
+        }
+        Ok((Lift { weights: job.weights.clone(), ..*job }, self.buffer(ring, |_| ())?))
     }
 
     /// Each lift, or its image.
     fn transformed(&self, ring: &Ring, jobs: &[&Lift<Row>], map: Option<&Automorphism>) -> Rows {
         in_groups(jobs, |jobs| {
-            let combined = self.combined(ring, jobs.iter().copied())?;
-            let mut combined = &combined[..];
+            let mut combined = self.combine(ring, jobs.iter().copied())?;
             let rows = jobs.iter().map(|job| {
-                let row = self
-                    .buffer(ring, |row| ring.lift(self.isa, &shortened(job, &mut combined), row))?;
+                let (job, mut row) = self.resume(ring, job, &mut combined)?;
+                ring.lift(self.isa, &job, &mut row);
                 let Some(map) = map else { return Ok(row.into()) };
                 self.buffer(ring, |image| ring.permute(self.isa, map, &row, image)).map(Row::new)
             });
             rows.collect()
         })
+    }
+
+    fn key_product(&self, ring: &Ring, job: &KeyProduct<Row>, combined: &mut Combined) -> Rows {
+        let mut outputs = [self.buffer(ring, |_| ())?, self.buffer(ring, |_| ())?];
+        if job.digits.is_empty() {
+            ring.sums(self.isa, &job.starts, &mut outputs);
+        }
+        let mut starts = Some(&job.starts);
+        for digits in even_chunks(&job.digits, DIGITS_AT_ONCE) {
+            let digits = digits.iter().map(|(lift, key)| {
+                let (lift, work) = self.resume(ring, lift, combined)?;
+                Ok(KeyDigit { lift, work, key: *key })
+            });
+            let mut digits = digits.collect::<Result<Vec<_>, DefaultError>>()?;
+            ring.key_product(self.isa, starts.take(), &mut digits, &mut outputs);
+        }
+        Ok(outputs.map(Row::new).into())
     }
 
     /// A row for each job.
@@ -160,7 +188,14 @@ impl RnsEngine for Host {
             let mut terms = each(&job.0, |step| {
                 self.buffer(ring, |term| ring.inverse(self.isa, step.limb, step.row, term))
             })?;
-            ring.garner(self.isa, job, &mut terms);
+            // A keyswitch has only a few decompositions, so threads that are left over share each.
+            let mut pieces =
+                ring.pieces(&mut terms, rayon::current_num_threads().div_ceil(jobs.len()));
+            let garner = |piece| ring.garner(self.isa, job, piece);
+            match pieces.len() {
+                1 => garner(pieces.remove(0)),
+                _ => pieces.into_par_iter().for_each(garner),
+            }
             Ok(terms)
         });
         Ok(terms?.into_iter().flatten().map(Row::new).collect())
@@ -180,18 +215,11 @@ impl RnsEngine for Host {
 
     fn key_products(&mut self, ring: &Ring, jobs: &[KeyProduct<Row>]) -> Rows {
         in_groups(jobs, |jobs| {
-            let combined =
-                self.combined(ring, jobs.iter().flat_map(|job| &job.digits).map(|(lift, _)| lift))?;
-            let mut combined = &combined[..];
-            let mut work = self.buffer(ring, |_| ())?;
+            let lifts = jobs.iter().flat_map(|job| &job.digits).map(|(lift, _)| lift);
+            let mut combined = self.combine(ring, lifts)?;
             let mut rows = Vec::new();
-            for KeyProduct { starts, digits } in jobs {
-                let digits = Vec::from_iter(
-                    digits.iter().map(|(lift, key)| (shortened(lift, &mut combined), *key)),
-                );
-                let mut outputs = [self.buffer(ring, |_| ())?, self.buffer(ring, |_| ())?];
-                ring.key_product(self.isa, starts, &digits, &mut work, &mut outputs);
-                rows.extend(outputs.map(Row::new));
+            for job in jobs {
+                rows.extend(self.key_product(ring, job, &mut combined)?);
             }
             Ok(rows)
         })
