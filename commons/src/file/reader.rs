@@ -4,12 +4,13 @@ use super::header::{HEADER_BYTES, Header};
 use super::kind::{describe, swap_if_big_endian};
 use super::{Decode, Element, FileError, Fingerprints, Kind, Load, Outcome, PIECE_BYTES, Stored};
 use crate::fingerprint::Fingerprint;
-use crate::memory::zeroed;
+use crate::memory::{checked_count, zeroed};
+use bytemuck::Pod;
 use crc32fast::Hasher;
 use std::fmt::Display;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
-use zeroize::Zeroizing;
+use zeroize::{DefaultIsZeroes, Zeroizing};
 
 /// Memory is taken for at most this many times the bytes that have arrived.
 const TRUST: usize = 16;
@@ -216,7 +217,13 @@ impl Reader<'_> {
     /// short file cannot claim much of it, and no copy is left unwiped.
     pub fn items<T: Element>(&mut self, factors: &[usize]) -> Outcome<Vec<T>> {
         self.expect::<T>(factors)?;
-        let total = crate::memory::checked_count::<T>(factors)?;
+        let mut items = self.growing(checked_count::<T>(factors)?)?;
+        swap_if_big_endian(&mut items);
+        Ok(items)
+    }
+
+    /// Reads so many items, which the payload has room for, into a vector that grows as they arrive.
+    fn growing<T: Pod + DefaultIsZeroes>(&mut self, total: usize) -> Outcome<Vec<T>> {
         let mut items = Zeroizing::new(Vec::new());
         while items.len() < total {
             let done = items.len();
@@ -227,7 +234,7 @@ impl Reader<'_> {
             let mut longer = Zeroizing::new(zeroed(&[next])?);
             longer[..done].copy_from_slice(&items);
             items = longer;
-            self.fill(&mut items[done..])?;
+            self.payload(bytemuck::cast_slice_mut(&mut items[done..]))?;
         }
         Ok(std::mem::take(&mut items))
     }
@@ -295,15 +302,8 @@ impl Reader<'_> {
 
     /// Returns what is left of the payload as it is, and the bytes that its seeds are declared to expand to.
     pub fn rest(&mut self) -> Outcome<(Vec<u8>, u64)> {
-        let mut bytes = Vec::new();
-        while self.left.payload_bytes > 0 {
-            let done = bytes.len();
-            let more = self.left.payload_bytes.min((done * TRUST).max(PIECE_BYTES) as u64);
-            let mut longer = zeroed(&[done + more as usize])?;
-            longer[..done].copy_from_slice(&bytes);
-            bytes = longer;
-            self.payload(&mut bytes[done..])?;
-        }
+        let length = usize::try_from(self.left.payload_bytes).unwrap_or(usize::MAX);
+        let bytes = self.growing(length)?;
         Ok((bytes, std::mem::take(&mut self.left.mask_bytes)))
     }
 

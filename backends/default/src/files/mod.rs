@@ -3,6 +3,7 @@
 mod clear;
 pub(crate) mod rlwe;
 pub(crate) mod rlwe_keys;
+mod rlwe_rows;
 mod rows;
 mod secret_keys;
 pub(crate) mod trimmed;

@@ -1,5 +1,6 @@
 //! The entities of CKKS, BGV and BFV.
 
+use super::rlwe_rows::{RowLayout, write_rows};
 use super::trimmed;
 use crate::prelude::DefaultError;
 use crate::rlwe::client::{Client, masks};
@@ -64,42 +65,6 @@ fn failure(error: DefaultError) -> FileError {
     }
 }
 
-fn write_rows(
-    output: &mut Writer,
-    ring: &Ring,
-    limbs: &[usize],
-    rows: &[Row],
-    shrink: u32,
-) -> Outcome {
-    let len = ring.size() >> shrink;
-    let mut residues = Vec::new();
-    limbs.iter().zip(rows).try_for_each(|(&limb, row)| {
-        output.pieces([1, ring.packed_words(limb, len)], |_, words: &mut [u64]| {
-            residues.resize(len, 0);
-            ring.residues(Isa::detect(), limb, row, &mut residues);
-            ring.modulus(limb).pack(&residues, words);
-        })
-    })
-}
-
-fn read_rows(input: &mut Reader, ring: &Ring, limbs: &[usize], shrink: u32) -> Outcome<Vec<Row>> {
-    let len = ring.size() >> shrink;
-    let mut scratch = ring.buffer()?;
-    let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut scratch);
-    let read = |&limb: &usize| {
-        let bits = ring.modulus(limb).bits();
-        let end = 8 * ring.packed_words(limb, len);
-        input.fill_bytes(&mut bytes[..end])?;
-        let last = u64::from_le_bytes(*bytes[..end].last_chunk().expect("a row has a word"));
-        let is_padded = last.leading_zeros() as usize >= 8 * end - len * bits as usize;
-        let mut row = ring.compact_buffer(len)?;
-        let is_reduced = ring.unpack(Isa::detect(), limb, bytes, bits, &mut row);
-        Reader::require(is_reduced && is_padded, "a residue is not below its prime")?;
-        Ok(row.into())
-    };
-    limbs.iter().map(read).collect()
-}
-
 pub(super) fn check_size(input: &Reader, ring: &Ring, rows: &[usize]) -> Outcome {
     input.check_size(
         rows.iter()
@@ -120,19 +85,6 @@ pub(super) fn write_seeded(
     rows.chunks(2 * limbs.len()).try_for_each(|pair| write_rows(output, ring, limbs, pair, 0))
 }
 
-/// Does `own` on this thread, which has the stream, while any others do `shared`.
-fn beside<T, U: Send>(own: impl FnOnce() -> T, shared: impl FnOnce() -> U + Send) -> (T, U) {
-    if rayon::current_num_threads() == 1 {
-        return (own(), shared());
-    }
-    let mut result = None;
-    let first = rayon::in_place_scope(|scope| {
-        scope.spawn(|_| result = Some(shared()));
-        own()
-    });
-    (first, result.expect("the scope has ended"))
-}
-
 /// Reads `count` such pairs, after the word that names the stream.
 pub(super) fn read_seeded(
     input: &mut Reader,
@@ -143,14 +95,16 @@ pub(super) fn read_seeded(
     Reader::require(stream == AES_STREAM, format_args!("there is no mask stream {stream}"))?;
     let [low, high] = input.array::<u64, 2>()?;
     let seed = CompressionSeed(u128::from(high) << 64 | u128::from(low));
-    let mut rows = Vec::new();
     input.masks::<u64>(&[count, limbs.len(), ring.size()])?;
     let host = Host::new(Isa::detect());
-    for index in 0..count {
-        let expand = || masks(&host, ring, seed, index, limbs).map_err(failure);
-        let (body, mask) = beside(|| read_rows(input, ring, limbs, 0), expand);
-        rows.extend(body?);
-        rows.extend(mask?);
+    let pairs = RowLayout::whole(ring, limbs, count).read_with(input, |index, limb, body| {
+        Ok([body, masks(&host, ring, seed, index, &[limb]).map_err(failure)?.remove(0)])
+    })?;
+    let mut rows = Vec::new();
+    for pairs in pairs.chunks(limbs.len()) {
+        for part in 0..2 {
+            rows.extend(pairs.iter().map(|pair| pair[part].clone()));
+        }
     }
     Ok((seed, rows))
 }
@@ -191,7 +145,6 @@ impl Decode for RlwePlaintext {
         let [length] = input.sizes()?;
         let ring = &state.context.ring;
         let limbs = Vec::from_iter(0..state.limb_count());
-        let mut rows = Vec::new();
         let is_clear = state.components == 1 && state.key == Fingerprint::default();
         Reader::require(is_clear, "a plaintext has one component, and no key")?;
         Reader::require(
@@ -200,9 +153,8 @@ impl Decode for RlwePlaintext {
         )?;
         check_size(input, ring, &[state.count, limbs.len()])?;
         let shrink = (ring.size() / length).ilog2();
-        for _ in 0..state.count {
-            rows.extend(read_rows(input, ring, &limbs, shrink)?);
-        }
+        let rows =
+            RowLayout { ring, limbs: &limbs, count: state.count, len: length }.read(input)?;
         Ok(Self::new(state, rows).with_form(shrink, None))
     }
 }
@@ -262,9 +214,7 @@ impl Decode for Unguarded {
             return trimmed::read(input, state, stream).map(Self);
         }
         let (seed, rows) = if stream == WHOLE {
-            let rows =
-                (0..state.count * state.components).map(|_| read_rows(input, ring, &limbs, 0));
-            (None, rows.collect::<Outcome<Vec<_>>>()?.concat())
+            (None, RowLayout::whole(ring, &limbs, state.count * state.components).read(input)?)
         } else {
             read_seeded(input, ring, &limbs, (stream, state.count))
                 .map(|(seed, rows)| (Some(seed), rows))?
@@ -302,7 +252,10 @@ impl Decode for RlweLimbs {
         Reader::require(shaped, "no ciphertext has such limbs")?;
         check_size(input, ring, &[state.count, state.components, count])?;
         for _ in 0..state.count * state.components {
-            let own = read_rows(input, ring, &Vec::from_iter(start..end), 0)?.into_iter().map(Some);
+            let own = RowLayout::whole(ring, &Vec::from_iter(start..end), 1)
+                .read(input)?
+                .into_iter()
+                .map(Some);
             rows.extend(vec![None; start].into_iter().chain(own).chain(vec![None; count - end]));
         }
         Ok(Self { batch: Batch::new(state, rows), range: start..end })
