@@ -81,7 +81,7 @@ def report(name: str, results: dict[str, list[Line]]) -> None:
 
 
 def compare_bootstraps(bench: list[str], openfhe: str, lattigo: list[str], poulpy: str, rounds: int) -> None:
-    sides = {f"pozzolan {name}": [*bench, name, "--threads=1"] for name in (BOOTSTRAP, f"{BOOTSTRAP}_complex")}
+    sides = {f"pozzolan {name}": [*bench, name, "--threads=1"] for name in (BOOTSTRAP, f"{BOOTSTRAP}_fast", f"{BOOTSTRAP}_complex")}
     sides["OpenFHE"] = [openfhe, str(HERE / "openfhe_bootstrap.py"), "SPARSE_ENCAPSULATED"]
     sides["Lattigo"] = [*lattigo, BOOTSTRAP, "5"]
     sides["Poulpy"] = [poulpy, BOOTSTRAP, POULPY_PRESET]

@@ -1,7 +1,7 @@
 //! The part of a CKKS parameter set that bootstrapping uses.
 
 use super::{Context, Digits, NoiseModel, Outcome, RlweSettings, Security, State};
-use crate::rns::{MAX_PRIME_BITS, Modulus};
+use crate::rns::Modulus;
 use specification::prelude::{RlweRange, RlweScale, RlweScheme};
 
 /// How many coefficients of the ephemeral secret are not zero.
@@ -10,8 +10,8 @@ pub const SPARSE_WEIGHT: usize = 32;
 pub(super) const SPARSE_MODULUS_BITS: u32 = 120;
 /// The least ring in which that is estimated at over 128 bits.
 pub(super) const SPARSE_SIZE: usize = 1 << 16;
-/// The levels of the modular reduction that are not double angles.
-pub const FIXED_REDUCTION_LEVELS: usize = 5;
+/// The levels of the polynomial that the modular reduction starts with.
+pub const SERIES_LEVELS: usize = 4;
 
 /// Which levels of a CKKS parameter set are for bootstrapping. [`RlweRequest::bootstrapping`] chooses.
 ///
@@ -22,32 +22,55 @@ pub const FIXED_REDUCTION_LEVELS: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RlweBootstrapping {
-    /// For moving slots to coefficients: from 3 to 8.
+    /// For moving slots to coefficients: from 2 to 8.
     pub bottom_levels: usize,
-    /// For the modular reduction: 5, and from 1 to 11 double angles.
+    /// For the modular reduction: 4 for a polynomial, at least one double angle, and the harmonics. There are at most 16.
     pub reduction_levels: usize,
+    /// How many of those cancel the error of a lone sine, by adding its harmonics: 1 or 2.
+    pub harmonic_levels: usize,
     /// For moving coefficients to slots: from 3 to 8.
     pub top_levels: usize,
-    /// Each halves the message beside the modulus, which takes 4 bits off the sine's own error: at most 16.
+    /// Each halves the message beside the modulus, which takes 4 bits off the harmonics' own error for each of their levels: at most 16.
     pub headroom_bits: u32,
 }
 
 impl Default for RlweBootstrapping {
     /// For a 40-bit scale.
     fn default() -> Self {
-        Self { bottom_levels: 3, reduction_levels: 10, top_levels: 4, headroom_bits: 0 }
+        Self {
+            bottom_levels: 3,
+            reduction_levels: 10,
+            harmonic_levels: 1,
+            top_levels: 4,
+            headroom_bits: 0,
+        }
     }
 }
 
 impl RlweBootstrapping {
+    /// Returns the number of double angles in the modular reduction.
+    #[doc(hidden)]
+    pub fn doublings(self) -> usize {
+        self.reduction_levels - SERIES_LEVELS - self.harmonic_levels
+    }
+
+    /// Returns how many times the top level's scale the modular reduction ends at. Reading its result at that level's scale
+    /// multiplies it by as much.
+    #[doc(hidden)]
+    pub fn gain(self) -> f64 {
+        f64::from(1 << self.headroom_bits) / if self.harmonic_levels == 1 { 1.0 } else { 96.0 }
+    }
+
     /// The levels above a fresh ciphertext's.
     pub(super) fn hidden_levels(self) -> usize {
         self.reduction_levels + self.top_levels
     }
 
     pub(super) fn fits(self, settings: &RlweSettings) -> bool {
-        [self.bottom_levels, self.top_levels].iter().all(|count| (3..=8).contains(count))
-            && (6..=16).contains(&self.reduction_levels)
+        (2..=8).contains(&self.bottom_levels)
+            && (3..=8).contains(&self.top_levels)
+            && (1..=2).contains(&self.harmonic_levels)
+            && (SERIES_LEVELS + self.harmonic_levels + 1..=16).contains(&self.reduction_levels)
             && self.headroom_bits <= 16
             && self.bottom_levels + self.hidden_levels() + 2 <= settings.levels.len()
             && matches!(settings.scheme, RlweScheme::Ckks { .. })
@@ -61,18 +84,29 @@ impl RlweBootstrapping {
         let bits = precision_bits.max(10) + u32::from(precision_bits > 17 || size != SPARSE_SIZE);
         let rounding = NoiseModel::new(size, None).rounding(2).0.max(10.0);
         let scale = bits + (rounding + 3.6).ceil() as u32;
-        // With no headroom the sine is off by 2^-23, and with five double angles its polynomial by 2^-24.
-        let headroom_bits = bits.saturating_sub(20).div_ceil(4);
-        let split = Self {
-            headroom_bits,
-            reduction_levels: if bits <= 20 { 10 } else { 11 },
-            ..Self::default()
+        // With no headroom, one level of harmonics is off by 2^-23 and two by 2^-28. With five double angles the polynomial
+        // adds 2^-24 or 2^-26, and two levels of SlotsToCoeffs add 2^-24.
+        let split = if precision_bits <= 17 && scale <= 40 {
+            Self::default()
+        } else {
+            let is_finest = bits > 21;
+            Self {
+                bottom_levels: if is_finest { 3 } else { 2 },
+                reduction_levels: if is_finest { 12 } else { 11 },
+                harmonic_levels: 2,
+                headroom_bits: u32::from(bits > 25),
+                ..Self::default()
+            }
         };
+        // Errors after the modulus is raised grow with the message ratio, and the polynomial's with each double angle.
+        let ratio_bits = split.headroom_bits + if split.harmonic_levels == 1 { 6 } else { 4 };
+        let reduction_bits =
+            scale + ratio_bits + (split.doublings() - split.harmonic_levels) as u32;
         let levels = [
-            vec![scale + headroom_bits + 5],
+            vec![scale + split.headroom_bits + 5],
             vec![scale; split.bottom_levels + depth],
-            vec![scale + headroom_bits + MAX_PRIME_BITS - 40; split.reduction_levels],
-            vec![bits + headroom_bits + 16 + size.ilog2().div_ceil(2); split.top_levels],
+            vec![reduction_bits; split.reduction_levels],
+            vec![bits + ratio_bits + 10 + size.ilog2().div_ceil(2); split.top_levels],
         ];
         (split, scale, levels.concat())
     }

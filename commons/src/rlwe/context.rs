@@ -88,11 +88,10 @@ impl Context {
             RlweScheme::Ckks { scale_bits } => {
                 let mut scales = vec![libm::exp2(scale_bits.into())];
                 levels.for_each(|level| {
-                    // A bootstrap's last product ends above the top level's scale by its headroom.
+                    // A bootstrap's last product ends at its gain times the top level's scale.
                     let split =
                         self.settings.bootstrapping.filter(|_| level == self.top_level() + 1);
-                    let below = scales[level - 1]
-                        * f64::from(1 << split.map_or(0, |split| split.headroom_bits));
+                    let below = scales[level - 1] * split.map_or(1.0, RlweBootstrapping::gain);
                     scales.push((below * self.real_divisor(level - 1, level)).sqrt())
                 });
                 scales.into_iter().map(RlweScale::Real).collect()

@@ -18,7 +18,7 @@ mod stored;
 mod tests;
 
 pub use bootstrapping::{
-    FIXED_REDUCTION_LEVELS, RlweBootstrapping, SPARSE_WEIGHT, overflow_bound, overflow_log2,
+    RlweBootstrapping, SERIES_LEVELS, SPARSE_WEIGHT, overflow_bound, overflow_log2,
 };
 pub use context::Context;
 pub use digits::Digits;

@@ -52,7 +52,7 @@ impl KeySizing {
     }
 
     /// Returns the digits of a new key, for which its keyswitches and its bits together cost the least.
-    pub(super) fn digits(self, context: &Context, purpose: RlweKeyUse, level: usize) -> Digits {
+    pub fn digits(self, context: &Context, purpose: RlweKeyUse, level: usize) -> Digits {
         let bits =
             Vec::from_iter((0..context.special.end).map(|limb| context.ring.modulus(limb).bits()));
         let limbs = context.limb_count(level);

@@ -31,13 +31,8 @@ pub(super) fn words(settings: &RlweSettings, primes: &[Modulus]) -> Vec<u64> {
     ];
     let counts = settings.levels.iter().chain([&settings.special]).map(|group| group.len() as u64);
     let split = settings.bootstrapping.map_or([0; 4], |split| {
-        [
-            split.bottom_levels,
-            split.reduction_levels,
-            split.top_levels,
-            split.headroom_bits as usize,
-        ]
-        .map(|count| count as u64)
+        let reduction = split.reduction_levels as u64 | (split.harmonic_levels as u64 - 1) << 32;
+        [split.bottom_levels as u64, reduction, split.top_levels as u64, split.headroom_bits.into()]
     });
     head.into_iter().chain(counts).chain(primes.iter().map(|prime| prime.0)).chain(split).collect()
 }
@@ -113,7 +108,8 @@ pub fn read_context(input: &mut Reader) -> Outcome<Arc<Context>> {
         [0, 0, 0, 0] => None,
         [bottom, reduction, top, headroom] => Some(RlweBootstrapping {
             bottom_levels: small(bottom)? as usize,
-            reduction_levels: small(reduction)? as usize,
+            reduction_levels: reduction as u32 as usize,
+            harmonic_levels: ((reduction >> 32) as usize).saturating_add(1),
             top_levels: small(top)? as usize,
             headroom_bits: small(headroom)?,
         }),

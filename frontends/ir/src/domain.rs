@@ -6,6 +6,9 @@ use specification::prelude::{RlweError, RlweKeyUse};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// The gadget decomposition of each of some keys.
+pub type KeyDigits = BTreeMap<RlweKeyUse, Arc<Digits>>;
+
 /// The parameters and the keys that some values are under.
 #[derive(Debug)]
 pub struct Domain {
@@ -13,18 +16,27 @@ pub struct Domain {
     keys: Option<KeyLevels>,
     /// The gadget decomposition of each kind of key, by whether it relinearizes and by its level.
     digits: Mutex<BTreeMap<(bool, usize), Arc<Digits>>>,
+    /// The decompositions of keys that exist, which need not be the ones that the parameters give.
+    made: KeyDigits,
 }
 
 impl Domain {
     /// Returns a domain that has only these keys.
     pub fn new(context: &Arc<Context>, keys: KeyLevels) -> Arc<Self> {
-        Arc::new(Self { context: context.clone(), keys: Some(keys), digits: Mutex::default() })
+        Self::of_made_keys(context, keys, KeyDigits::new())
+    }
+
+    /// Returns a domain that has only these keys, which were made with these gadget decompositions.
+    pub fn of_made_keys(context: &Arc<Context>, keys: KeyLevels, made: KeyDigits) -> Arc<Self> {
+        let digits = Mutex::default();
+        Arc::new(Self { context: context.clone(), keys: Some(keys), digits, made })
     }
 
     /// Returns a domain that has every key, made for just the level that it is used at. It is for finding out which
     /// keys a computation needs.
     pub fn with_any_key(context: &Arc<Context>) -> Arc<Self> {
-        Arc::new(Self { context: context.clone(), keys: None, digits: Mutex::default() })
+        let digits = Mutex::default();
+        Arc::new(Self { context: context.clone(), keys: None, digits, made: KeyDigits::new() })
     }
 
     /// Returns the parameters.
@@ -38,7 +50,7 @@ impl Domain {
     }
 
     /// Returns the level of the key that serves a use at a level.
-    pub(crate) fn key_level(&self, purpose: RlweKeyUse, level: usize) -> Result<usize, RlweError> {
+    pub fn key_level(&self, purpose: RlweKeyUse, level: usize) -> Result<usize, RlweError> {
         let Some(keys) = &self.keys else { return Ok(level) };
         let key_level = *keys.get(&purpose).ok_or(RlweError::MissingKey(purpose))?;
         if key_level < level {
@@ -54,6 +66,9 @@ impl Domain {
         level: usize,
     ) -> Result<Arc<Digits>, RlweError> {
         let key_level = self.key_level(purpose, level)?;
+        if let Some(digits) = self.made.get(&purpose) {
+            return Ok(digits.clone());
+        }
         let mut known = self.digits.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = known.entry((purpose == RlweKeyUse::Relinearize, key_level));
         Ok(entry.or_insert_with(|| self.context.digits(purpose, key_level).into()).clone())

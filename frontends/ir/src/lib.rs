@@ -40,7 +40,7 @@ mod types;
 
 pub use builder::Builder;
 pub use dft::DftMatrix;
-pub use domain::Domain;
+pub use domain::{Domain, KeyDigits};
 pub use id::{DomainId, NodeId, PlaintextId, ValueId};
 pub use infer::MAX_TABLE;
 pub use instruction::{

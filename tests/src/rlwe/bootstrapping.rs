@@ -101,6 +101,17 @@ pub fn a_refresh_keeps_its_promised_bits_for_any_slots_and_range<E: RlweBackend>
     );
 }
 
+pub fn the_fast_key_is_larger_and_as_precise<E: RlweBackend>(make: impl Fn() -> E) {
+    let parameters = small(512, 1, 19);
+    let values = grid(-1.0, 1.0, 256);
+    let [usual, fast] = [VectorUse::Bootstrap(256), VectorUse::FastBootstrap(256)].map(|purpose| {
+        let it = parties(make(), &parameters, &[purpose]);
+        it.within(&it.up(&values, -1.0..=1.0).refresh(), values.clone(), 3e-6);
+        it.client.plan_evaluation_key(&[purpose]).unwrap().file_bytes()
+    });
+    assert!(5 * usual < 4 * fast, "{usual} {fast}");
+}
+
 pub fn a_chain_of_100_products_stays_within_its_bound<E: RlweBackend>(make: impl Fn() -> E) {
     let it = parties(make(), &small(64, 10, 20), &[VectorUse::Bootstrap(32)]);
     let starts = grid(-1.0, 1.0, 32);

@@ -52,6 +52,7 @@ macro_rules! rlwe_suite {
             bootstrapping::a_refresh_keeps_its_promised_bits_for_any_slots_and_range
             bootstrapping::a_chain_of_100_products_stays_within_its_bound
             bootstrapping::every_operation_refreshes_by_itself
+            bootstrapping::the_fast_key_is_larger_and_as_precise
             bootstrapping::keys_are_sized_then_streamed_and_misuse_is_refused
             scheme_switch::a_switch_to_tfhe_gives_each_factor_times_each_mean
             scheme_switch::a_switch_to_tfhe_is_refused_before_it_is_wrong

@@ -1,7 +1,7 @@
 //! The evaluation keys of CKKS, BGV and BFV, whole or one use at a time.
 
 use super::rlwe::{check_size, read_seeded, write_seeded};
-use crate::rlwe::{RlweEvaluationKey, SwitchKey};
+use crate::rlwe::{KeyRequest, RlweEvaluationKey, SwitchKey};
 use commons::file::{Decode, Encode, FileError, Outcome, Reader, Writer};
 use commons::rlwe::{Context, Digits, read_context, write_context};
 use commons::rns::Row;
@@ -35,22 +35,23 @@ fn write_key(
     })
 }
 
-/// Writes the payload of a key with these normal uses and levels, which are in ascending order of use.
+/// Writes the payload of a key for these requests, which are in ascending order of use.
 /// `make` gives the key for each in turn, and is not called while the writer only measures.
 pub fn write_evaluation_keys(
     output: &mut Writer,
     context: &Context,
-    uses: &[(RlweKeyUse, usize)],
-    mut make: impl FnMut(RlweKeyUse, usize) -> Outcome<RlweEvaluationKey>,
+    requests: &[KeyRequest],
+    mut make: impl FnMut(KeyRequest) -> Outcome<RlweEvaluationKey>,
 ) -> Outcome {
     write_context(output, context)?;
-    output.sizes([uses.len()])?;
+    output.sizes([requests.len()])?;
     let blank = Row::new(context.ring.compact_buffer(1)?);
-    uses.iter().try_for_each(|&(purpose, level)| {
+    requests.iter().try_for_each(|&request| {
+        let purpose = request.purpose;
         if !output.is_measuring() {
-            return write_key(output, context, purpose, &make(purpose, level)?.keys[&purpose]);
+            return write_key(output, context, purpose, &make(request)?.keys[&purpose]);
         }
-        let outline = SwitchKey::outline(context, purpose, level);
+        let outline = SwitchKey::outline(context, request);
         let mut key = outline.map_err(|error| FileError::Invalid(error.to_string()))?;
         let fill = |key: &mut SwitchKey<Row>| {
             key.rows = vec![blank.clone(); 2 * key.digits.sets.len() * key.own_limbs(context).len()]
@@ -85,7 +86,7 @@ fn read_outline(input: &mut Reader, context: &Context) -> Outcome<(RlweKeyUse, S
     let purpose = purpose.filter(|&purpose| context.normal_use(purpose) == Some(purpose));
     let purpose = purpose.ok_or(FileError::Invalid("a key has no known use".into()))?;
     if purpose == RlweKeyUse::RaiseModulus {
-        let outline = SwitchKey::outline(context, purpose, 0);
+        let outline = SwitchKey::outline(context, KeyRequest::new(purpose, 0));
         return Ok((purpose, outline.map_err(|error| FileError::Invalid(error.to_string()))?));
     }
     let [level, special] = input.sizes()?;

@@ -1,10 +1,28 @@
 //! Evaluation keys, over any backend's rows.
 
-use commons::rlwe::{Context, Digits};
+use commons::rlwe::{Context, Digits, KeySizing};
 use commons::rns::{Automorphism, Ring};
 use specification::prelude::{CompressionSeed, Fingerprint, RlweError, RlweKeyUse};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// One key that is to be made.
+#[derive(Clone, Copy, Debug)]
+pub struct KeyRequest {
+    /// Its use, in normal form.
+    pub purpose: RlweKeyUse,
+    /// The highest level that it serves.
+    pub level: usize,
+    /// What chooses its digits, if the parameters do not.
+    pub sizing: Option<KeySizing>,
+}
+
+impl KeyRequest {
+    /// Returns the request for a key with the digits that the parameters give it.
+    pub fn new(purpose: RlweKeyUse, level: usize) -> Self {
+        Self { purpose, level, sizing: None }
+    }
+}
 
 /// For each digit, an encryption of `P` times one key on the digit's limbs, under another key.
 #[derive(Clone)]
@@ -42,16 +60,17 @@ impl<R> SwitchKey<R> {
         }
     }
 
-    /// The shape of a new key for a normal use.
-    pub(crate) fn outline(
-        context: &Context,
-        purpose: RlweKeyUse,
-        level: usize,
-    ) -> Result<Self, RlweError> {
+    /// The shape of a new key.
+    pub(crate) fn outline(context: &Context, request: KeyRequest) -> Result<Self, RlweError> {
+        let KeyRequest { purpose, level, sizing } = request;
         let highest = context.highest_level();
         (level <= highest).then_some(()).ok_or(RlweError::NoSuchLevel { level, highest })?;
         if purpose != RlweKeyUse::RaiseModulus {
-            return Ok(Self::new(context, purpose, context.digits(purpose, level), level));
+            let digits = match sizing {
+                Some(sizing) => sizing.digits(context, purpose, level),
+                None => context.digits(purpose, level),
+            };
+            return Ok(Self::new(context, purpose, digits, level));
         }
         let what =
             "raise the modulus with these parameters: ask for `RlweParameters::bootstrapping`";
@@ -137,6 +156,12 @@ impl<R> EvaluationKey<R> {
     #[doc(hidden)]
     pub fn levels(&self) -> BTreeMap<RlweKeyUse, usize> {
         self.keys.iter().map(|(&purpose, key)| (purpose, key.level)).collect()
+    }
+
+    /// Returns the gadget decomposition of each of its keys.
+    #[doc(hidden)]
+    pub fn digits(&self) -> impl Iterator<Item = (RlweKeyUse, &Digits)> {
+        self.keys.iter().map(|(&purpose, key)| (purpose, &key.digits))
     }
 
     /// Their uses together, each at its highest level.

@@ -11,17 +11,23 @@ pub(super) const WORKLOADS: &[Workload] = &[
         name: "ckks16.bootstrap",
         about: "refresh 32,768 reals (long)",
         long: true,
-        run: |device| reals(device, 1 << 15),
+        run: |device| reals(device, 1 << 15, VectorUse::Bootstrap),
+    },
+    Workload {
+        name: "ckks16.bootstrap_fast",
+        about: "refresh 32,768 reals with the larger key (long)",
+        long: true,
+        run: |device| reals(device, 1 << 15, VectorUse::FastBootstrap),
     },
     Workload {
         name: "ckks16.bootstrap_sparse",
         about: "refresh 256 reals (long)",
         long: true,
-        run: |device| reals(device, 1 << 8),
+        run: |device| reals(device, 1 << 8, VectorUse::Bootstrap),
     },
     Workload {
         name: "ckks16.bootstrap_complex",
-        about: "refresh 32,768 complex numbers to 24 bits (long)",
+        about: "refresh 32,768 complex numbers to 24 bits, with the larger key (long)",
         long: true,
         run: complex,
     },
@@ -33,31 +39,37 @@ fn spread(len: usize) -> Vec<f64> {
     inner.chain([-1.0, 1.0]).collect()
 }
 
-fn reals(device: Device, len: usize) -> Result<Measurement, Error> {
+fn reals(
+    device: Device,
+    len: usize,
+    purpose: fn(usize) -> VectorUse,
+) -> Result<Measurement, Error> {
     let parameters = RlweParameters::preset("ckks16").map_err(failed)?;
-    run(device, &parameters, &spread(len), (-1.0..=1.0).into(), <[f64]>::to_vec)
+    run(device, &parameters, purpose(len), &spread(len), (-1.0..=1.0).into(), <[f64]>::to_vec)
 }
 
-/// A bound of 20 bits is the least whose measured error is under 2^-24.
+/// A bound of 19 bits is the least whose measured error is under 2^-24.
 fn complex(device: Device) -> Result<Measurement, Error> {
-    let parameters = RlweParameters::bootstrapping(11, 20).map_err(failed)?;
+    let parameters = RlweParameters::bootstrapping(15, 19).map_err(failed)?;
     let parts = spread(1 << 16);
     let point = |&[re, im]: &[f64; 2]| Complex64::new(re, im) * FRAC_1_SQRT_2;
     let values = Vec::from_iter(parts.as_chunks().0.iter().map(point));
     let parts = |values: &[Complex64]| values.iter().flat_map(|z| [z.re, z.im]).collect();
-    run(device, &parameters, &values, RlweRange::Complex { radius: 1.0 }, parts)
+    let purpose = VectorUse::FastBootstrap(values.len());
+    run(device, &parameters, purpose, &values, RlweRange::Complex { radius: 1.0 }, parts)
 }
 
 /// Times the refresh of some values, and measures the error in their real `parts`.
 fn run<T: Element + Approximate>(
     device: Device,
     parameters: &RlweParameters,
+    purpose: VectorUse,
     values: &[T],
     range: RlweRange,
     parts: fn(&[T]) -> Vec<f64>,
 ) -> Result<Measurement, Error> {
     let client = VectorClientKey::generate(parameters)?;
-    let plan = client.plan_evaluation_key(&[VectorUse::Bootstrap(values.len())])?;
+    let plan = client.plan_evaluation_key(&[purpose])?;
     let sizes = [("key_file_bytes", plan.file_bytes()), ("key_memory_bytes", plan.memory_bytes())];
     let bar = ProgressBar::no_length();
     let key = plan.generate(|done, total| {

@@ -1,7 +1,7 @@
 //! The levels, rotations and tables of a CKKS bootstrap, which an evaluation key must have keys for.
 
 use crate::error::circuit::Outcome;
-use crate::rlwe::dft::DftStage;
+use crate::rlwe::dft::{BabyKeys, DftStage};
 use crate::rlwe::layout::fold_steps;
 use backend_default::prelude::RlweBootstrapping;
 use commons::rlwe::Context;
@@ -64,12 +64,12 @@ impl BootstrapShape {
     }
 
     /// Returns each key that the bootstrap uses, with the level that it is used at.
-    pub fn keys(&self) -> Vec<(RlweKeyUse, usize)> {
+    pub fn keys(&self, baby_keys: BabyKeys) -> Vec<(RlweKeyUse, usize)> {
         let highest = self.context.highest_level();
         let row = self.context.slot_count();
         let stages = self.to_coefficients.iter().chain(&self.to_slots);
         let rotations = stages
-            .flat_map(|stage| stage.key_steps(row).map(|step| (step, stage.level)))
+            .flat_map(|stage| stage.key_steps(row, baby_keys).map(|step| (step, stage.level)))
             .chain(self.trace_steps().map(|step| (step, highest)))
             .chain([(self.first_rotation(), self.split.bottom_levels)]);
         let others = [

@@ -6,10 +6,21 @@
 
 use std::cmp::Reverse;
 
-/// The most baby steps in a stage's baby-step giant-step (BSGS) product.
-const BABIES: usize = 8;
-/// The number of baby steps that have a key of their own. The others take more rotations.
-pub const KEYED: usize = 3;
+/// How many of a stage's baby steps have a key of their own. The others are rotations of those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BabyKeys {
+    /// Each step follows the one before it, as in ARK's minimum keyswitching (arXiv 2205.00922). The key is half the size.
+    One = 1,
+    /// Three steps at a time share a gadget decomposition. Plans have these, and so have vectors' keys of format version 1.
+    Three = 3,
+}
+
+impl BabyKeys {
+    /// Returns the smaller step whose rotation is rotated further to reach a step.
+    pub fn source(self, step: usize) -> usize {
+        (step - 1) / self as usize * self as usize
+    }
+}
 
 /// Some layers of butterflies, as one matrix that takes one level. Its diagonals are a stride apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,9 +68,9 @@ impl DftStage {
         (1 << self.layers) + self.lead()
     }
 
-    /// Returns the number of baby steps.
+    /// Returns the number of baby steps in the stage's baby-step giant-step (BSGS) product. Stored keys depend on it.
     pub fn babies(&self) -> usize {
-        BABIES.min(1 << self.diagonal_count().next_power_of_two().ilog2().div_ceil(2))
+        1 << self.diagonal_count().next_power_of_two().ilog2().div_ceil(2)
     }
 
     /// Returns a number of strides as a signed rotation to the left.
@@ -78,8 +89,10 @@ impl DftStage {
     }
 
     /// Returns the rotations that the stage needs keys for.
-    pub(super) fn key_steps(&self, row: usize) -> impl Iterator<Item = usize> {
+    pub(super) fn key_steps(&self, row: usize, keys: BabyKeys) -> impl Iterator<Item = usize> {
         let giant = (self.diagonal_count() > self.babies()).then(|| self.babies());
-        (1..self.babies().min(KEYED + 1)).chain(giant).map(move |strides| self.step(strides, row))
+        (1..self.babies().min(keys as usize + 1))
+            .chain(giant)
+            .map(move |strides| self.step(strides, row))
     }
 }

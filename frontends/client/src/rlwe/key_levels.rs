@@ -5,7 +5,7 @@ use crate::rlwe::files::read_head;
 use crate::rlwe::key_plan::{VectorKeyPlan, key_bytes};
 use crate::rlwe::keys::{VectorClientKey, VectorEvaluationKey, VectorPublicKey};
 use backend_default::prelude::{RlweEvaluationKey, RlweParameters};
-use backend_default::rlwe::{measure_public_key, read_evaluation_keys};
+use backend_default::rlwe::{KeyRequest, measure_public_key, read_evaluation_keys};
 use commons::file::{self, Reader, Writer};
 use commons::rlwe::Context;
 use specification::prelude::{RlweEvaluationKeyEntity, RlweKeyUse};
@@ -13,6 +13,10 @@ use std::collections::BTreeMap;
 
 /// Each key that a computation uses, and the highest level that it is used at.
 pub type KeyLevels = BTreeMap<RlweKeyUse, usize>;
+
+fn requests(keys: &KeyLevels) -> Vec<KeyRequest> {
+    keys.iter().map(|(&purpose, &level)| KeyRequest::new(purpose, level)).collect()
+}
 
 /// Returns how many slots an evaluation key with these keys bootstraps, which is all of them or none.
 fn bootstrapped_slots(parameters: &RlweParameters, keys: &KeyLevels) -> usize {
@@ -25,7 +29,7 @@ pub(crate) fn evaluation_key_bytes(
     keys: &KeyLevels,
 ) -> Outcome<[u64; 2]> {
     let slots = bootstrapped_slots(parameters, keys);
-    key_bytes(Context::of(parameters), slots, &Vec::from_iter(keys.clone()))
+    key_bytes(Context::of(parameters), slots, &requests(keys))
 }
 
 /// Returns the length of a public key's payload, and of what its seed stands for.
@@ -38,7 +42,7 @@ impl VectorClientKey {
     #[doc(hidden)]
     pub fn evaluation_key_with(&self, keys: &KeyLevels) -> Outcome<VectorEvaluationKey> {
         let slots = bootstrapped_slots(&self.public.parameters(), keys);
-        VectorKeyPlan::new(self, slots, Vec::from_iter(keys.clone()))?.generate(|_, _| ())
+        VectorKeyPlan::new(self, slots, requests(keys))?.generate(|_, _| ())
     }
 }
 

@@ -3,12 +3,13 @@
 use crate::error::circuit::{CircuitError, OrRefusal, Outcome};
 use crate::host::host;
 use crate::rlwe::bootstrap::BootstrapShape;
+use crate::rlwe::dft::BabyKeys;
 use crate::rlwe::keys::{VectorClientKey, VectorEvaluationKey};
 use crate::rlwe::layout::{VectorLayout, fold_steps};
 use crate::rlwe::matrix::MatrixSchedule;
-use backend_default::rlwe::{measure_public_key, write_evaluation_keys};
+use backend_default::rlwe::{KeyRequest, measure_public_key, write_evaluation_keys};
 use commons::file::{self, Encode, Save, Writer};
-use commons::rlwe::Context;
+use commons::rlwe::{Context, KeySizing};
 use specification::prelude::{
     RlweEvaluationKeyGenerationEngine, RlweEvaluationKeyMergingEngine, RlweKeyUse,
 };
@@ -16,6 +17,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
+
+/// The keys above a fresh ciphertext's level are nearly all of an evaluation key's size, and each serves only a few keyswitches
+/// of a bootstrap.
+const BOOTSTRAP_SIZING: KeySizing =
+    KeySizing { log2_relinearizations: 3, log2_rotations: 3, public_level: 0 };
 
 /// An operation that needs a part of the evaluation key. The operations that are not listed need none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +43,8 @@ pub enum VectorUse {
     /// Refreshing (bootstrapping) vectors of up to this length, or of any if it fills a ciphertext. Short ones
     /// take fewer products, and more keys.
     Bootstrap(usize),
+    /// The same, about a sixth faster, with a key of nearly twice the size.
+    FastBootstrap(usize),
 }
 
 /// An evaluation key that is not made yet, from [`VectorClientKey::plan_evaluation_key`].
@@ -47,8 +55,8 @@ pub struct VectorKeyPlan<'a> {
     client: &'a VectorClientKey,
     /// The number of slots that the key bootstraps, or 0.
     slots: usize,
-    /// The uses in ascending order, each with the highest level that it is needed at.
-    keys: Vec<(RlweKeyUse, usize)>,
+    /// The keys, in ascending order of use.
+    keys: Vec<KeyRequest>,
     file_bytes: u64,
     memory_bytes: u64,
 }
@@ -84,6 +92,7 @@ impl VectorClientKey {
         };
         let mut needed = Vec::new();
         let mut slots = 0;
+        let mut baby_keys = BabyKeys::One;
         for purpose in uses {
             match *purpose {
                 VectorUse::Multiply => needed.push(RlweKeyUse::Relinearize),
@@ -91,6 +100,10 @@ impl VectorClientKey {
                     needed.extend([RlweKeyUse::Relinearize, RlweKeyUse::Conjugate])
                 }
                 VectorUse::Bootstrap(len) => slots = layout(len).period().max(slots),
+                VectorUse::FastBootstrap(len) => {
+                    slots = layout(len).period().max(slots);
+                    baby_keys = BabyKeys::Three;
+                }
                 VectorUse::Sum(len) => {
                     let steps = fold_steps(1, layout(len).period()).collect();
                     needed.extend(rotations(layout(len), steps));
@@ -104,7 +117,7 @@ impl VectorClientKey {
         let mut needed =
             Vec::from_iter(needed.into_iter().map(|purpose| (purpose, context.top_level())));
         if slots > 0 {
-            needed.extend(BootstrapShape::new(context, slots)?.keys());
+            needed.extend(BootstrapShape::new(context, slots)?.keys(baby_keys));
         }
         let mut keys = BTreeMap::new();
         for (purpose, level) in needed {
@@ -113,7 +126,11 @@ impl VectorClientKey {
                 *highest = level.max(*highest);
             }
         }
-        VectorKeyPlan::new(self, slots, keys.into_iter().collect())
+        let request = |(purpose, level)| {
+            let sizing = (level > context.top_level()).then_some(BOOTSTRAP_SIZING);
+            KeyRequest { purpose, level, sizing }
+        };
+        VectorKeyPlan::new(self, slots, keys.into_iter().map(request).collect())
     }
 }
 
@@ -121,12 +138,12 @@ impl VectorClientKey {
 pub(super) fn key_bytes(
     context: &Arc<Context>,
     slots: usize,
-    keys: &[(RlweKeyUse, usize)],
+    keys: &[KeyRequest],
 ) -> Outcome<[u64; 2]> {
     let [payload, masks] = Writer::measure(|output| {
         output.sizes([slots])?;
         measure_public_key(output, context)?;
-        let make = |_, _| unreachable!("it only measures");
+        let make = |_| unreachable!("it only measures");
         write_evaluation_keys(output, context, keys, make)
     })?;
     let tables = if slots > 0 { BootstrapShape::new(context, slots)?.plaintext_bytes() } else { 0 };
@@ -139,7 +156,7 @@ impl<'a> VectorKeyPlan<'a> {
     pub(super) fn new(
         client: &'a VectorClientKey,
         slots: usize,
-        keys: Vec<(RlweKeyUse, usize)>,
+        keys: Vec<KeyRequest>,
     ) -> Outcome<Self> {
         let [payload, memory_bytes] =
             key_bytes(Context::of(&client.public.parameters()), slots, &keys)?;
@@ -165,9 +182,8 @@ impl<'a> VectorKeyPlan<'a> {
         let mut engine = host()?;
         let secret = &self.client.secret;
         let mut parts = vec![engine.generate_new_rlwe_evaluation_key(secret, &[], 0).or_refusal()?];
-        for &(purpose, level) in &self.keys {
-            let part = engine.generate_new_rlwe_evaluation_key(secret, &[purpose], level);
-            parts.push(part.or_refusal()?);
+        for request in &self.keys {
+            parts.push(request.generate(secret).or_refusal()?);
             progress(parts.len() - 1, self.keys.len());
         }
         let keys = engine.merge_rlwe_evaluation_keys(&Vec::from_iter(&parts)).or_refusal()?;
@@ -197,10 +213,8 @@ impl<F: FnMut(usize, usize)> Encode for Streamed<'_, F> {
         client.public.encode(output)?;
         let parameters = client.public.parameters();
         let mut done = 0;
-        write_evaluation_keys(output, Context::of(&parameters), keys, |purpose, level| {
-            let mut engine = host().map_err(io::Error::other)?;
-            let key = engine.generate_new_rlwe_evaluation_key(&client.secret, &[purpose], level);
-            let key = key.or_refusal().map_err(io::Error::other)?;
+        write_evaluation_keys(output, Context::of(&parameters), keys, |request| {
+            let key = request.generate(&client.secret).or_refusal().map_err(io::Error::other)?;
             done += 1;
             self.progress.borrow_mut()(done, keys.len());
             Ok(key)

@@ -5,13 +5,17 @@
 
 use crate::graph::{Approximant, Graph, Node, NodeId, Op};
 use crate::passes::levels;
+use commons::rlwe::RlweBootstrapping;
 use std::collections::BTreeMap;
 
 /// The nodes that are bootstrapped if they have fewer than so many levels left.
 pub(crate) type Bootstraps = BTreeMap<NodeId, usize>;
 
-/// How many of a bootstrap's own lowest levels the last steps of a program may spend.
-pub(super) const LAST_LEVELS: usize = 2;
+/// Returns how many of a bootstrap's own lowest levels the last steps of a program may spend. Level 0 alone has no room
+/// for a large result.
+pub(super) fn last_levels(split: RlweBootstrapping) -> usize {
+    (split.bottom_levels - 1).min(2)
+}
 
 /// Returns the levels that a node needs of its operands. A chain of polynomials bootstraps on its way.
 pub(super) fn levels_needed(graph: &Graph, node: &Node) -> usize {
@@ -33,7 +37,7 @@ pub(crate) fn least_depth(graph: &Graph) -> usize {
 }
 
 /// Offers bootstraps to the values of a graph whose outputs take `output_levels` more on their way out.
-pub(crate) fn offer(graph: &Graph, output_levels: usize) -> Bootstraps {
+pub(crate) fn offer(graph: &Graph, split: RlweBootstrapping, output_levels: usize) -> Bootstraps {
     // The levels that each value must have, and those that are taken after it.
     let mut needed = graph.table(0);
     let mut taken_after = graph.table(0);
@@ -52,7 +56,8 @@ pub(crate) fn offer(graph: &Graph, output_levels: usize) -> Bootstraps {
             taken_after[operand] = taken_after[operand].max(after);
         }
     }
-    let is_offered =
-        |&id: &NodeId| graph[id].encrypted && needed[id] > 0 && taken_after[id] > LAST_LEVELS;
+    let is_offered = |&id: &NodeId| {
+        graph[id].encrypted && needed[id] > 0 && taken_after[id] > last_levels(split)
+    };
     graph.nodes.ids().filter(is_offered).map(|id| (id, needed[id])).collect()
 }

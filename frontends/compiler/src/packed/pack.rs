@@ -196,8 +196,11 @@ mod tests {
         let slots = SlotLayout { rows: 1, lanes: 1, row: 8, slots: 8 };
         let transforms =
             Transforms::new(&tensors, slots, BabySteps::Choose { key_cost: 1 }).unwrap();
-        let bootstraps =
-            if can_bootstrap { bootstraps::offer(&tensors.graph, 0) } else { Bootstraps::new() };
+        let bootstraps = if can_bootstrap {
+            bootstraps::offer(&tensors.graph, Default::default(), 0)
+        } else {
+            Bootstraps::new()
+        };
         pack_for_rlwe(&tensors, &transforms, &bootstraps, &Placement::default())
             .unwrap()
             .to_string()

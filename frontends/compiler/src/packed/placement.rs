@@ -5,7 +5,7 @@
 //! a bootstrap starts. Orion first collapses each residual block to an edge. Here a state has a level for every value
 //! that is live, which serves blocks, side branches and any other graph alike.
 
-use super::bootstraps::{LAST_LEVELS, least_depth, levels_needed};
+use super::bootstraps::{last_levels, least_depth, levels_needed};
 use crate::graph::file::Placement;
 use crate::graph::{AlignedGraph, Approximant, ByNode, Graph, NodeId, Op};
 use client::plan::layout::SlotLayout;
@@ -93,14 +93,15 @@ pub(crate) fn best_depth(
     most: usize,
     output_levels: usize,
 ) -> Option<usize> {
-    let floor = RlweBootstrapping::default().bottom_levels;
+    let split = RlweBootstrapping::default();
+    let floor = split.bottom_levels;
     let cost = |depth: usize| {
         let levels = Levels { floor, top: floor + depth };
         let mut search = Search { tensors, slots, levels, trail: Vec::new() };
         Some((
             search
                 .shortest_path(|id| {
-                    floor - LAST_LEVELS + on_the_way_out(tensors, id, output_levels)
+                    floor - last_levels(split) + on_the_way_out(tensors, id, output_levels)
                 })?
                 .cost,
             depth,
@@ -118,13 +119,14 @@ pub(crate) fn place(
     context: &Context,
     output_levels: usize,
 ) -> Option<Placement> {
-    let floor = context.settings.bootstrapping?.bottom_levels;
+    let split = context.settings.bootstrapping?;
+    let floor = split.bottom_levels;
     let levels = Levels { floor, top: context.top_level() };
     let output_need = |id: NodeId| {
         let bits = tensors.graph[id].range.magnitude().log2() + OUTPUT_MARGIN_BITS;
         let scale_bits = real_scale(context.scale(floor)).log2();
         let holds = |&level: &usize| context.modulus(level).0 >= scale_bits + bits;
-        let lowest = (floor - LAST_LEVELS..levels.top).find(holds).unwrap_or(levels.top);
+        let lowest = (floor - last_levels(split)..levels.top).find(holds).unwrap_or(levels.top);
         (lowest + on_the_way_out(tensors, id, output_levels)).min(levels.top)
     };
     let mut search = Search { tensors, slots, levels, trail: Vec::new() };

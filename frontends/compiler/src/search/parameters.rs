@@ -495,9 +495,11 @@ impl<'a> Search<'a> {
         }
         let output_levels = self.settings.policy.is_discreet.into();
         let placed = placement::place(&self.tensors, slots, Context::of(parameters), output_levels);
-        let offers = match self.bootstraps && placed.is_none() {
-            true => bootstraps::offer(&self.tensors.graph, output_levels),
-            false => Bootstraps::new(),
+        let offers = match parameters.settings().bootstrapping {
+            Some(split) if self.bootstraps && placed.is_none() => {
+                bootstraps::offer(&self.tensors.graph, split, output_levels)
+            }
+            _ => Bootstraps::new(),
         };
         let placement = placed.unwrap_or_default();
         let program = pack_for_rlwe(&self.tensors, &transforms, &offers, &placement)?;

@@ -22,6 +22,7 @@ use client::plan::layout::SlotLayout;
 use client::plan::number::ElementType;
 use client::prelude::Scheme;
 use client::rlwe::bootstrap::BootstrapShape;
+use client::rlwe::dft::BabyKeys;
 use client::rlwe::key_levels::KeyLevels;
 use commons::parameters::TfheParameters;
 use commons::rlwe::Context;
@@ -157,7 +158,7 @@ impl Settings {
         let bootstrapping = context.settings.bootstrapping;
         let mut free = BTreeSet::new();
         if bootstrapping.is_some() {
-            for (purpose, level) in BootstrapShape::new(context, context.slot_count())?.keys() {
+            for (purpose, level) in BootstrapShape::new(context, context.slot_count())?.keys(BabyKeys::Three) {
                 if let RlweKeyUse::RotateLeft(slots @ 1..) = purpose
                     && level >= top
                     && slots.is_multiple_of(lanes)

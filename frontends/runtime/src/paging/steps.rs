@@ -1,7 +1,7 @@
 //! What each instruction of a list reads and makes, and how large those things are.
 
 use crate::error::Outcome;
-use backend_default::rlwe::write_evaluation_keys;
+use backend_default::rlwe::{KeyRequest, write_evaluation_keys};
 use client::plan::interface::Parameters;
 use commons::file::Writer;
 use commons::rlwe::Context;
@@ -92,9 +92,9 @@ impl Steps {
                 .push(Step { reads, makes: list.results(index).map(Item::Ciphertext).collect() });
         }
         for (&purpose, &level) in keys {
-            let make = |_, _| unreachable!("it only measures");
+            let make = |_| unreachable!("it only measures");
             let [_, masks] = Writer::measure(|output| {
-                write_evaluation_keys(output, context, &[(purpose, level)], make)
+                write_evaluation_keys(output, context, &[KeyRequest::new(purpose, level)], make)
             })?;
             steps.sizes.insert(Item::Key(purpose), 2 * masks);
         }

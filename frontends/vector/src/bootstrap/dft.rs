@@ -9,7 +9,7 @@ use super::eval_mod::SLACK;
 use crate::bsgs::{baby_steps, giant_steps};
 use crate::idioms::Idioms;
 use client::error::circuit::Outcome;
-use client::rlwe::dft::{DftStage, KEYED};
+use client::rlwe::dft::{BabyKeys, DftStage};
 use client::rlwe::slots::real_scale;
 use commons::rlwe::{Context, FFT_ERROR, SPARSE_WEIGHT, TAIL};
 use ir::{Builder, DftMatrix, DomainId, Plaintext, PlaintextId, SlotValues, ValueId};
@@ -22,6 +22,7 @@ pub(super) struct HomomorphicDft {
     stages: Vec<(Arc<DftMatrix>, RlweEncoding)>,
     /// The error that the rounding of those plaintexts adds.
     pub encoding_error: f64,
+    baby_keys: BabyKeys,
 }
 
 /// Returns the bound on a value's noise alone, in the units of its slots.
@@ -55,7 +56,12 @@ fn entry_size(stage: &DftStage) -> f64 {
 
 impl HomomorphicDft {
     /// Returns a DFT that multiplies a value's scale by `scale_ratio`, once each of its stages is rescaled.
-    pub(super) fn new(context: &Context, stages: &[DftStage], scale_ratio: f64) -> Self {
+    pub(super) fn new(
+        context: &Context,
+        stages: &[DftStage],
+        scale_ratio: f64,
+        baby_keys: BabyKeys,
+    ) -> Self {
         let divisor = |stage: &DftStage| {
             context.ring.modulus_product(
                 context.limb_count(stage.level - 1)..context.limb_count(stage.level),
@@ -69,7 +75,7 @@ impl HomomorphicDft {
         let total_drift: isize = stages.iter().map(DftStage::drift).sum();
         let mut drift = if stages[0].inverse { 0 } else { -total_drift };
 
-        let mut dft = Self { stages: Vec::new(), encoding_error: 0.0 };
+        let mut dft = Self { stages: Vec::new(), encoding_error: 0.0, baby_keys };
         for (index, stage) in stages.iter().enumerate() {
             let share = libm::pow(precision, 1.0 / (stages.len() - index) as f64);
             precision /= share;
@@ -125,7 +131,7 @@ impl HomomorphicDft {
                 builder,
                 input,
                 0..stage.babies(),
-                |step| (step - 1) / KEYED * KEYED,
+                |step| self.baby_keys.source(step),
                 slots,
             )?;
 

@@ -13,6 +13,7 @@
 
 mod dft;
 mod eval_mod;
+mod harmonics;
 mod procedure;
 #[cfg(test)]
 mod tests;

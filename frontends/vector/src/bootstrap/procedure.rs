@@ -5,6 +5,7 @@ use super::eval_mod::{EvalMod, SLACK};
 use crate::idioms::Idioms;
 use client::error::circuit::{CircuitError, Outcome};
 use client::rlwe::bootstrap::BootstrapShape;
+use client::rlwe::dft::BabyKeys;
 use client::rlwe::slots::real_scale;
 use commons::rlwe::{SPARSE_WEIGHT, overflow_bound};
 use ir::{Builder, DomainId, Plaintext, PlaintextId, ValueId};
@@ -56,7 +57,7 @@ pub enum Sharing {
 }
 
 impl Bootstrap {
-    pub(crate) fn new(shape: BootstrapShape) -> Self {
+    pub(crate) fn new(shape: BootstrapShape, baby_keys: BabyKeys) -> Self {
         let context = &shape.context;
         let eval_mod =
             EvalMod::new(shape.split, overflow_bound(SPARSE_WEIGHT, context.ring.size()));
@@ -70,12 +71,14 @@ impl Bootstrap {
             slots_to_coeffs: HomomorphicDft::new(
                 context,
                 &shape.to_coefficients,
-                modulus / eval_mod.ratio / lowest_scale,
+                modulus / eval_mod.harmonics.ratio / lowest_scale,
+                baby_keys,
             ),
             coeffs_to_slots: HomomorphicDft::new(
                 context,
                 &shape.to_slots,
                 eval_mod_scale / (modulus * repeats as f64),
+                baby_keys,
             ),
             eval_mod,
             shape,
@@ -214,7 +217,7 @@ impl Bootstrap {
             builder,
             slots,
             load,
-            early_error / self.eval_mod.ratio + late_error + dft_error,
+            early_error / self.eval_mod.harmonics.ratio + late_error + dft_error,
         )?;
         builder.end_bootstrap(
             input,
@@ -265,8 +268,7 @@ impl Bootstrap {
         }
         let rescaled = builder.rescale(whole.expect("there is a real part"))?;
         let output = builder.set_scale(rescaled, context.scale(context.top_level()))?;
-        let each =
-            worst * 2f64.powi(self.shape.split.headroom_bits as i32) + self.eval_mod.distortion;
+        let each = worst * self.shape.split.gain() + self.eval_mod.harmonics.distortion;
         let in_a_slot = if load == Load::Complex { each * SQRT_2 } else { each };
         let error = builder.state(output).error_bound() + in_a_slot;
         let exact = builder.assume_exact(output, SLACK)?;

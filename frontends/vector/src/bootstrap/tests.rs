@@ -1,5 +1,8 @@
+use super::Bootstrap;
 use crate::builder::VectorBuilder;
 use backend_default::prelude::*;
+use client::rlwe::bootstrap::BootstrapShape;
+use client::rlwe::dft::BabyKeys;
 use commons::rlwe::Context;
 use ir::analysis::fresh_state;
 use ir::{Domain, DomainId, PortPart, ValueType};
@@ -19,7 +22,13 @@ fn the_bound_of_a_refresh_is_within_what_was_requested() {
             let context = Context::of(&parameters);
             let fresh = fresh_state(context, (-1.0..=1.0).into(), 1).unwrap();
             let before = fresh.error_bound();
-            let mut builder = VectorBuilder::new(vec![Domain::with_any_key(context)]).unwrap();
+            // Baby steps that follow one another are the noisier.
+            let shape = BootstrapShape::new(context, context.slot_count()).unwrap();
+            let bootstrap = Bootstrap::new(shape, BabyKeys::One);
+            let mut builder = VectorBuilder::with_bootstrap(
+                vec![Domain::with_any_key(context)],
+                Some(bootstrap.into()),
+            );
             let input = builder
                 .ir
                 .input(PortPart { port: 0, part: 0 }, ValueType::Rlwe(DomainId::new(0), fresh));

@@ -16,6 +16,7 @@ mod smooth;
 use crate::bootstrap::{Bootstrap, Sharing, Tables};
 use client::error::circuit::{CircuitError, Outcome};
 use client::rlwe::bootstrap::BootstrapShape;
+use client::rlwe::dft::BabyKeys;
 use client::rlwe::layout::VectorLayout;
 use commons::rlwe::Context;
 use ir::{Builder, Domain, ValueId};
@@ -58,7 +59,8 @@ impl VectorBuilder {
         let shape = context
             .map(|context| BootstrapShape::new(context, context.slot_count()))
             .transpose()?;
-        Ok(Self::with_bootstrap(domains, shape.map(|shape| Bootstrap::new(shape).into())))
+        let bootstrap = shape.map(|shape| Bootstrap::new(shape, BabyKeys::Three).into());
+        Ok(Self::with_bootstrap(domains, bootstrap))
     }
 
     pub(crate) fn with_bootstrap(

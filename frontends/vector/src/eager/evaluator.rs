@@ -10,13 +10,13 @@ use backend_default::prelude::{Loader, RlweEvaluationKey};
 use backend_default::rlwe::read_evaluation_keys;
 use client::error::circuit::{CircuitError, Outcome};
 use client::rlwe::bootstrap::BootstrapShape;
+use client::rlwe::dft::BabyKeys;
 use client::rlwe::files::read_head;
 use client::rlwe::key_levels::KeyLevels;
 use client::rlwe::keys::{VectorEvaluationKey, VectorPublicKey};
 use commons::file::{self, Reader};
 use commons::rlwe::Context;
-use ir::{ClearInputs, Domain, DomainId, InstructionList, Plaintext, SlotValues};
-use specification::prelude::RlweError;
+use ir::{ClearInputs, Domain, DomainId, InstructionList, KeyDigits, Plaintext, SlotValues};
 use std::collections::HashMap;
 use std::fmt;
 use std::io::Read;
@@ -44,34 +44,40 @@ struct Uploads {
     device: Arc<dyn RlweDevice>,
     parts: Vec<DeviceKey>,
     levels: KeyLevels,
+    digits: KeyDigits,
 }
 
 impl Uploads {
     fn new(device: Arc<dyn RlweDevice>) -> Self {
-        Self { device, parts: Vec::new(), levels: KeyLevels::new() }
+        Self { device, parts: Vec::new(), levels: KeyLevels::new(), digits: KeyDigits::new() }
     }
 
     fn push(&mut self, part: &RlweEvaluationKey) -> Outcome<()> {
         self.parts.push(self.device.upload_key(part)?);
         self.levels.extend(part.levels());
+        self.digits.extend(part.digits().map(|(purpose, digits)| (purpose, digits.clone().into())));
         Ok(())
     }
 
     /// Returns the evaluator of a key that bootstraps so many slots, or none.
     fn finish(self, slots: usize, public: VectorPublicKey) -> Outcome<VectorEvaluator> {
-        let Self { device, parts, levels } = self;
-        let domain = Domain::new(Context::of(&public.parameters()), levels);
+        let Self { device, parts, levels, digits } = self;
+        let domain = Domain::of_made_keys(Context::of(&public.parameters()), levels, digits);
         let context = domain.context();
         let mut tables = HashMap::new();
         let mut bootstrap = None;
         if slots > 0 {
             let shape = BootstrapShape::new(context, slots)?;
-            let mut needed =
-                shape.keys().into_iter().filter_map(|(purpose, _)| context.normal_use(purpose));
-            if let Some(missing) = needed.find(|&purpose| !domain.has_key(purpose)) {
-                return Err(RlweError::MissingKey(missing).into());
-            }
-            let bootstrap = bootstrap.insert(Arc::new(Bootstrap::new(shape)));
+            let check = |baby_keys| {
+                let mut needed = shape.keys(baby_keys).into_iter();
+                needed.try_for_each(|(purpose, level)| match context.normal_use(purpose) {
+                    Some(purpose) => domain.key_level(purpose, level).map(drop),
+                    None => Ok(()),
+                })
+            };
+            check(BabyKeys::One)?;
+            let baby_keys = check(BabyKeys::Three).map_or(BabyKeys::One, |()| BabyKeys::Three);
+            let bootstrap = bootstrap.insert(Arc::new(Bootstrap::new(shape, baby_keys)));
             for plaintext in bootstrap.plaintexts(DomainId::new(0)) {
                 let name = table_name(&plaintext).expect("a bootstrap has only tables");
                 tables.insert(name, device.encode(context, &plaintext, &ClearInputs::default())?);

@@ -70,6 +70,13 @@ fn one_more_value_than_there_are_slots_is_summed() {
 }
 
 #[test]
+fn the_key_of_the_bootstrapping_preset_has_its_documented_size() {
+    let client = VectorClientKey::generate(&RlweParameters::preset("ckks16").unwrap()).unwrap();
+    let plan = client.plan_evaluation_key(&[VectorUse::Bootstrap(1 << 15)]).unwrap();
+    assert_eq!([plan.file_bytes(), plan.memory_bytes()].map(|bytes| bytes / 10_000_000), [57, 200]);
+}
+
+#[test]
 #[ignore = "takes minutes, and 8 GB of memory"]
 fn bootstraps_at_full_size_keep_their_promised_bits() {
     for (depth, bits, len) in [
@@ -77,7 +84,8 @@ fn bootstraps_at_full_size_keep_their_promised_bits() {
         (14, 17, 1 << 8),
         (14, 17, 1),
         (3, 10, 1 << 15),
-        (3, 20, 1 << 15),
+        (3, 19, 1 << 15),
+        (3, 21, 1 << 15),
         (3, 26, 1 << 15),
     ] {
         let client =

@@ -13,7 +13,9 @@
 
 use super::{Client, Outcome, with_client};
 use crate::prelude::DefaultError;
-use crate::rlwe::{EvaluationKey, RlweEvaluationKey, RlweSecretKey, RnsEngine, SwitchKey};
+use crate::rlwe::{
+    EvaluationKey, KeyRequest, RlweEvaluationKey, RlweSecretKey, RnsEngine, SwitchKey,
+};
 use commons::random::SecretSeed;
 use commons::rns::Row;
 use commons::rns::jobs::{Sum, Term};
@@ -57,7 +59,8 @@ impl Party<'_> {
         message: Option<&RlweSecretKey>,
         under: &RlweSecretKey,
     ) -> Outcome<SwitchKey<Row>> {
-        let mut key = SwitchKey::outline(client.context, RlweKeyUse::Relinearize, self.level)?;
+        let request = KeyRequest::new(RlweKeyUse::Relinearize, self.level);
+        let mut key = SwitchKey::outline(client.context, request)?;
         client.fill_under(&mut key, seeds, message.map(|it| (&it.rows[..], false)), &under.rows)?;
         Ok(key)
     }
@@ -71,7 +74,8 @@ impl Party<'_> {
     fn read<'m>(&self, message: &'m RlweEvaluationKey) -> Outcome<&'m SwitchKey<Row>> {
         let context = &self.secret.context;
         context.check_same(&message.context)?;
-        let expected = SwitchKey::<Row>::outline(context, RlweKeyUse::Relinearize, self.level)?;
+        let request = KeyRequest::new(RlweKeyUse::Relinearize, self.level);
+        let expected = SwitchKey::<Row>::outline(context, request)?;
         let key = message.keys.get(&RlweKeyUse::Relinearize);
         let fits = key.is_some_and(|key| key.digits == expected.digits);
         context.require(fits, "make a joint key for products from a message of another shape")?;

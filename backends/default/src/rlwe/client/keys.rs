@@ -1,16 +1,19 @@
 //! Key generation.
 
-use super::{Client, Outcome};
+use super::{Client, Outcome, with_client};
 use crate::prelude::DefaultError;
 use crate::rlwe::host::each;
 use crate::rlwe::{
-    EvaluationKey, Host, RlweEvaluationKey, RlwePublicKey, RlweSecretKey, RnsEngine, SwitchKey,
+    EvaluationKey, Host, KeyRequest, RlweEvaluationKey, RlwePublicKey, RlweSecretKey, RnsEngine,
+    SwitchKey,
 };
 use commons::random::{Label, MaskStream, SecretSeed};
 use commons::rlwe::SPARSE_WEIGHT;
 use commons::rns::jobs::{Sum, Term};
 use commons::rns::{Automorphism, Modulus, Ring, Row};
+use specification::backend::Failure;
 use specification::prelude::{CompressionSeed, Fingerprint, RlweError, RlweKeyUse};
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::zip;
 
 /// The rows of mask number `index` of a seed.
@@ -37,6 +40,18 @@ pub(crate) fn masks(
         });
         row.map(Row::new)
     })
+}
+
+impl KeyRequest {
+    /// Makes the key, with a fresh seed from the system.
+    pub fn generate(
+        self,
+        secret: &RlweSecretKey,
+    ) -> Result<RlweEvaluationKey, Failure<DefaultError>> {
+        with_client(&secret.context, |client, seed| {
+            client.requested_keys(seed, [secret; 2], [self])
+        })
+    }
 }
 
 impl Client<'_> {
@@ -129,7 +144,6 @@ impl Client<'_> {
         level: usize,
     ) -> Outcome<RlweEvaluationKey> {
         let context = self.context;
-        let ring = self.ring;
         let highest = self.context.highest_level();
         context.check_same(&input.context)?;
         (level <= highest).then_some(()).ok_or(RlweError::NoSuchLevel { level, highest })?;
@@ -138,16 +152,27 @@ impl Client<'_> {
             !uses.iter().any(foreign),
             "switch from a key that it is not given: use `generate_new_rlwe_keyswitch_key`",
         )?;
-        let uses = std::collections::BTreeSet::from_iter(
-            uses.iter().filter_map(|&purpose| context.normal_use(purpose)),
-        );
-        let mut keys = std::collections::BTreeMap::new();
+        let uses =
+            BTreeSet::from_iter(uses.iter().filter_map(|&purpose| context.normal_use(purpose)));
+        let requests = uses.into_iter().map(|purpose| KeyRequest::new(purpose, level));
+        self.requested_keys(seed, [input, secret], requests)
+    }
+
+    fn requested_keys(
+        &mut self,
+        seed: SecretSeed,
+        [input, secret]: [&RlweSecretKey; 2],
+        requests: impl IntoIterator<Item = KeyRequest>,
+    ) -> Outcome<RlweEvaluationKey> {
+        let context = self.context;
+        let ring = self.ring;
+        let mut keys = BTreeMap::new();
         let mut rows = 0;
-        for purpose in uses {
-            let key = SwitchKey::outline(context, purpose, level)?;
+        for request in requests {
+            let key = SwitchKey::outline(context, request)?;
             rows += key.row_count(context);
             context.check_rows(&[rows])?;
-            keys.insert(purpose, key);
+            keys.insert(request.purpose, key);
         }
         for (index, (&purpose, key)) in (0..).zip(&mut keys) {
             let seed = seed.child(Label::Operation, index);
