@@ -68,7 +68,11 @@ pub(crate) fn run(Options { file, values, device }: &Options) -> Result<(), Erro
     }
 
     eprintln!("device: {}", device.describe()?);
-    let client = ClientKey::generate(TfheParameters::default())?;
+    let parameters = match device {
+        Device::Cpu => circuit.fastest_parameters(rayon::current_num_threads()),
+        _ => TfheParameters::default(),
+    };
+    let client = ClientKey::generate(parameters)?;
     let server = device.evaluator(&client.evaluation_key()?)?;
     let mut inputs = Vec::new();
     if !bits.is_empty() {

@@ -183,7 +183,7 @@ impl CostModel {
             let polynomials = settings.glwe_dimension.0 as f64 + 1.0;
             let (_, levels) = settings.bootstrap;
             // A multi-bit PBS takes this share of the time, as measured on the CPU in batches.
-            let share = if settings.paired { 0.75 } else { 1.0 };
+            let share = if settings.paired { 0.8 } else { 1.0 };
             (settings.lwe_dimension.0 * (levels.0 + 1)) as f64
                 * polynomials
                 * size

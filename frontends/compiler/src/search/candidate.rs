@@ -105,6 +105,11 @@ impl Candidate {
         self.contents.as_ref().map(|contents| &contents.list)
     }
 
+    /// Returns the number of TFHE lookups in a run.
+    pub(super) fn lookups(&self) -> f64 {
+        self.contents.as_ref().map_or(0.0, |contents| contents.estimate.total.lookups)
+    }
+
     /// Returns the winner's contents, with its list simplified. On TFHE the backend does `lanes` lookups at once.
     pub(super) fn into_contents(self, lanes: usize) -> Outcome<Contents> {
         let (list, noise) = match self.contents {

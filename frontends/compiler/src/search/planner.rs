@@ -64,7 +64,7 @@ impl Default for Planner {
             noise_share: 1.0,
             holders: 1,
             rlwe: None,
-            tfhe: TfheParameters::default(),
+            tfhe: None,
             insecure_size: None,
             memory: None,
             model: CostModel::default(),
@@ -213,10 +213,10 @@ impl Planner {
         self
     }
 
-    /// Sets the parameters that a plan on TFHE has.
+    /// Fixes the parameters that a plan on TFHE has. Otherwise it has the faster of the two sets of 4 bits.
     #[must_use]
     pub fn tfhe_parameters(mut self, parameters: TfheParameters) -> Self {
-        self.settings.tfhe = parameters;
+        self.settings.tfhe = Some(parameters);
         self
     }
 

@@ -33,6 +33,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter::zip;
 use std::sync::Arc;
 
+/// A multi-bit lookup is the faster only where a thread has several at once. A plan may run on more threads than its model has.
+const PAIRED_ROWS_FOR_EACH_LANE: usize = 16;
+/// Fewer lookups than this save less time than it takes to send the multi-bit set's larger key.
+const LEAST_PAIRED_LOOKUPS: f64 = 1000.0;
+
 /// How the rows of a batch, which is the first axis of an input, go into ciphertexts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,7 +66,7 @@ pub(super) struct Settings {
     /// How many holders' secrets add up to the key.
     pub holders: usize,
     pub rlwe: Option<RlweParameters>,
-    pub tfhe: TfheParameters,
+    pub tfhe: Option<TfheParameters>,
     pub insecure_size: Option<PolynomialSize>,
     pub memory: Option<u64>,
     pub model: CostModel,
@@ -115,9 +120,23 @@ impl Settings {
         }
     }
 
-    /// Returns the one candidate on TFHE.
+    /// Returns the one candidate on TFHE. Unless its parameters are fixed, it has the multi-bit set where that is faster.
     pub(super) fn tfhe_candidate(&self, tensors: Arc<AlignedGraph>) -> Outcome<Candidate> {
-        let parameters = Parameters::Tfhe(self.tfhe);
+        let usual = self.tfhe_candidate_with(self.tfhe.unwrap_or_default(), tensors.clone())?;
+        let is_wide = tensors.rows >= PAIRED_ROWS_FOR_EACH_LANE * self.model.lanes;
+        if self.tfhe.is_some() || !is_wide || usual.lookups() < LEAST_PAIRED_LOOKUPS {
+            return Ok(usual);
+        }
+        let paired = self.tfhe_candidate_with(TfheParameters::BITS_4_PAIRED, tensors);
+        Ok(paired.ok().filter(|paired| paired.cost < usual.cost).unwrap_or(usual))
+    }
+
+    fn tfhe_candidate_with(
+        &self,
+        parameters: TfheParameters,
+        tensors: Arc<AlignedGraph>,
+    ) -> Outcome<Candidate> {
+        let parameters = Parameters::Tfhe(parameters);
         let slots = parameters.slot_layout(tensors.rows, 1);
         let interface = self.interface(
             &tensors,
@@ -158,7 +177,9 @@ impl Settings {
         let bootstrapping = context.settings.bootstrapping;
         let mut free = BTreeSet::new();
         if bootstrapping.is_some() {
-            for (purpose, level) in BootstrapShape::new(context, context.slot_count())?.keys(BabyKeys::Three) {
+            for (purpose, level) in
+                BootstrapShape::new(context, context.slot_count())?.keys(BabyKeys::Three)
+            {
                 if let RlweKeyUse::RotateLeft(slots @ 1..) = purpose
                     && level >= top
                     && slots.is_multiple_of(lanes)

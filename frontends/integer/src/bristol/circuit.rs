@@ -1,6 +1,10 @@
 //! A circuit's gates and wires.
 
+use commons::parameters::TfheParameters;
 use std::fmt;
+
+/// A multi-bit lookup is the faster from two at a time. This is a mean over a circuit's layers, some of which are narrower.
+const PAIRED_GATES_FOR_EACH_THREAD: usize = 8;
 
 /// A Boolean circuit of XOR, AND and NOT gates, read from Bristol Fashion.
 ///
@@ -67,6 +71,23 @@ impl BooleanCircuit {
         &self.output_widths
     }
 
+    /// Returns the parameters with which one instance of the circuit runs fastest on a CPU with so many threads. That is the
+    /// multi-bit set if each thread has several AND gates at a time.
+    pub fn fastest_parameters(&self, threads: usize) -> TfheParameters {
+        let mut depths = vec![0_u32; self.wire_count];
+        let mut and_gates = 0;
+        for &(gate, output) in &self.gates {
+            let is_and = matches!(gate, Gate::And(..));
+            let deepest = gate.inputs().map(|wire| depths[wire]).max().unwrap_or(0);
+            depths[output] = deepest + u32::from(is_and);
+            and_gates += usize::from(is_and);
+        }
+        let depth = depths.into_iter().max().unwrap_or(0) as usize;
+        let is_wide =
+            and_gates / depth.max(1) >= threads.saturating_mul(PAIRED_GATES_FOR_EACH_THREAD);
+        if is_wide { TfheParameters::BITS_4_PAIRED } else { TfheParameters::BITS_4 }
+    }
+
     pub(super) fn first_output(&self) -> usize {
         self.wire_count - self.output_widths.iter().sum::<usize>()
     }
@@ -91,5 +112,23 @@ impl fmt::Debug for BooleanCircuit {
             .field("output_widths", &self.output_widths)
             .field("gates", &self.gates.len())
             .finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_circuit_that_is_wide_for_its_threads_takes_the_multi_bit_set() {
+        let circuit = |left: fn(usize) -> usize| {
+            let gates = (2..66).map(|wire| format!("2 1 {} 1 {wire} AND\n", left(wire)));
+            let text = format!("64 66\n1 2\n1 64\n{}", String::from_iter(gates));
+            BooleanCircuit::read_from(text.as_bytes()).unwrap()
+        };
+        let wide = circuit(|_| 0);
+        assert_eq!(wide.fastest_parameters(8), TfheParameters::BITS_4_PAIRED);
+        assert_eq!(wide.fastest_parameters(9), TfheParameters::BITS_4);
+        assert_eq!(circuit(|wire| wire - 1).fastest_parameters(1), TfheParameters::BITS_4);
     }
 }

@@ -97,6 +97,19 @@ fn a_sum_with_only_negative_weights_is_planned_on_tfhe_for_any_number_of_rows() 
 }
 
 #[test]
+fn long_columns_take_the_multi_bit_set_unless_the_parameters_are_fixed() {
+    let chosen = |planner: Planner, rows: usize| {
+        let x = Tensor::encrypted("x", &[rows, 1], 0..=255_i64);
+        let plan = planner.scheme(Scheme::Tfhe).plan(&program(&(&x * &x))).unwrap();
+        plan.explain().tfhe_parameters.unwrap()
+    };
+    assert_eq!(chosen(Planner::new(), 1), TfheParameters::BITS_4);
+    assert_eq!(chosen(Planner::new(), 200), TfheParameters::BITS_4_PAIRED);
+    let fixed = Planner::new().tfhe_parameters(TfheParameters::BITS_4);
+    assert_eq!(chosen(fixed, 200), TfheParameters::BITS_4);
+}
+
+#[test]
 fn every_value_of_a_run_has_the_type_that_its_list_gives_it() {
     let bootstrapping =
         RlweRequest::bootstrapping(6, 16).insecure_parameters(PolynomialSize(64)).unwrap();
