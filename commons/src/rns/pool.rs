@@ -1,6 +1,6 @@
 //! The memory under rows. It is recycled, since fresh pages cost as much in faults as an NTT does.
 
-use super::lanes::{LANES, Line};
+use super::lanes::{LANES, Line, splat};
 use crate::memory::{HUGE_PAGE, MemoryError};
 use memmap2::{MmapOptions, MmapRaw};
 use std::ops::{Deref, DerefMut};
@@ -141,11 +141,18 @@ impl Pool {
 
     /// The latest spare, which is the likeliest to be in a cache, or else new memory.
     pub(super) fn take(&self) -> Result<Block, MemoryError> {
-        let mut spares = lock(&self.spares);
-        if spares.is_empty() && self.size >= PAGED_SIZE && cfg!(not(target_family = "wasm")) {
-            spares.extend(Block::paged(self.size / LANES)?);
+        if let Some(spare) = lock(&self.spares).pop() {
+            return Ok(spare);
         }
-        spares.pop().map_or_else(|| Block::new(self.size / LANES), Ok)
+        if self.size < PAGED_SIZE || cfg!(target_family = "wasm") {
+            return Block::new(self.size / LANES);
+        }
+        let mut blocks = Vec::from_iter(Block::paged(self.size / LANES)?);
+        let mut own = blocks.pop().expect("a page holds a row");
+        // The page is touched before it is shared, since threads that fault on it together would each clear all of it.
+        own[0] = splat(0.0);
+        lock(&self.spares).extend(blocks);
+        Ok(own)
     }
 
     pub(super) fn put(&self, block: Block) {

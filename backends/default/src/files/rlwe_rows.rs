@@ -7,6 +7,7 @@ use commons::file::{Outcome, Reader, Writer};
 use commons::rns::{Buffer, Ring, Row};
 use commons::simd::Isa;
 use rayon::prelude::*;
+use std::sync::mpsc;
 
 /// Threads are handed at least this many residues at a time.
 const LEAST_BATCH: usize = 1 << 18;
@@ -66,10 +67,18 @@ impl<'a> RowLayout<'a> {
     ) -> Outcome<Vec<T>> {
         let rows_of = |polynomial| self.limbs.iter().map(move |&limb| (polynomial, limb));
         let places = (0..self.count).flat_map(rows_of);
-        let mut packed = places.map(|(polynomial, limb)| self.read_packed(input, polynomial, limb));
-        let unpack = |row: Packed| {
+        // Buffers come back to the reading thread, which would else have to wait for new pages.
+        let (used, spares) = mpsc::channel();
+        let mut packed = places.map(|(polynomial, limb)| {
+            let mut bytes = spares.try_recv().or_else(|_| self.ring.buffer())?;
+            input.fill_bytes(&mut bytemuck::cast_slice_mut(&mut bytes)[..self.byte_count(limb)])?;
+            Outcome::Ok(Packed { polynomial, limb, bytes })
+        });
+        let unpack = |Packed { polynomial, limb, bytes }| {
             commons::interrupt::check();
-            finish(row.polynomial, row.limb, self.unpack(row)?)
+            let row = self.unpack(limb, bytemuck::cast_slice(&bytes))?;
+            used.send(bytes).expect("the receiver outlives this");
+            finish(polynomial, limb, row)
         };
         let threads = rayon::current_num_threads();
         if threads == 1 {
@@ -83,7 +92,14 @@ impl<'a> RowLayout<'a> {
         while !batch.is_empty() {
             let mut unpacked = Ok(Vec::new());
             let next = rayon::in_place_scope(|scope| {
-                scope.spawn(|_| unpacked = batch.into_par_iter().map(&unpack).collect());
+                scope.spawn(|_| {
+                    unpacked = batch
+                        .into_par_iter()
+                        .with_max_len(1)
+                        .inspect(|row| self.fetch(row))
+                        .map(&unpack)
+                        .collect()
+                });
                 read_batch()
             });
             results.extend(unpacked?);
@@ -96,14 +112,14 @@ impl<'a> RowLayout<'a> {
         8 * self.ring.packed_words(limb, self.len)
     }
 
-    fn read_packed(self, input: &mut Reader, polynomial: usize, limb: usize) -> Outcome<Packed> {
-        let mut bytes = self.ring.buffer()?;
-        input.fill_bytes(&mut bytemuck::cast_slice_mut(&mut bytes)[..self.byte_count(limb)])?;
-        Ok(Packed { polynomial, limb, bytes })
+    /// Brings a row that another core has read into this one's cache. Unpacking would ask for its lines out of order, and
+    /// wait for each.
+    fn fetch(self, row: &Packed) {
+        let bytes: &[u8] = &bytemuck::cast_slice(&row.bytes)[..self.byte_count(row.limb)];
+        std::hint::black_box(bytes.iter().step_by(64).fold(0, |any, byte| any | byte));
     }
 
-    fn unpack(self, Packed { limb, bytes, .. }: Packed) -> Outcome<Row> {
-        let bytes: &[u8] = bytemuck::cast_slice(&bytes);
+    fn unpack(self, limb: usize, bytes: &[u8]) -> Outcome<Row> {
         let bits = self.ring.modulus(limb).bits();
         let end = self.byte_count(limb);
         let last = u64::from_le_bytes(*bytes[..end].last_chunk().expect("a row has a word"));
