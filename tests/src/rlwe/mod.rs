@@ -58,8 +58,6 @@ macro_rules! rlwe_suite {
             scheme_switch::a_switch_to_tfhe_is_refused_before_it_is_wrong
             scheme_switch::a_switch_to_tfhe_refuses_bad_arguments
             scheme_switch::a_key_that_switches_to_tfhe_refuses_bad_arguments
-            scheme_switch::each_term_of_the_noise_of_a_switch_follows_the_formula
-            scheme_switch::the_noise_of_a_secure_switch_follows_the_formula
         );
     };
     (@ $engine:expr; $($module:ident::$test:ident)*) => {

@@ -24,6 +24,16 @@ mod cpu {
     pozzolan_tests::program_suite!(DefaultEngine::new().unwrap());
 }
 
+/// These take a minute with the portable kernels, and a GPU leaves this switch to the host.
+mod fastest_cpu {
+    use pozzolan::prelude::*;
+    pozzolan_tests::rlwe_suite!(
+        @ DefaultEngine::new().unwrap();
+        scheme_switch::each_term_of_the_noise_of_a_switch_follows_the_formula
+        scheme_switch::the_noise_of_a_secure_switch_follows_the_formula
+    );
+}
+
 mod portable {
     use backend_default::portable_engine;
     pozzolan_tests::conformance_suite!(portable_engine().unwrap());
