@@ -54,7 +54,8 @@ pub enum GpuObjection {
 }
 
 impl DeviceChoice {
-    /// Chooses among the devices that this build can reach. It starts an engine on the GPU that it takes.
+    /// Chooses among the devices that this build can reach. It loads the kernels on the GPU that it takes, and the
+    /// first engine there has them.
     pub fn make() -> Self {
         #[cfg(feature = "backend_gpu")]
         return Self::among_gpus();
@@ -84,7 +85,7 @@ impl DeviceChoice {
                 objections.insert(gpu.index, GpuObjection::SlowFp64 { ratio: gpu.fp64_ratio });
             } else if device != Device::Cpu {
                 objections.insert(gpu.index, GpuObjection::Outranked(device));
-            } else if let Err(error) = GpuEngine::on_device(gpu.index) {
+            } else if let Err(error) = GpuEngine::warm_up(gpu.index) {
                 objections.insert(gpu.index, GpuObjection::Unusable(error.into()));
             } else {
                 device = Device::Gpu(gpu.index);

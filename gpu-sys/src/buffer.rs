@@ -1,8 +1,7 @@
 //! Typed device memory with one owner.
 
-use crate::driver::call;
 use crate::pool::{Block, Pool};
-use crate::{Device, Error, Stream, lock, raw};
+use crate::{Device, Error, Stream, driver, lock, raw};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
@@ -37,8 +36,17 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Allocates `len` items with arbitrary contents. They are aligned to the largest power of two
     /// that divides their total size, up to 256 bytes.
     pub fn new(device: &Device, len: usize) -> Result<Self, Error> {
+        Self::allocate(device, None, len)
+    }
+
+    /// Allocates as [`Self::new`] does. It prefers freed memory that `stream` can write without waiting for another.
+    pub fn for_stream(stream: &Stream, len: usize) -> Result<Self, Error> {
+        Self::allocate(stream.device(), Some(stream), len)
+    }
+
+    fn allocate(device: &Device, user: Option<&Stream>, len: usize) -> Result<Self, Error> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let block = Pool::take(device, bytes)?;
+        let block = Pool::take(device, user, bytes)?;
         // The items go at the end of their block, so that memory checkers still see an overrun.
         let address = block.address + (block.bytes - bytes) as u64;
         Ok(Self {
@@ -86,8 +94,9 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Queues setting every byte to zero.
     pub fn clear(&mut self, stream: &Stream) -> Result<(), Error> {
         let address = self.range(stream, [0, self.len], true)?;
+        let bytes = self.len * size_of::<T>();
         // SAFETY: the range is this buffer, and the stream is ordered after its other uses.
-        unsafe { call!(cuMemsetD8Async(address, 0, self.len * size_of::<T>(), stream.bind()?)) }
+        stream.with(|stream| unsafe { driver::cuMemsetD8Async(address, 0, bytes, stream) })
     }
 
     /// Queues a copy from a buffer of the same length, which may be on another GPU.
@@ -98,11 +107,11 @@ impl<T: Pod> DeviceBuffer<T> {
         let to = self.range(stream, [0, self.len], true)?;
         let bytes = self.len * size_of::<T>();
         source.memory.acquire(stream, false)?;
-        let [here, there] = [&*self, source].map(|buffer| buffer.device().context.handle.0);
+        let [here, there] = [&*self, source].map(|buffer| buffer.device().context.handle);
         // SAFETY: the ranges are the two buffers, and the stream is ordered after their other uses.
-        unsafe {
-            call!(cuMemcpyPeerAsync(to, here, source.address(0), there, bytes, stream.bind()?))
-        }
+        stream.with(|stream| unsafe {
+            driver::cuMemcpyPeerAsync(to, here, source.address(0), there, bytes, stream)
+        })
     }
 
     /// Copies the whole buffer to the host, and waits. [`crate::PinnedBuffer`] is faster.

@@ -1,9 +1,8 @@
 //! GPUs, and their contexts.
 
-use crate::driver::{Handle, call};
+use crate::driver::{self, CUcontext, CUdevice};
 use crate::pool::Pool;
 use crate::{Error, lock, raw};
-use cust::sys::{CUctx_st, CUdevice, CUdevice_attribute::*};
 use std::ffi::CStr;
 use std::sync::{Arc, Mutex, Weak};
 
@@ -52,25 +51,29 @@ impl Properties {
         let attribute = |attribute| {
             let mut value = 0;
             // SAFETY: the pointer is to a local.
-            unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }
+            unsafe { driver::cuDeviceGetAttribute(&mut value, attribute, device) }
                 .map(|()| value as usize)
         };
         // SAFETY: the pointers are to locals, and the name keeps a final zero.
         unsafe {
-            call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
-            call!(cuDeviceTotalMem_v2(&mut memory, device))?;
+            driver::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)?;
+            driver::cuDeviceTotalMem_v2(&mut memory, device)?;
         }
         Ok(Self {
             index,
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             memory,
             compute_capability: (
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                attribute(driver::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                attribute(driver::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             ),
-            multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            fp64_ratio: attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
-            shared_memory: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            multiprocessors: attribute(driver::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            fp64_ratio: attribute(
+                driver::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
+            )?,
+            shared_memory: attribute(
+                driver::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?,
         })
     }
 }
@@ -78,37 +81,40 @@ impl Properties {
 fn ordinal(index: usize) -> Result<CUdevice, Error> {
     let mut device = 0;
     // SAFETY: the pointer is to a local.
-    unsafe { call!(cuDeviceGet(&mut device, index as i32)) }.map(|()| device)
+    unsafe { driver::cuDeviceGet(&mut device, index as i32) }.map(|()| device)
 }
 
 /// A reference to a GPU's primary context, which everything made in it holds.
 pub(crate) struct Context {
-    pub handle: Handle<CUctx_st>,
+    pub handle: CUcontext,
     pub properties: Properties,
     device: CUdevice,
 }
 
 impl Context {
-    /// Makes this the thread's context. Every call starts so, which lets any thread make any.
-    pub(crate) fn bind(&self) -> Result<(), Error> {
+    /// Makes some calls in this context, from any thread, and then gives the thread back the context that it had.
+    pub(crate) fn within<T>(&self, calls: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         // SAFETY: the context is alive.
-        unsafe { call!(cuCtxSetCurrent(self.handle.0)) }
+        unsafe { driver::cuCtxPushCurrent_v2(self.handle) }?;
+        let result = calls();
+        // SAFETY: this undoes the push, and the pointer is to a temporary. It fails only on an empty stack.
+        let _ = unsafe { driver::cuCtxPopCurrent_v2(&mut CUcontext::default()) };
+        result
     }
 
     /// # Safety
     ///
     /// `address` must be an allocation of this context, with no pending or later use.
     pub(crate) unsafe fn free(&self, address: u64) -> Result<(), Error> {
-        self.bind()?;
         // SAFETY: the caller's contract is the driver's.
-        unsafe { call!(cuMemFree_v2(address)) }
+        self.within(|| unsafe { driver::cuMemFree_v2(address) })
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: this balances the one retain, and nothing made in the context is left.
-        let _ = unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.device)) };
+        let _ = unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.device) };
     }
 }
 
@@ -132,10 +138,10 @@ impl Device {
         }
         let properties = Properties::of(index)?;
         let device = ordinal(index)?;
-        let mut handle = std::ptr::null_mut();
+        let mut handle = CUcontext::default();
         // SAFETY: the pointer is to a local.
-        unsafe { call!(cuDevicePrimaryCtxRetain(&mut handle, device)) }?;
-        let context = Arc::new(Context { handle: Handle(handle), properties, device });
+        unsafe { driver::cuDevicePrimaryCtxRetain(&mut handle, device) }?;
+        let context = Arc::new(Context { handle, properties, device });
         let pool = Arc::new(Pool::new(context.clone()));
         pools.retain(|(gpu, _)| *gpu != index);
         pools.push((index, Arc::downgrade(&pool)));
@@ -145,6 +151,15 @@ impl Device {
     /// What it is and has.
     pub fn properties(&self) -> &Properties {
         &self.context.properties
+    }
+
+    /// The bytes that new buffers could take now: what the driver has left, and what is idle in the pool.
+    pub fn free_memory(&self) -> Result<usize, Error> {
+        let mut free = 0;
+        let mut total = 0;
+        // SAFETY: the pointers are to locals.
+        self.context.within(|| unsafe { driver::cuMemGetInfo_v2(&mut free, &mut total) })?;
+        Ok(free + self.pool.idle_bytes())
     }
 
     /// Gives the pool's idle memory back to the driver.

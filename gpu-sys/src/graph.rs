@@ -1,66 +1,88 @@
 //! Many launches that are queued in one call.
 
-use crate::driver::{Handle, call};
+use crate::driver::{self, CUgraph, CUgraphExec};
 use crate::{Argument, Device, Error, Function, Launch, Stream};
-use cust::sys::{CUgraphExec_st, CUstreamCaptureMode};
 
-/// A launch that can be made again. It keeps its kernel, and none of its buffers.
-pub struct Recorded {
-    function: Function,
-    shape: Launch,
-    values: Vec<u64>,
-}
-
-impl Function {
-    /// What [`Self::launch`] would queue, for a [`Graph`].
-    pub fn recorded(&self, shape: Launch, arguments: &[Argument]) -> Recorded {
-        Recorded { function: self.clone(), shape, values: Argument::values(arguments) }
-    }
-}
-
-/// A CUDA graph of launches that run in order, with the addresses that they were recorded with.
+/// A CUDA graph of launches that run in order, with the arguments that they were captured with.
 pub struct Graph {
-    handle: Handle<CUgraphExec_st>,
+    handle: CUgraphExec,
     device: Device,
     /// Each kernel, once.
     functions: Vec<Function>,
 }
 
-impl Graph {
-    /// Captures launches on a stream of its own. None of them runs.
-    pub fn capture(device: &Device, launches: &[Recorded]) -> Result<Self, Error> {
+/// A graph that is being captured. Until it is finished or dropped, its thread must not allocate or wait.
+pub struct Capture {
+    stream: Stream,
+    functions: Vec<Function>,
+    /// The driver wants a capture to end on the thread that began it.
+    _thread: std::marker::PhantomData<*const ()>,
+    is_open: bool,
+}
+
+impl Capture {
+    /// Starts a graph with no launches.
+    pub fn begin(device: &Device) -> Result<Self, Error> {
         let stream = Stream::new(device)?;
-        let mut functions = Vec::<Function>::new();
-        for Recorded { function, .. } in launches {
-            stream.check_device(function.device())?;
-            if !functions.iter().any(|known| known.is(function)) {
-                functions.push(function.clone());
-            }
-        }
         // In this mode, what other threads allocate or wait for does not break the capture.
-        let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
-        let raw = stream.bind()?;
-        let mut graph = std::ptr::null_mut();
-        let mut handle = std::ptr::null_mut();
-        // SAFETY: the stream is alive and is this call's alone, and the pointers are to locals. A captured
-        // launch touches no memory. The capture is ended, and its graph destroyed, whatever fails.
-        unsafe {
-            call!(cuStreamBeginCapture_v2(raw, mode))?;
-            let queued = launches.iter().try_for_each(|launch| {
-                launch.function.queue(&stream, launch.shape, &launch.values)
-            });
-            let ended = call!(cuStreamEndCapture(raw, &mut graph));
-            let made = queued
-                .and(ended)
-                .and_then(|()| call!(cuGraphInstantiateWithFlags(&mut handle, graph, 0)));
-            if !graph.is_null() {
-                let _ = call!(cuGraphDestroy(graph));
-            }
-            made?;
-        }
-        Ok(Self { handle: Handle(handle), device: device.clone(), functions })
+        let mode = driver::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+        // SAFETY: the stream is alive, and nothing else has it.
+        stream.with(|stream| unsafe { driver::cuStreamBeginCapture_v2(stream, mode) })?;
+        Ok(Self { stream, functions: Vec::new(), _thread: std::marker::PhantomData, is_open: true })
     }
 
+    /// Adds a launch, which does not run. The graph keeps the kernel, and none of the buffers.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's parameters must be these, in order and in size.
+    pub unsafe fn add(
+        &mut self,
+        kernel: &Function,
+        shape: Launch,
+        arguments: &[Argument],
+    ) -> Result<(), Error> {
+        self.stream.check_device(kernel.device())?;
+        if !self.functions.iter().any(|known| known.is(kernel)) {
+            self.functions.push(kernel.clone());
+        }
+        // SAFETY: the stream is capturing, so the launch touches no memory.
+        unsafe { kernel.queue(&self.stream, shape, arguments) }
+    }
+
+    /// Returns the graph, ready to launch.
+    pub fn finish(mut self) -> Result<Graph, Error> {
+        let mut handle = CUgraphExec::default();
+        // SAFETY: the graph is alive, and the pointer is to a local.
+        self.end(|graph| unsafe { driver::cuGraphInstantiateWithFlags(&mut handle, graph, 0) })?;
+        let functions = std::mem::take(&mut self.functions);
+        Ok(Graph { handle, device: self.stream.device().clone(), functions })
+    }
+
+    /// Ends the capture, and lends what was captured to `instantiate`.
+    fn end(&mut self, instantiate: impl FnOnce(CUgraph) -> Result<(), Error>) -> Result<(), Error> {
+        self.is_open = false;
+        self.stream.with(|stream| {
+            let mut graph = CUgraph::default();
+            // SAFETY: this thread began the capture, and the pointer is to a local.
+            unsafe { driver::cuStreamEndCapture(stream, &mut graph) }?;
+            let instantiated = instantiate(graph);
+            // SAFETY: the graph is owned, and an executable does not need it.
+            let _ = unsafe { driver::cuGraphDestroy(graph) };
+            instantiated
+        })
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        if self.is_open {
+            let _ = self.end(|_| Ok(()));
+        }
+    }
+}
+
+impl Graph {
     /// Queues all its launches, after every conflicting use of some buffers.
     ///
     /// # Safety
@@ -71,14 +93,13 @@ impl Graph {
         Argument::acquire(buffers, stream)?;
         self.functions.iter().try_for_each(|function| function.hold(stream))?;
         // SAFETY: both handles are alive, and the caller vouches for the kernels.
-        unsafe { call!(cuGraphLaunch(self.handle.0, stream.bind()?)) }
+        stream.with(|stream| unsafe { driver::cuGraphLaunch(self.handle, stream) })
     }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        let _ = self.device.context.bind();
         // SAFETY: the handle is owned. The driver keeps a graph that is running until it ends.
-        let _ = unsafe { call!(cuGraphExecDestroy(self.handle.0)) };
+        let _ = self.device.context.within(|| unsafe { driver::cuGraphExecDestroy(self.handle) });
     }
 }

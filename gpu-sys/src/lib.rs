@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code, reason = "this crate is the boundary with the driver")]
 
+mod argument;
 mod buffer;
 mod device;
 mod driver;
@@ -17,13 +18,15 @@ mod pool;
 pub mod raw;
 mod stream;
 mod timing;
+mod uses;
 
+pub use argument::Argument;
 pub use buffer::DeviceBuffer;
 pub use device::{Device, Properties};
 pub use error::Error;
 pub use event::Event;
-pub use graph::{Graph, Recorded};
-pub use module::{Argument, Function, Launch, Module};
+pub use graph::{Capture, Graph};
+pub use module::{Function, Launch, Module};
 pub use pinned::PinnedBuffer;
 pub use stream::Stream;
 

@@ -1,11 +1,8 @@
 //! Loading kernels and launching them.
 
-use crate::buffer::Memory;
-use crate::driver::{Handle, call};
-use crate::stream::Uses;
-use crate::{Device, DeviceBuffer, Error, Stream, lock, timing};
-use bytemuck::Pod;
-use cust::sys::{CUfunc_st, CUfunction_attribute, CUjit_option, CUmod_st};
+use crate::driver::{self, CUfunction, CUmodule};
+use crate::uses::Uses;
+use crate::{Argument, Device, Error, Stream, lock, timing};
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex};
 
@@ -16,15 +13,16 @@ const LOG_BYTES: usize = 1 << 16;
 pub struct Module(Arc<Loaded>);
 
 struct Loaded {
-    handle: Handle<CUmod_st>,
+    handle: CUmodule,
     device: Device,
     uses: Mutex<Uses>,
     jit_log: String,
 }
 
 /// A kernel. It keeps its module loaded.
+#[derive(Clone)]
 pub struct Function {
-    handle: Handle<CUfunc_st>,
+    handle: CUfunction,
     name: Arc<str>,
     module: Arc<Loaded>,
 }
@@ -40,64 +38,18 @@ pub struct Launch {
     pub shared_bytes: u32,
 }
 
-/// One 64-bit parameter of a kernel, or a buffer that it reaches without one.
-pub struct Argument<'a> {
-    value: Option<u64>,
-    /// The memory behind it, and whether the kernel writes it.
-    memory: Option<(&'a Memory, bool)>,
-}
-
-impl<'a> Argument<'a> {
-    pub(crate) fn values(all: &[Self]) -> Vec<u64> {
-        all.iter().filter_map(|argument| argument.value).collect()
-    }
-
-    /// Orders a stream after every use that conflicts with theirs.
-    pub(crate) fn acquire(all: &[Self], stream: &Stream) -> Result<(), Error> {
-        let buffers = || all.iter().filter_map(|argument| argument.memory);
-        buffers().try_for_each(|(memory, _)| stream.check_device(&memory.device))?;
-        buffers().try_for_each(|(memory, writes)| memory.acquire(stream, writes))
-    }
-
-    /// An integer, or a null pointer if it is 0.
-    pub fn value(value: u64) -> Self {
-        Self { value: Some(value), memory: None }
-    }
-
-    /// A pointer to the item at `offset` of a buffer that the kernel reads.
-    pub fn read<T: Pod>(buffer: &'a DeviceBuffer<T>, offset: usize) -> Self {
-        Self { value: Some(buffer.address(offset)), memory: Some((&buffer.memory, false)) }
-    }
-
-    /// A pointer to the item at `offset` of a buffer that the kernel writes, and may read.
-    pub fn write<T: Pod>(buffer: &'a mut DeviceBuffer<T>, offset: usize) -> Self {
-        Self { value: Some(buffer.address(offset)), memory: Some((&buffer.memory, true)) }
-    }
-
-    /// No parameter: a buffer that the kernel reads through an address stored in another.
-    pub fn read_indirectly<T: Pod>(buffer: &'a DeviceBuffer<T>) -> Self {
-        Self { value: None, ..Self::read(buffer, 0) }
-    }
-
-    /// Stands for a buffer that a kernel writes through an address in another argument.
-    pub fn write_indirectly<T: Pod>(buffer: &'a mut DeviceBuffer<T>) -> Self {
-        Self { value: None, ..Self::write(buffer, 0) }
-    }
-}
-
 impl Module {
     /// Compiles and loads PTX. If the compiler refuses it, the error has the compiler's messages.
     pub fn load(device: &Device, ptx: &str) -> Result<Self, Error> {
-        device.context.bind()?;
         let ptx = format!("{ptx}\0");
         let mut notes = vec![0_u8; LOG_BYTES];
         let mut errors = vec![0_u8; LOG_BYTES];
         let mut options = [
-            CUjit_option::CU_JIT_INFO_LOG_BUFFER,
-            CUjit_option::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-            CUjit_option::CU_JIT_LOG_VERBOSE,
+            driver::CU_JIT_INFO_LOG_BUFFER,
+            driver::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+            driver::CU_JIT_ERROR_LOG_BUFFER,
+            driver::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+            driver::CU_JIT_LOG_VERBOSE,
         ];
         // An option's number takes the place of a pointer.
         let number = std::ptr::without_provenance_mut::<c_void>;
@@ -108,25 +60,25 @@ impl Module {
             number(LOG_BYTES),
             number(1),
         ];
-        let mut handle = std::ptr::null_mut();
+        let mut handle = CUmodule::default();
         // SAFETY: the pointers are to locals, the text ends in a zero, each option has a value, and each log
         // has the length that it is said to have.
-        let loaded = unsafe {
-            call!(cuModuleLoadDataEx(
+        let loaded = device.context.within(|| unsafe {
+            driver::cuModuleLoadDataEx(
                 &mut handle,
                 ptx.as_ptr().cast(),
                 options.len() as u32,
                 options.as_mut_ptr(),
                 values.as_mut_ptr(),
-            ))
-        };
+            )
+        });
         let log = text_of(&errors);
         loaded.map_err(|error| match error {
             Error::Driver { code, .. } if !log.is_empty() => Error::Jit { code, log },
             other => other,
         })?;
         Ok(Self(Arc::new(Loaded {
-            handle: Handle(handle),
+            handle,
             device: device.clone(),
             uses: Mutex::default(),
             jit_log: text_of(&notes),
@@ -140,17 +92,16 @@ impl Module {
 
     /// Finds a kernel with no static shared memory, and allows it all that the GPU has as dynamic.
     pub fn function(&self, name: &str) -> Result<Function, Error> {
-        self.0.device.context.bind()?;
         let symbol = format!("{name}\0");
-        let mut handle = std::ptr::null_mut();
+        let mut handle = CUfunction::default();
         let shared = self.0.device.properties().shared_memory;
-        let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let limit = driver::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the module is alive, the pointer is to a local, and the name ends in a zero.
-        unsafe {
-            call!(cuModuleGetFunction(&mut handle, self.0.handle.0, symbol.as_ptr().cast()))?;
-            call!(cuFuncSetAttribute(handle, limit, shared as i32))?;
-        }
-        Ok(Function { handle: Handle(handle), name: name.into(), module: self.0.clone() })
+        self.0.device.context.within(|| unsafe {
+            driver::cuModuleGetFunction(&mut handle, self.0.handle, symbol.as_ptr().cast())?;
+            driver::cuFuncSetAttribute(handle, limit, shared as i32)
+        })?;
+        Ok(Function { handle, name: name.into(), module: self.0.clone() })
     }
 }
 
@@ -161,15 +112,8 @@ fn text_of(log: &[u8]) -> String {
 impl Drop for Loaded {
     fn drop(&mut self) {
         let _ = lock(&self.uses).finish();
-        let _ = self.device.context.bind();
         // SAFETY: the handle is owned, and no kernel of it is pending.
-        let _ = unsafe { call!(cuModuleUnload(self.handle.0)) };
-    }
-}
-
-impl Clone for Function {
-    fn clone(&self) -> Self {
-        Self { handle: Handle(self.handle.0), name: self.name.clone(), module: self.module.clone() }
+        let _ = self.device.context.within(|| unsafe { driver::cuModuleUnload(self.handle) });
     }
 }
 
@@ -179,7 +123,7 @@ impl Function {
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        self.handle.0 == other.handle.0
+        self.handle == other.handle
     }
 
     /// Keeps its module loaded until a stream has done what it is given next.
@@ -191,7 +135,7 @@ impl Function {
     ///
     /// # Safety
     ///
-    /// The kernel's parameters must be these, each of 64 bits. With them it must stay inside its
+    /// The kernel's parameters must be these, in order and in size. With them it must stay inside its
     /// buffers, and write only those passed for writing.
     pub unsafe fn launch(
         &self,
@@ -204,7 +148,7 @@ impl Function {
         self.hold(stream)?;
         timing::launch(&self.module.device, stream, &self.name, shape, || {
             // SAFETY: the caller vouches for the kernel, and the stream is ordered after its buffers' other uses.
-            unsafe { self.queue(stream, shape, &Argument::values(arguments)) }
+            unsafe { self.queue(stream, shape, arguments) }
         })
     }
 
@@ -215,16 +159,14 @@ impl Function {
         &self,
         stream: &Stream,
         shape: Launch,
-        values: &[u64],
+        arguments: &[Argument],
     ) -> Result<(), Error> {
-        let mut values = values.to_vec();
-        let mut pointers: Vec<*mut c_void> =
-            values.iter_mut().map(|value| (&raw mut *value).cast()).collect();
+        let mut pointers = Vec::from_iter(arguments.iter().filter_map(Argument::parameter));
         let Launch { blocks, threads, shared_bytes } = shape;
-        // SAFETY: the caller vouches for the kernel, and the driver copies the values at once.
-        unsafe {
-            call!(cuLaunchKernel(
-                self.handle.0,
+        // SAFETY: the caller vouches for the kernel. The driver only reads the parameters, and copies them at once.
+        stream.with(|stream| unsafe {
+            driver::cuLaunchKernel(
+                self.handle,
                 blocks,
                 1,
                 1,
@@ -232,10 +174,10 @@ impl Function {
                 1,
                 1,
                 shared_bytes,
-                stream.bind()?,
+                stream,
                 pointers.as_mut_ptr(),
                 std::ptr::null_mut(),
-            ))
-        }
+            )
+        })
     }
 }

@@ -1,9 +1,13 @@
 //! Freed blocks, kept for the next buffer of the same size class.
 
 use crate::device::Context;
-use crate::stream::Uses;
-use crate::{Device, Error, lock, raw};
+use crate::uses::Uses;
+use crate::{Device, Error, Stream, lock, raw};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+
+/// The most idle blocks. They also take at most a quarter of the GPU's memory.
+const IDLE_BLOCKS: usize = 4096;
 
 /// An allocation, and the streams that may still be using it.
 #[derive(Default)]
@@ -15,16 +19,51 @@ pub(crate) struct Block {
 
 pub(crate) struct Pool {
     pub context: Arc<Context>,
-    /// Oldest first.
-    idle: Mutex<Vec<Block>>,
+    idle: Mutex<Idle>,
 }
 
-/// The most idle blocks. They also take at most a quarter of the GPU's memory.
-const IDLE_BLOCKS: usize = 4096;
+#[derive(Default)]
+struct Idle {
+    /// By their size, and then by the time of their release.
+    blocks: BTreeMap<(usize, u64), Block>,
+    /// The size of the block that was released at each time.
+    sizes: BTreeMap<u64, usize>,
+    bytes: usize,
+    clock: u64,
+}
 
 /// There are eight size classes in each power of two, so at most an eighth is wasted.
 fn size_class(bytes: usize) -> Option<usize> {
     bytes.max(1).checked_next_multiple_of((1 << bytes.max(1).ilog2() >> 3).max(256))
+}
+
+impl Idle {
+    fn insert(&mut self, block: Block) {
+        self.clock += 1;
+        self.bytes += block.bytes;
+        self.sizes.insert(self.clock, block.bytes);
+        self.blocks.insert((block.bytes, self.clock), block);
+    }
+
+    fn remove(&mut self, time: u64) -> Option<Block> {
+        let bytes = self.sizes.remove(&time)?;
+        self.bytes -= bytes;
+        self.blocks.remove(&(bytes, time))
+    }
+
+    /// Takes the latest block that needs no wait, which may still be in the GPU's cache. Failing that, it takes the
+    /// oldest, whose uses are the likeliest to be over.
+    fn take(&mut self, user: Option<&Stream>, bytes: usize) -> Option<Block> {
+        let class = || self.blocks.range((bytes, 0)..=(bytes, u64::MAX));
+        let own = user
+            .and_then(|user| class().rfind(|(_, block)| lock(&block.uses).are_all_before(user)));
+        let (&(_, time), _) = own.or_else(|| class().next())?;
+        self.remove(time)
+    }
+
+    fn take_oldest(&mut self) -> Option<Block> {
+        self.remove(*self.sizes.keys().next()?)
+    }
 }
 
 impl Pool {
@@ -32,14 +71,20 @@ impl Pool {
         Self { context, idle: Mutex::default() }
     }
 
+    pub(crate) fn idle_bytes(&self) -> usize {
+        lock(&self.idle).bytes
+    }
+
     /// A block of at least `bytes`. A reused one keeps its uses, so its next user waits for them.
-    pub(crate) fn take(device: &Device, bytes: usize) -> Result<Block, Error> {
+    pub(crate) fn take(
+        device: &Device,
+        user: Option<&Stream>,
+        bytes: usize,
+    ) -> Result<Block, Error> {
         let bytes = size_class(bytes).ok_or(Error::OutOfMemory { bytes })?;
-        let mut idle = lock(&device.pool.idle);
-        if let Some(index) = idle.iter().rposition(|block| block.bytes == bytes) {
-            return Ok(idle.remove(index));
+        if let Some(block) = lock(&device.pool.idle).take(user, bytes) {
+            return Ok(block);
         }
-        drop(idle);
         let address = match raw::malloc(device, bytes) {
             Err(Error::OutOfMemory { .. }) => {
                 device.trim();
@@ -51,13 +96,12 @@ impl Pool {
     }
 
     pub(crate) fn give(&self, block: Block) {
+        lock(&block.uses).release();
         let mut idle = lock(&self.idle);
-        idle.push(block);
-        let mut bytes = idle.iter().map(|block| block.bytes).sum::<usize>();
-        let mut evicted = vec![];
-        while idle.len() > IDLE_BLOCKS || bytes > self.context.properties.memory / 4 {
-            bytes -= idle[0].bytes;
-            evicted.push(idle.remove(0));
+        idle.insert(block);
+        let mut evicted = Vec::new();
+        while idle.blocks.len() > IDLE_BLOCKS || idle.bytes > self.context.properties.memory / 4 {
+            evicted.extend(idle.take_oldest());
         }
         drop(idle);
         self.free(evicted);
@@ -65,10 +109,10 @@ impl Pool {
 
     pub(crate) fn trim(&self) {
         let idle = std::mem::take(&mut *lock(&self.idle));
-        self.free(idle);
+        self.free(idle.blocks.into_values());
     }
 
-    fn free(&self, blocks: Vec<Block>) {
+    fn free(&self, blocks: impl IntoIterator<Item = Block>) {
         for block in blocks {
             // If waiting fails the context is lost, and nothing in it runs any more.
             let _ = lock(&block.uses).finish();

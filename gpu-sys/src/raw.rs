@@ -1,13 +1,12 @@
 //! The raw floor: device memory as plain addresses, with nothing tracked or freed for you.
 
-use crate::driver::call;
-use crate::{Device, Error, Stream};
+use crate::{Device, Error, Stream, driver};
 
 /// The number of GPUs, which is 0 if there is no driver.
 pub fn get_number_of_gpus() -> Result<usize, Error> {
     let mut count = 0;
     // SAFETY: the pointer is to a local.
-    match unsafe { call!(cuInit(0)).and_then(|()| call!(cuDeviceGetCount(&mut count))) } {
+    match unsafe { driver::cuInit(0).and_then(|()| driver::cuDeviceGetCount(&mut count)) } {
         Ok(()) | Err(Error::DeviceNotFound) => Ok(count as usize),
         Err(error) => Err(error),
     }
@@ -15,10 +14,11 @@ pub fn get_number_of_gpus() -> Result<usize, Error> {
 
 /// Allocates device memory, aligned to 256 bytes.
 pub fn malloc(device: &Device, bytes: usize) -> Result<u64, Error> {
-    device.context.bind()?;
     let mut address = 0;
     // SAFETY: the pointer is to a local.
-    unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) }
+    device
+        .context
+        .within(|| unsafe { driver::cuMemAlloc_v2(&mut address, bytes) })
         .map_err(|error| error.allocating(bytes))?;
     Ok(address)
 }
@@ -35,7 +35,7 @@ pub unsafe fn copy_to_gpu(
     bytes: usize,
 ) -> Result<(), Error> {
     // SAFETY: the caller's contract is the driver's.
-    unsafe { call!(cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream.bind()?)) }
+    stream.with(|stream| unsafe { driver::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream) })
 }
 
 /// Queues a copy from the device.
@@ -50,7 +50,7 @@ pub unsafe fn copy_to_cpu(
     bytes: usize,
 ) -> Result<(), Error> {
     // SAFETY: the caller's contract is the driver's.
-    unsafe { call!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream.bind()?)) }
+    stream.with(|stream| unsafe { driver::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream) })
 }
 
 /// Frees device memory.

@@ -1,53 +1,59 @@
-//! Queues of work, and the ordering between those that share memory.
+//! Queues of work.
 
 use crate::device::Context;
-use crate::driver::{Handle, call};
+use crate::driver::{self, CUstream};
 use crate::{Device, Error, Event, lock};
-use cust::sys::{CUevent_flags, CUstream, CUstream_flags, CUstream_st};
 use std::sync::{Arc, Mutex};
 
 /// Runs its work in order, while the host goes on. Dropping it waits for that work.
 pub struct Stream {
-    handle: Handle<CUstream_st>,
-    queue: Arc<Queue>,
+    handle: CUstream,
+    pub(crate) queue: Arc<Queue>,
+    device: Device,
 }
 
 /// What buffers remember of a stream.
-struct Queue {
+pub(crate) struct Queue {
     context: Arc<Context>,
     /// `None` once the stream is dropped, when all its work is done.
-    live: Mutex<Option<Handle<CUstream_st>>>,
+    live: Mutex<Option<CUstream>>,
+    spare_events: Mutex<Vec<Event>>,
 }
 
 impl Stream {
     /// A stream that does not wait for CUDA's default one.
     pub fn new(device: &Device) -> Result<Self, Error> {
-        device.context.bind()?;
-        let mut handle = std::ptr::null_mut();
+        let context = device.context.clone();
+        let mut handle = CUstream::default();
         // SAFETY: the pointer is to a local.
-        unsafe {
-            call!(cuStreamCreate(&mut handle, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))
-        }?;
+        context.within(|| unsafe {
+            driver::cuStreamCreate(&mut handle, driver::CU_STREAM_NON_BLOCKING)
+        })?;
         let queue =
-            Queue { context: device.context.clone(), live: Mutex::new(Some(Handle(handle))) };
-        Ok(Self { handle: Handle(handle), queue: Arc::new(queue) })
+            Queue { context, live: Mutex::new(Some(handle)), spare_events: Mutex::default() };
+        Ok(Self { handle, queue: Arc::new(queue), device: device.clone() })
+    }
+
+    /// The GPU that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
     }
 
     /// Waits until all its work is done. A kernel's fault is reported here.
     pub fn synchronize(&self) -> Result<(), Error> {
         // SAFETY: the handle is alive.
-        unsafe { call!(cuStreamSynchronize(self.bind()?)) }
+        self.with(|stream| unsafe { driver::cuStreamSynchronize(stream) })
     }
 
     /// Makes all later work wait for the work that `event` marks.
     pub fn wait(&self, event: &Event) -> Result<(), Error> {
         // SAFETY: both handles are alive.
-        unsafe { call!(cuStreamWaitEvent(self.bind()?, event.handle.0, 0)) }
+        self.with(|stream| unsafe { driver::cuStreamWaitEvent(stream, event.handle, 0) })
     }
 
     /// Refuses another GPU than this stream's.
     pub fn check_device(&self, device: &Device) -> Result<(), Error> {
-        let expected = self.queue.context.properties.index;
+        let expected = self.device.properties().index;
         let found = device.properties().index;
         if expected != found {
             return Err(Error::WrongDevice { expected, found });
@@ -55,21 +61,12 @@ impl Stream {
         Ok(())
     }
 
-    pub(crate) fn bind(&self) -> Result<CUstream, Error> {
-        self.queue.context.bind().map(|()| self.handle.0)
-    }
-
-    /// Makes all later work wait for what another stream has been given so far.
-    fn follow(&self, other: &Arc<Queue>) -> Result<(), Error> {
-        if !Arc::ptr_eq(&self.queue, other)
-            && let Some(handle) = &*lock(&other.live)
-        {
-            let mut event = Event::create(&other.context, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
-            // SAFETY: the lock keeps the stream alive.
-            unsafe { event.record_raw(handle.0) }?;
-            self.wait(&event)?;
-        }
-        Ok(())
+    /// Makes some calls on the stream's handle, in its context.
+    pub(crate) fn with<T>(
+        &self,
+        calls: impl FnOnce(CUstream) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.device.context.within(|| calls(self.handle))
     }
 }
 
@@ -78,45 +75,38 @@ impl Drop for Stream {
         let mut live = lock(&self.queue.live);
         let _ = self.synchronize();
         // SAFETY: the handle is owned, and no buffer can reach it after this.
-        let _ = unsafe { call!(cuStreamDestroy_v2(self.handle.0)) };
+        let _ = self.with(|stream| unsafe { driver::cuStreamDestroy_v2(stream) });
         *live = None;
     }
 }
 
-/// The streams that may be using some memory. Within one stream this costs no driver call.
-#[derive(Default)]
-pub(crate) struct Uses {
-    writer: Option<Arc<Queue>>,
-    /// They all follow the writer already.
-    readers: Vec<Arc<Queue>>,
-}
-
-impl Uses {
-    /// Orders a new use after those that it conflicts with.
-    pub(crate) fn add(&mut self, stream: &Stream, writes: bool) -> Result<(), Error> {
-        if writes {
-            self.writer.iter().chain(&self.readers).try_for_each(|other| stream.follow(other))?;
-            self.readers.clear();
-            self.writer = Some(stream.queue.clone());
-        } else if !self.readers.iter().any(|reader| Arc::ptr_eq(reader, &stream.queue)) {
-            self.writer.iter().try_for_each(|writer| stream.follow(writer))?;
-            self.readers.retain(|reader| lock(&reader.live).is_some());
-            self.readers.push(stream.queue.clone());
-        }
-        Ok(())
+impl Queue {
+    pub(crate) fn is_live(&self) -> bool {
+        lock(&self.live).is_some()
     }
 
-    /// Waits until every use is over.
+    /// Marks all that the stream has been given so far, unless the stream is gone.
+    pub(crate) fn mark(&self) -> Result<Option<Event>, Error> {
+        let live = lock(&self.live);
+        let Some(stream) = *live else { return Ok(None) };
+        let spare = lock(&self.spare_events).pop();
+        let create = || Event::create(&self.context, driver::CU_EVENT_DISABLE_TIMING);
+        let mut event = spare.map_or_else(create, Ok)?;
+        // SAFETY: the lock keeps the stream alive, and the event is of its context.
+        unsafe { event.record_raw(stream) }?;
+        Ok(Some(event))
+    }
+
+    /// Takes an event back. A wait that is queued already keeps the point that the event had then.
+    pub(crate) fn recycle(&self, event: Event) {
+        lock(&self.spare_events).push(event);
+    }
+
+    /// Waits until the stream has done all its work.
     pub(crate) fn finish(&self) -> Result<(), Error> {
-        let waits =
-            self.writer.iter().chain(&self.readers).map(|queue| match &*lock(&queue.live) {
-                // SAFETY: the lock keeps the stream alive.
-                Some(stream) => queue
-                    .context
-                    .bind()
-                    .and_then(|()| unsafe { call!(cuStreamSynchronize(stream.0)) }),
-                None => Ok(()),
-            });
-        waits.collect::<Vec<_>>().into_iter().collect()
+        let live = lock(&self.live);
+        let Some(stream) = *live else { return Ok(()) };
+        // SAFETY: the lock keeps the stream alive.
+        self.context.within(|| unsafe { driver::cuStreamSynchronize(stream) })
     }
 }

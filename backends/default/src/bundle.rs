@@ -118,11 +118,15 @@ pub trait RlweBackend:
     /// Whether those are in the host's memory.
     const IS_HOST: bool;
 
-    /// See [`RnsEngine::begin_capture`](crate::rlwe::RnsEngine::begin_capture).
-    fn begin_capture(&mut self) -> bool;
-    /// See [`RnsEngine::end_capture`](crate::rlwe::RnsEngine::end_capture).
-    fn end_capture(&mut self) -> Result<Option<Box<dyn crate::rlwe::Replay>>, Self::EngineError>;
+    /// Returns the engine as one that captures graphs, if it is one.
+    fn recorder(&mut self) -> Option<&mut RecorderOf<Self>>;
 }
+
+type RecorderOf<E> = dyn crate::rlwe::Recorder<
+        <E as RlweBackend>::Ciphertext,
+        <E as RlweBackend>::Plaintext,
+        <E as specification::prelude::AbstractEngine>::EngineError,
+    >;
 
 /// The engines that take a ciphertext and one kind of operand.
 pub trait RlweArithmetic<C: RlweCiphertextEntity, Operand>:

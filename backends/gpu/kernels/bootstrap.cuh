@@ -1,38 +1,19 @@
 // The bootstrap. One block takes a ciphertext through its modulus switch, its whole blind rotation
 // and its extraction.
-//
-// A key polynomial's spectrum is stored as [point of a last-pass butterfly][butterfly], so that
-// neighbouring threads read neighbouring points.
 #pragma once
-#include "fft.cuh"
+#include "ggsw.cuh"
 
-constexpr u32 NAMED_THREADS = 128;
 constexpr u32 GENERAL_THREADS = 256;
 
-// Puts `count` polynomials in the Fourier domain, with the inverse transform's scale folded in.
-// The workspace has one spectrum for each block.
-KERNEL(GENERAL_THREADS)
-transform_key(double2* spectra, const void* key, const double2* twiddles, double2* workspace,
-              u64 count, u64 log_size, u64 bits) {
-    const u32 log_points = log_size - 1, points = 1u << log_points;
-    const Transforms<GENERAL_THREADS> fft{workspace + u64{blockIdx.x} * points, twiddles,
-                                          log_points};
-    const double scale = 0x1p-64 / points;
-    for (u64 poly = blockIdx.x; poly < count; poly += gridDim.x) {
-        const auto real = [&](u32 index) {
-            return static_cast<i64>(words(key, bits).torus((poly << log_size) + index)) * scale;
-        };
-        fft.first_pass<false>(1, [&](u32, u32 j) { return double2{real(j), real(j + points)}; });
-        fft.middle_passes<false>(1);
-        for (u32 group = threadIdx.x; group < fft.groups(); group += GENERAL_THREADS) {
-            double2 x[4];
-            fft.last_pass(x, 0, group);
-#pragma unroll
-            for (u32 i = 0; i < 4; ++i) spectra[poly * points + i * fft.groups() + group] = x[i];
-        }
-        __syncthreads();
-    }
-}
+// What a blind rotation's key holds for each step.
+enum Form : u64 {
+    // One GGSW for one word of the mask.
+    CLASSIC,
+    // Three GGSWs for two words.
+    PAIRED,
+    // The sum of those three, from `sum_pairs`. Each ciphertext has a key of its own.
+    SUMMED
+};
 
 // Adding this to a real below 2^51 rounds it, and leaves the integer in the low mantissa.
 constexpr double ROUNDER = 0x1.8p52;
@@ -59,12 +40,15 @@ struct Job {
 
 // A blind rotation on an accumulator of `Word`s. The key product keeps `CHUNK` outputs in
 // registers. If that is all of them they overwrite their inputs, and if not they follow them.
-template <class Word, u32 THREADS, u32 CHUNK>
+template <class Word, u32 THREADS, u32 CHUNK, u32 MIDDLE_BITS>
 struct Rotation {
     static constexpr u32 BITS = 8 * sizeof(Word);
 
+    using Fft = Transforms<THREADS, MIDDLE_BITS>;
+
     Word* accumulator;
-    Transforms<THREADS> fft;
+    Fft fft;
+    Form form;
     u32 polys, levels, base_log;
 
     INLINE u32 log_size() const { return fft.log_points + 1; }
@@ -78,8 +62,9 @@ struct Rotation {
         return index & size() ? Word{0} - word : word;
     }
 
-    // accumulator += ggsw * (X^power * accumulator - accumulator)
-    INLINE void cmux(const double2* ggsw, u32 power) const {
+    // One step. A classic one is a CMux: accumulator += ggsw * (X^power - 1) accumulator. The others
+    // have their powers in the GGSW: accumulator += sum * accumulator.
+    INLINE void step(const double2* ggsw, u32 power, u32 second_power) const {
         const u32 rows = levels * polys, points = size() / 2, dropped = BITS - levels * base_log;
         // Half a digit at each level, and half of what is dropped, does every carry in one sum.
         Word halves = dropped ? Word{1} << (dropped - 1) : 0;
@@ -90,8 +75,9 @@ struct Rotation {
             // Ties round up at even coefficients and down at odd ones, so no bias adds up.
             const Word offset = (halves & ((Word{1} << below) - 1)) - (j & (dropped > 0));
             const auto digit = [&](u32 index) {
+                const Word own = polynomial(poly)[index];
                 const Word word =
-                    coefficient(poly, index - power) + offset - polynomial(poly)[index];
+                    offset + (form == CLASSIC ? coefficient(poly, index - power) - own : own);
                 return signed_field(static_cast<Word>(word << (BITS - below - base_log)),
                                     BITS - base_log);
             };
@@ -99,12 +85,20 @@ struct Rotation {
         });
         fft.template middle_passes<false>(rows);
 
-        Transforms<THREADS> products = fft;
+        Fft products = fft;
         if (polys > CHUNK) products.points += u64{rows} * points;
 #pragma unroll 1
         for (u32 group = threadIdx.x; group < fft.groups(); group += THREADS) {
-            for (u32 first = 0; first < polys; first += CHUNK)
-                multiply(products, ggsw, group, first);
+            const StoredGgsw stored{ggsw, fft.log_points, group};
+            if (form == PAIRED) {
+                const double2* roots = roots_after(fft.twiddles, fft.log_points);
+                const PairSum sum(stored, rows * polys, roots, power, second_power);
+                for (u32 first = 0; first < polys; first += CHUNK)
+                    multiply(products, sum, group, first);
+            } else {
+                for (u32 first = 0; first < polys; first += CHUNK)
+                    multiply(products, stored, group, first);
+            }
         }
         __syncthreads();
 
@@ -116,8 +110,8 @@ struct Rotation {
     }
 
     // The last forward pass, the product with the key and the first inverse pass.
-    INLINE void multiply(Transforms<THREADS> products, const double2* ggsw, u32 group,
-                         u32 first) const {
+    template <class Ggsw>
+    INLINE void multiply(Fft products, const Ggsw& ggsw, u32 group, u32 first) const {
         double2 sums[CHUNK][4] = {};
 #pragma unroll(CHUNK == 2 ? 2 : 1)
         for (u32 row = 0; row < levels * polys; ++row) {
@@ -125,14 +119,11 @@ struct Rotation {
             fft.last_pass(x, row, group);
 #pragma unroll
             for (u32 output = 0; output < CHUNK; ++output) {
-                if (first + output >= polys) break;
-                const double2* key =
-                    ggsw + (u64{row * polys + first + output} << fft.log_points) + group;
+                if (first + output >= polys) continue;
+                const u32 poly = row * polys + first + output;
 #pragma unroll
-                for (u32 i = 0; i < 4; ++i) {
-                    sums[output][i] =
-                        add_product(sums[output][i], x[i], __ldg(key + i * fft.groups()));
-                }
+                for (u32 i = 0; i < 4; ++i)
+                    sums[output][i] = add_product(sums[output][i], x[i], ggsw.at(poly, i));
             }
         }
 #pragma unroll
@@ -151,13 +142,41 @@ struct Rotation {
 #endif
     }
 
-    // Bootstraps this block's ciphertext. With null `jobs`, input i has table i and output i.
-    // A `paired` key has a third GGSW after each two, whose power is the sum of theirs.
-    INLINE void bootstrap(Words output, Words input, Words tables, const Job* jobs,
-                          const double2* key, u64 dimension, bool paired) const {
-        const u32 glwe_words = polys << log_size(), mask_words = glwe_words - size();
+    // Takes the accumulator through the mask of the ciphertext that starts at `start`.
+    INLINE void rotate(Words input, u64 start, u64 dimension, const double2* key) const {
+        const u32 width = form == CLASSIC ? 1 : 2;
+        const u64 points = u64{(form == PAIRED ? 3 : 1) * levels * polys * polys} << fft.log_points;
+        if (form == SUMMED) key += blockIdx.x * (dimension / 2) * points;
+        const auto word = [&](u64 index) { return input.torus(start + smaller(index, dimension)); };
+        // Each step asks for the words and the key of the next, so as not to wait for them.
+        u64 first = word(0), second = word(1);
+#pragma unroll 1
+        for (u64 next = width; next <= dimension; next += width, key += points) {
+            const u32 power = power_of(first, log_size());
+            const u32 second_power = power_of(second, log_size());
+            first = word(next), second = word(next + 1);
+            if (next < dimension) prefetch(key + points, points);
+            step(key, power, second_power);
+        }
+    }
+
+    // The centred modulus switch of the body, which takes half the mask's rounding errors.
+    INLINE u32 body_power(Words input, u64 start, u64 dimension) const {
         const u32 shift = 63 - log_size();
-        const u64 ggsw_points = u64{levels * polys} * (glwe_words / 2);
+        u64 half_errors = 0, odd_errors = 0;
+        for (u64 index = start; index < start + dimension; ++index) {
+            const u64 word = input.torus(index);
+            const u64 error = (u64{power_of(word, log_size())} << shift) - word;
+            half_errors += static_cast<i64>(error) >> 1;
+            odd_errors += error & 1;
+        }
+        return (input.torus(start + dimension) + half_errors + odd_errors / 2) >> shift;
+    }
+
+    // Bootstraps this block's ciphertext. With null `jobs`, input i has table i and output i.
+    INLINE void bootstrap(Words output, Words input, Words tables, const Job* jobs,
+                          const double2* key, u64 dimension) const {
+        const u32 glwe_words = polys << log_size(), mask_words = glwe_words - size();
         const u64 ciphertext = blockIdx.x;
         const u64 table = jobs ? jobs[ciphertext].table : ciphertext;
         for (u32 i = threadIdx.x; i < glwe_words; i += THREADS) {
@@ -165,34 +184,16 @@ struct Rotation {
         }
         __syncthreads();
 
-        // The centred modulus switch: half the mask's rounding errors go into the body.
-        const u64 start = ciphertext * (dimension + 1);
-        u64 word = input.torus(start), half_errors = 0, odd_errors = 0;
-        const u64 steps = paired ? dimension / 2 * 3 : dimension;
-        u32 power = 0, previous = 0;
-        for (u64 step = 0, next = start + 1; step < steps; ++step) {
-            if (paired && static_cast<u32>(step) % 3 == 2) {
-                power += previous;
-            } else {
-                previous = power;
-                power = round_torus(word, 64 - shift);
-                const u64 error = (u64{power} << shift) - word;
-                half_errors += static_cast<i64>(error) >> 1;
-                odd_errors += error & 1;
-                word = input.torus(next++);
-            }
-            if (step + 1 < steps) prefetch(key + (step + 1) * ggsw_points, ggsw_points);
-            cmux(key + step * ggsw_points, power);
-        }
-        const u32 body = (word + half_errors + odd_errors / 2) >> shift;
+        rotate(input, ciphertext * (dimension + 1), dimension, key);
+        const u32 body = body_power(input, ciphertext * (dimension + 1), dimension);
 
         const Job job = jobs ? jobs[ciphertext] : Job{ciphertext, ciphertext, 1, 1};
-        for (u64 step = 0; step < job.outputs; ++step) {
-            const u32 index = body + step * job.stride;
+        for (u64 sample = 0; sample < job.outputs; ++sample) {
+            const u32 index = body + sample * job.stride;
             for (u32 i = threadIdx.x; i <= mask_words; i += THREADS) {
                 const u64 extracted = coefficient(i >> log_size(), index - (i & (size() - 1)));
                 const u64 rounded = round_torus(extracted << (64 - BITS), output.bits);
-                output.set((job.first_output + step) * (mask_words + 1) + i, rounded);
+                output.set((job.first_output + sample) * (mask_words + 1) + i, rounded);
             }
         }
     }
@@ -203,40 +204,45 @@ struct Rotation {
 #define BOOTSTRAP_PARAMETERS                                                                  \
     void *output, const void *input, const void *tables, const Job *jobs, const double2 *key, \
         const double2 *twiddles, void *accumulators, double2 *spectra, u64 dimension,         \
-        u64 paired, u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
+        Form form, u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
 
-template <class Word, u32 THREADS, u32 CHUNK>
+template <class Word, u32 THREADS, u32 CHUNK, u32 MIDDLE_BITS>
 INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
     const u64 glwe_words = polys << log_size;
     const u64 points = (levels * polys + (polys > CHUNK ? polys : 0)) << (log_size - 1);
     Word* shared = reinterpret_cast<Word*>(shared_memory);
-    const Rotation<Word, THREADS, CHUNK> rotation{
+    const Rotation<Word, THREADS, CHUNK, MIDDLE_BITS> rotation{
         accumulators ? static_cast<Word*>(accumulators) + blockIdx.x * glwe_words : shared,
         {spectra ? spectra + blockIdx.x * points : reinterpret_cast<double2*>(shared + glwe_words),
          twiddles, static_cast<u32>(log_size - 1)},
+        form,
         static_cast<u32>(polys),
         static_cast<u32>(levels),
         static_cast<u32>(base_log)};
     rotation.bootstrap(words(output, bits), words(input, bits), words(tables, bits), jobs, key,
-                       dimension, paired);
+                       dimension);
 }
 
-// The shapes of the 2-bit and 4-bit sets are compiled in, and always fit in shared memory.
-#define NAMED_BOOTSTRAP(name, LOG_SIZE, POLYS)                                                    \
-    extern "C" __global__ void __launch_bounds__(NAMED_THREADS, 2) name(BOOTSTRAP_PARAMETERS) {   \
-        bootstrap<u32, NAMED_THREADS, POLYS>(output, input, tables, jobs, key, twiddles, nullptr, \
-                                             nullptr, dimension, paired, LOG_SIZE, POLYS, 1,      \
-                                             base_log, bits);                                     \
+// The shapes of the 2-bit and 4-bit sets are compiled in, and always fit in shared memory. At least
+// BLOCKS blocks fit on a multiprocessor.
+#define NAMED_BOOTSTRAP(name, FORM, LOG_SIZE, POLYS, THREADS, MIDDLE_BITS, BLOCKS)              \
+    extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) name(BOOTSTRAP_PARAMETERS) {  \
+        bootstrap<u32, THREADS, POLYS, MIDDLE_BITS>(output, input, tables, jobs, key, twiddles, \
+                                                    nullptr, nullptr, dimension, FORM,          \
+                                                    LOG_SIZE, POLYS, 1, base_log, bits);        \
     }
 
 #define GENERAL_BOOTSTRAP(name, Word)                                                             \
     extern "C" __global__ void __launch_bounds__(GENERAL_THREADS, 1) name(BOOTSTRAP_PARAMETERS) { \
-        bootstrap<Word, GENERAL_THREADS, 2>(output, input, tables, jobs, key, twiddles,           \
-                                            accumulators, spectra, dimension, paired, log_size,   \
-                                            polys, levels, base_log, bits);                       \
+        bootstrap<Word, GENERAL_THREADS, 2, 4>(output, input, tables, jobs, key, twiddles,        \
+                                               accumulators, spectra, dimension, form, log_size,  \
+                                               polys, levels, base_log, bits);                    \
     }
 
-NAMED_BOOTSTRAP(bootstrap_512_5, 9, 5)
-NAMED_BOOTSTRAP(bootstrap_2048_2, 11, 2)
+NAMED_BOOTSTRAP(bootstrap_512_5, CLASSIC, 9, 5, 128, 4, 2)
+NAMED_BOOTSTRAP(bootstrap_2048_2, CLASSIC, 11, 2, 128, 4, 3)
+NAMED_BOOTSTRAP(bootstrap_paired, PAIRED, 11, 2, 128, 4, 3)
+NAMED_BOOTSTRAP(bootstrap_summed_128, SUMMED, 11, 2, 128, 4, 1)
+NAMED_BOOTSTRAP(bootstrap_summed_256, SUMMED, 11, 2, 256, 3, 1)
 GENERAL_BOOTSTRAP(bootstrap_narrow, u32)
 GENERAL_BOOTSTRAP(bootstrap_wide, u64)

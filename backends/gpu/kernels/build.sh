@@ -1,18 +1,24 @@
 #!/usr/bin/env bash
-# Compiles the kernels to kernels.ptx with nvcc 12.0, and fails if a bootstrap kernel spills
-# registers on sm_90. With --check it changes nothing, and fails if kernels.ptx is out of date.
+# Compiles the kernels to kernels.ptx with nvcc 12.0, prints each one's registers for sm_80, sm_90 and sm_100, and
+# fails if any of them spills. With --check it changes nothing, and fails if kernels.ptx is out of date.
 set -euo pipefail
 cd "$(dirname "$0")"
 export LC_ALL=C
 
-# nvcc's output is reproducible only within one version, so the script brings its own.
-toolkit="${XDG_CACHE_HOME:-$HOME/.cache}/pozzolan/nvcc-12.0.76"
-if [[ ! -x $toolkit/bin/nvcc ]]; then
-    command -v micromamba >/dev/null || { echo 'error: installing nvcc needs micromamba' >&2; exit 1; }
-    micromamba create --quiet --yes --prefix "$toolkit" --channel conda-forge --no-deps \
-        cuda-nvcc-tools=12.0.76 cuda-nvcc-impl=12.0.76 cuda-nvcc-dev_linux-64=12.0.76 \
-        cuda-cudart-dev_linux-64=12.0 cuda-cccl_linux-64=12.0
-fi
+# install FOLDER PROGRAM PACKAGE... installs conda-forge's packages, unless the program is there already.
+install() {
+    [[ ! -x $1/bin/$2 ]] || return 0
+    command -v micromamba >/dev/null || { echo "error: installing $2 needs micromamba" >&2; exit 1; }
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge --no-deps "${@:3}"
+}
+
+# nvcc's output is reproducible only within one version, so the script brings its own. Only a later ptxas knows sm_100.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/pozzolan
+toolkit=$cache/nvcc-12.0.76
+later=$cache/ptxas-12.8.93
+install "$toolkit" nvcc cuda-nvcc-tools=12.0.76 cuda-nvcc-impl=12.0.76 cuda-nvcc-dev_linux-64=12.0.76 \
+    cuda-cudart-dev_linux-64=12.0 cuda-cccl_linux-64=12.0
+install "$later" ptxas cuda-nvcc-tools=12.8.93
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -24,14 +30,20 @@ trap 'rm -rf "$work"' EXIT
     cat "$work/body.ptx"
 } >"$work/kernels.ptx"
 
-for architecture in sm_80 sm_90; do
-    "$toolkit/bin/ptxas" -v -arch=$architecture "$work/kernels.ptx" -o "$work/cubin" 2>&1 |
+# assemble FOLDER ARCHITECTURE writes a line for each kernel.
+assemble() {
+    "$1/bin/ptxas" -v -arch="$2" "$work/kernels.ptx" -o "$work/$2.cubin" 2>&1 |
         awk -F "'" '/Compiling entry/ { printf "%s %s:", $4, $2 } /spill/ { printf "%s,", $0 }
-            /Used/ { sub(/.*Used/, ""); print }' | tr -s ' ' | tee "$work/$architecture"
-done
-if ! grep -q ' bootstrap_' "$work/sm_90" ||
-    grep ' bootstrap_' "$work/sm_90" | grep -qv ' 0 bytes spill stores, 0 bytes spill loads'; then
-    echo 'error: a bootstrap kernel spills registers on sm_90' >&2
+            /Used/ { sub(/.*Used/, ""); print }' | tr -s ' ' >"$work/$2.report"
+}
+assemble "$later" sm_100 &
+assemble "$toolkit" sm_80
+assemble "$toolkit" sm_90
+wait $!
+cat "$work"/sm_{80,90,100}.report
+clean=$(cat "$work"/*.report | grep -c ' 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads' || true)
+if ((clean != 3 * $(grep -c '\.entry ' "$work/kernels.ptx"))); then
+    echo 'error: a kernel spills registers, or keeps an array on the stack' >&2
     exit 1
 fi
 

@@ -2,22 +2,14 @@
 //
 // A polynomial modulo X^N + 1 is held as N/2 points a[j] + i a[j + N/2], modulo X^(N/2) - i. Moduli
 // form a binary tree: node m splits Y^2 - w^2 into Y - w at node 2m and Y + w at node 2m + 1, with
-// w = twiddles[m]. A pass takes one thread down several levels in registers: first 1 to 4, then 4
-// at a time, and 2 at the end. Inverse passes are unscaled.
+// w = twiddles[m]. A pass takes one thread down several levels in registers: first up to
+// MIDDLE_BITS, then that many at a time, and 2 at the end. Inverse passes are unscaled.
 //
 // Products are fused only where fma() says so, which lets any compiler give the same bits.
 #pragma once
 #include "words.cuh"
 
-constexpr u32 MIDDLE_BITS = 4;
 constexpr u32 LAST_BITS = 2;
-
-// The levels in the first pass of a transform of 2^log_points points.
-INLINE u32 first_bits(u32 log_points) { return (log_points - LAST_BITS - 1) % MIDDLE_BITS + 1; }
-
-// Where point `index` is stored. In every pass, eight neighbouring threads then touch eight
-// different groups of shared-memory banks.
-INLINE u32 swizzle(u32 index) { return index ^ ((index >> 3) & 3) ^ ((index >> 4) & 4); }
 
 INLINE double2 add_product(double2 sum, double2 a, double2 b) {
     return {fma(a.x, b.x, fma(-a.y, b.y, sum.x)), fma(a.x, b.y, fma(a.y, b.x, sum.y))};
@@ -53,11 +45,20 @@ INLINE void butterflies(double2 (&x)[1 << BITS], const double2* twiddles, u32 no
 }
 
 // Transforms of the same size, end to end, which the threads of a block work on together.
-template <u32 THREADS>
+template <u32 THREADS, u32 MIDDLE_BITS = 4>
 struct Transforms {
     double2* points;
     const double2* twiddles;
     u32 log_points;
+
+    // The levels in the first pass.
+    INLINE u32 first_bits() const { return (log_points - LAST_BITS - 1) % MIDDLE_BITS + 1; }
+
+    // Where point `index` is stored. In every pass, eight neighbouring threads then touch eight
+    // different groups of shared-memory banks.
+    static INLINE u32 swizzle(u32 index) {
+        return index ^ ((index >> 3) & 3) ^ ((index >> MIDDLE_BITS) & 4);
+    }
 
     INLINE double2& at(u32 row, u32 index) const {
         return points[(u64{row} << log_points) + swizzle(index)];
@@ -67,7 +68,7 @@ struct Transforms {
     // gives each to `source(row, index, point)`.
     template <bool INVERSE, class Source>
     INLINE void first_pass(u32 rows, Source source) const {
-        switch (first_bits(log_points)) {
+        switch (first_bits()) {
             case 1:
                 return first_pass_of<1, INVERSE>(rows, source);
             case 2:
@@ -110,7 +111,7 @@ struct Transforms {
     // Every pass between the first and the last.
     template <bool INVERSE>
     INLINE void middle_passes(u32 rows) const {
-        const u32 first = first_bits(log_points), log_items = log_points - MIDDLE_BITS;
+        const u32 first = first_bits(), log_items = log_points - MIDDLE_BITS;
         const u32 passes = (log_points - first - LAST_BITS) / MIDDLE_BITS;
 #pragma unroll 1
         for (u32 pass = 0; pass < passes; ++pass) {

@@ -1,7 +1,8 @@
-// Every kernel, as one module. Each parameter is 64 bits wide, and shared memory is only dynamic.
+// Every kernel, as one module. Each parameter is made of 64-bit words, and shared memory is only
+// dynamic.
 // No size is limited by the grid: kernels stride over it, and a batch of bootstraps takes several.
 
 #include "bootstrap.cuh"
 #include "keyswitch.cuh"
 #include "linear.cuh"
-#include "ntt.cuh"
+#include "rns.cuh"

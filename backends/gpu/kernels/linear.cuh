@@ -1,6 +1,6 @@
 // Linear operations, which are bound by memory.
 #pragma once
-#include "words.cuh"
+#include "slots.cuh"
 
 constexpr u32 LINEAR_THREADS = 256;
 
@@ -20,13 +20,14 @@ scale_and_add(void* output, const void* first, u64 factor, const void* second, u
 // One sparse sum of ciphertexts for each row. The program starts with three entries for each row:
 // its constant, and where its terms start and end. A term is an address and a weight.
 KERNEL(LINEAR_THREADS)
-combine(void* output, const u64* program, u64 rows, u64 width, u64 bits) {
+combine(const __grid_constant__ Slots slots, void* output, const u64* program, u64 rows, u64 width,
+        u64 bits) {
     for (u64 row = blockIdx.x; row < rows; row += gridDim.x) {
         const u64* header = program + 3 * row;
         for (u64 column = threadIdx.x; column < width; column += LINEAR_THREADS) {
             u64 sum = column + 1 == width ? header[0] : 0;
             for (u64 term = header[1]; term < header[2]; term += 2) {
-                const Words input = words(reinterpret_cast<void*>(program[term]), bits);
+                const Words input = words(slots.at<char>(program[term]), bits);
                 sum += program[term + 1] * input.get(column);
             }
             words(output, bits).set(row * width + column, sum);

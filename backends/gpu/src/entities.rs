@@ -4,7 +4,7 @@ use crate::Outcome;
 use backend_default::Shape;
 use commons::gadget::Gadget;
 use commons::word::Word;
-use gpu_sys::{Device, DeviceBuffer, Error, Stream};
+use gpu_sys::{DeviceBuffer, Error, Stream};
 use specification::backend::{EntitySeal, Modular};
 use specification::prelude::{
     AbstractEntity, DecompositionBaseLog, DecompositionLevelCount, GgswCiphertextEntity,
@@ -23,9 +23,9 @@ pub(crate) struct Resident<W> {
 
 impl<W: Word> Resident<W> {
     /// As many words as the product of `dimensions`, invalid until they are written.
-    pub(crate) fn new(device: &Device, dimensions: &[usize]) -> Outcome<Self> {
+    pub(crate) fn new(stream: &Stream, dimensions: &[usize]) -> Outcome<Self> {
         let len = dimensions.iter().copied().fold(1, usize::saturating_mul);
-        Ok(Self { buffer: DeviceBuffer::new(device, len)?, valid: false })
+        Ok(Self { buffer: DeviceBuffer::for_stream(stream, len)?, valid: false })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -74,6 +74,7 @@ pub(crate) struct Fourier {
     pub size: usize,
     pub gadget: Gadget,
     pub spectra: DeviceBuffer<[f64; 2]>,
+    /// The FFT's twiddles, and then the roots of unity that a multi-bit rotation needs.
     pub twiddles: DeviceBuffer<[f64; 2]>,
 }
 

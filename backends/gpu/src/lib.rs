@@ -1,14 +1,18 @@
 //! The CUDA backend: entities in a GPU's memory, and [`GpuEngine`](prelude::GpuEngine).
 
+mod cache;
 mod engine;
 mod entities;
 mod kernels;
+mod rns;
 mod transfer;
 
 pub use entities::{GpuFourierLweBootstrapKey, GpuGgswCiphertext, GpuLweKeyswitchKey};
 pub use entities::{GpuGlweCiphertext, GpuGlweCiphertextVector};
 pub use entities::{GpuLweCiphertext, GpuLweCiphertextVector};
-pub use kernels::GpuRow;
+#[doc(hidden)]
+pub use kernels::MultiBitForm;
+pub use rns::GpuRow;
 
 /// What the `pozzolan` crate exports: the engine, and each entity for 32 and 64 bits.
 pub mod prelude {

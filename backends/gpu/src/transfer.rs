@@ -2,6 +2,8 @@
 //!
 //! The bus is fast only from pinned memory, and one core cannot fill that as fast as the bus
 //! drains it. So two pinned buffers take turns, and every core copies to or from the idle one.
+//! Uploads fill them as a ring, and the host waits only when it comes round to a buffer again. They
+//! have a stream of their own, and so run beside the kernels that do not need them.
 
 use crate::Outcome;
 use bytemuck::Pod;
@@ -13,11 +15,12 @@ const STAGE_BYTES: usize = 8 << 20;
 /// What one thread copies at a time.
 const SHARE_BYTES: usize = 256 << 10;
 
-/// The pinned buffers, each with its size. They are allocated at first use.
-#[derive(Default)]
+/// One engine's way to and from its GPU.
 pub(crate) struct Staging {
-    stages: [Option<(PinnedBuffer, usize)>; 2],
+    /// They are allocated at first use.
+    stages: [Option<PinnedBuffer>; 2],
     turn: usize,
+    uploads: Stream,
 }
 
 fn copy_in_parallel<T: Pod + Send + Sync>(to: &mut [T], from: &[T]) {
@@ -28,56 +31,74 @@ fn copy_in_parallel<T: Pod + Send + Sync>(to: &mut [T], from: &[T]) {
 }
 
 impl Staging {
-    fn stage(&mut self, device: &Device, turn: usize, bytes: usize) -> Outcome<&mut PinnedBuffer> {
+    pub(crate) fn new(device: &Device) -> Outcome<Self> {
+        Ok(Self { stages: [None, None], turn: 0, uploads: Stream::new(device)? })
+    }
+
+    /// Waits for the uploads.
+    pub(crate) fn synchronize(&self) -> Outcome {
+        self.uploads.synchronize()
+    }
+
+    /// The pinned buffer of a turn, with at least so many bytes.
+    fn stage(&mut self, turn: usize, bytes: usize) -> Outcome<(&mut PinnedBuffer, &Stream)> {
         let stage = &mut self.stages[turn % 2];
-        let bytes = bytes.max(STAGE_BYTES);
-        let (buffer, _) = match stage.take() {
-            Some(enough) if enough.1 >= bytes => stage.insert(enough),
-            _ => stage.insert((PinnedBuffer::new(device, bytes)?, bytes)),
+        let buffer = match stage.take() {
+            Some(enough) if enough.bytes() >= bytes => enough,
+            _ => PinnedBuffer::new(self.uploads.device(), bytes.max(STAGE_BYTES))?,
         };
-        Ok(buffer)
+        Ok((stage.insert(buffer), &self.uploads))
     }
 
     /// Fills a buffer in runs of whole pieces, which `write(offset, run)` makes on the host.
     fn fill<T: Pod>(
         &mut self,
-        stream: &Stream,
         buffer: &mut DeviceBuffer<T>,
         piece: usize,
         write: impl Fn(usize, &mut [T]),
     ) -> Outcome {
         let run = (STAGE_BYTES / size_of::<T>() / piece).max(1) * piece;
         for offset in (0..buffer.len()).step_by(run) {
-            self.turn = (self.turn + 1) % 2;
             let count = run.min(buffer.len() - offset);
-            let stage = self.stage(buffer.device(), self.turn, count * size_of::<T>())?;
-            write(offset, &mut stage.items()?[..count]);
-            stage.upload(stream, buffer, [offset, count])?;
+            let bytes = count * size_of::<T>();
+            if self.stage(self.turn, bytes)?.0.room() < bytes {
+                self.turn = (self.turn + 1) % 2;
+                self.stage(self.turn, bytes)?.0.rewind()?;
+            }
+            let (stage, stream) = self.stage(self.turn, bytes)?;
+            stage.append(stream, buffer, [offset, count], |run| write(offset, run))?;
         }
         Ok(())
+    }
+
+    /// A buffer that an upload is to fill.
+    pub(crate) fn allocate<T: Pod>(&self, len: usize) -> Outcome<DeviceBuffer<T>> {
+        DeviceBuffer::for_stream(&self.uploads, len)
+    }
+
+    /// A copy of some items on the GPU.
+    pub(crate) fn buffer<T: Pod + Send + Sync>(&mut self, items: &[T]) -> Outcome<DeviceBuffer<T>> {
+        let mut buffer = self.allocate(items.len())?;
+        self.upload(&mut buffer, items).map(|()| buffer)
     }
 
     /// Queues a copy of `items` over a buffer of the same length.
     pub(crate) fn upload<T: Pod + Send + Sync>(
         &mut self,
-        stream: &Stream,
         buffer: &mut DeviceBuffer<T>,
         items: &[T],
     ) -> Outcome {
-        self.fill(stream, buffer, 1, |offset, run| {
-            copy_in_parallel(run, &items[offset..][..run.len()])
-        })
+        self.fill(buffer, 1, |offset, run| copy_in_parallel(run, &items[offset..][..run.len()]))
     }
 
     /// Like [`Self::upload`], for pieces that `expand(index, piece)` writes.
     pub(crate) fn expand<T: Pod + Send>(
         &mut self,
-        stream: &Stream,
         buffer: &mut DeviceBuffer<T>,
         piece: usize,
         expand: impl Fn(usize, &mut [T]) + Sync,
     ) -> Outcome {
-        self.fill(stream, buffer, piece, |offset, run| {
+        self.fill(buffer, piece, |offset, run| {
             let pieces = run.par_chunks_exact_mut(piece).enumerate();
             pieces.for_each(|(index, words)| expand(offset / piece + index, words));
         })
@@ -97,11 +118,11 @@ impl Staging {
         let turns = buffer.len().div_ceil(run);
         let result = (0..=turns).try_for_each(|turn| {
             if turn < turns {
-                self.stage(buffer.device(), turn, 0)?.download(stream, buffer, range(turn))?;
+                self.stage(turn, 0)?.0.download(stream, buffer, range(turn))?;
             }
             if turn > 0 {
                 let [offset, count] = range(turn - 1);
-                let stage = self.stage(buffer.device(), turn - 1, 0)?;
+                let (stage, _) = self.stage(turn - 1, 0)?;
                 copy_in_parallel(&mut items[offset..][..count], &stage.items()?[..count]);
                 written = true;
             }

@@ -47,7 +47,8 @@ def build() -> str:
 
 def build_poulpy() -> str:
     folder = HERE.parent / "poulpy"
-    subprocess.run(["cargo", "+nightly", "build", "--release", "--target-dir=target"], cwd=folder, check=True)
+    features = ["--features=ifma"] if "avx512ifma" in Path("/proc/cpuinfo").read_text() else []
+    subprocess.run(["cargo", "+nightly", "build", "--release", "--target-dir=target", *features], cwd=folder, check=True)
     return str(folder / "target/release/pozzolan-poulpy-peer")
 
 

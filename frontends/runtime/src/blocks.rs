@@ -6,18 +6,37 @@
 use crate::run::Run;
 use client::error::program::Outcome;
 use client::prelude::EncryptedValues;
-use ir::analysis::Phases;
+use ir::analysis::{Phase, Phases};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 use vector::device::DeviceCiphertext;
 
-/// Runs one instruction, which is so large a share of all its runs.
-pub(crate) type Step<'a> = &'a (dyn Fn(&Run, usize, f64) -> Outcome + Sync);
+/// Runs the instructions of one phase once, which is so large a share of all their runs.
+pub(crate) type Pass<'a> = &'a (dyn Fn(&Run, Phase, f64) -> Outcome + Sync);
 
-/// Takes a run that has been given all its inputs to its end.
-pub(crate) fn run(run: &Run, phases: &Phases, inputs: &EncryptedValues, step: Step) -> Outcome {
+/// Takes a run that has been given all its inputs to its end, instruction by instruction. `step` runs one, which is so large
+/// a share of all its runs.
+pub(crate) fn run_in_steps(
+    run: &Run,
+    phases: &Phases,
+    inputs: &EncryptedValues,
+    step: &(dyn Fn(&Run, usize, f64) -> Outcome + Sync),
+) -> Outcome {
+    run_in_passes(run, phases, inputs, rayon::current_num_threads(), &|run, phase, share| {
+        phases.all()[phase as usize].iter().try_for_each(|&index| step(run, index, share))
+    })
+}
+
+/// Takes a run that has been given all its inputs to its end, with at most `lanes` blocks under way at once.
+pub(crate) fn run_in_passes(
+    run: &Run,
+    phases: &Phases,
+    inputs: &EncryptedValues,
+    lanes: usize,
+    pass: Pass,
+) -> Outcome {
     phases.shared.iter().for_each(|&value| run.watch(value));
-    phases.before.iter().try_for_each(|&index| step(run, index, 1.0))?;
+    pass(run, Phase::Before, 1.0)?;
     let shared = Vec::from_iter(phases.shared.iter().map(|&value| (value, run.read(value))));
 
     // Each block would otherwise give its memory back, and the next would fault it in again.
@@ -35,12 +54,11 @@ pub(crate) fn run(run: &Run, phases: &Phases, inputs: &EncryptedValues, step: St
     // A thread that waits for an engine's work may start other work. With a loop for each, that is never many blocks.
     let queue = Mutex::new(blocks.iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-    (0..rayon::current_num_threads().min(blocks.len())).into_par_iter().try_for_each(|_| {
+    (0..lanes.min(blocks.len())).into_par_iter().try_for_each(|_| {
         let mut sums = None;
         while let Some(&block) = next() {
             let own = run.for_block(block, &shared);
-            let ran = phases.block.iter().try_for_each(|&index| step(&own, index, share));
-            ran.inspect_err(|_| while next().is_some() {})?;
+            pass(&own, Phase::Block, share).inspect_err(|_| while next().is_some() {})?;
             let terms = phases.summed.iter().map(|&value| own.read(value)).collect();
             sums = Some(match sums {
                 Some(sums) => add(sums, terms)?,
@@ -56,5 +74,5 @@ pub(crate) fn run(run: &Run, phases: &Phases, inputs: &EncryptedValues, step: St
     for (&value, sum) in phases.summed.iter().zip(of_threads.try_fold(first, add)?) {
         run.write(value, sum);
     }
-    phases.after.iter().try_for_each(|&index| step(run, index, 1.0))
+    pass(run, Phase::After, 1.0)
 }

@@ -29,9 +29,6 @@ pub enum RuntimeError {
     /// A plan cannot be captured as a graph.
     #[error("it cannot be captured as a graph: {0}")]
     NotCapturable(&'static str),
-    /// A replay was given other clear inputs, or another number of rows, than its capture.
-    #[error("the graph was captured with other clear inputs or rows: capture another")]
-    Signature,
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -1,11 +1,13 @@
 //! The server's side of a plan: a prepared plan, with one client's keys.
 
+use crate::graphs::Graphs;
 use crate::inputs::{check_encrypted, compute_clear};
 use crate::options::RunOptions;
 use crate::prepared::{Keys, PreparedPlan};
 use crate::profile::{Profile, Timing};
 use crate::progress::Progress;
 use crate::run::{Run, public_keys, release};
+use crate::segment::Segment;
 use crate::{blocks, switch};
 use backend_default::prelude::{GlweSeededCiphertextVector64, RlweCiphertext};
 use backend_default::{RlweBackend, TfheBackend};
@@ -15,6 +17,7 @@ use client::prelude::{
     EncryptedValues, Origin, ProgramError, ProgramEvaluationKey, Values, VectorPublicKey,
 };
 use compiler::prelude::Plan;
+use ir::analysis::Phase;
 use ir::{ClearInputs, Role};
 use std::collections::HashMap;
 use std::fmt;
@@ -32,6 +35,8 @@ use vector::device::RlweDevice;
 pub struct Executor {
     prepared: PreparedPlan,
     keys: Arc<Keys>,
+    /// The graphs of each of the plan's segments.
+    graphs: Arc<[Graphs; 3]>,
     tail: Option<Arc<Tail>>,
 }
 
@@ -49,10 +54,11 @@ impl PreparedPlan {
         let mut tail = None;
         if let Some((prepared, switch)) = self.tail().zip(key.switch.as_ref()) {
             let keys = prepared.prepare_tfhe_key(&switch.tail)?.into();
-            let executor = Executor { prepared: prepared.clone(), keys, tail: None };
+            let executor =
+                Executor { prepared: prepared.clone(), keys, graphs: Arc::default(), tail: None };
             tail = Some(Tail { executor, from: switch.from.clone() }.into());
         }
-        Ok(Executor { prepared: self.clone(), keys, tail })
+        Ok(Executor { prepared: self.clone(), keys, graphs: Arc::default(), tail })
     }
 }
 
@@ -118,7 +124,7 @@ impl Executor {
             result
         };
         match self.prepared.phases() {
-            Some(phases) => blocks::run(&run, phases, inputs, &|run, index, _| {
+            Some(phases) => blocks::run_in_steps(&run, phases, inputs, &|run, index, _| {
                 options.check_not_cancelled()?;
                 timed(self.plan().list().region_of(index), &|| run.step(index))
             })?,
@@ -209,16 +215,45 @@ impl Executor {
     ) -> Outcome<Vec<EncryptedTensor>> {
         let run = self.start(inputs, self.prepared.device(), self.admit(inputs, options)?, 0);
         let progress = self.progress(options, 0);
-        if let Some(phases) = self.prepared.phases() {
-            blocks::run(&run, phases, inputs, &|run, index, share| {
+        // A capture pays only if it is replayed.
+        let repeats = !options.is_last || inputs.blocks().len() > 1;
+        if let Ok(segments) = self.prepared.segments()
+            && options.graphs.unwrap_or(repeats)
+        {
+            self.run_as_graphs(&run, segments, inputs, (options, &progress))?;
+            progress.finish();
+        } else if let Some(phases) = self.prepared.phases() {
+            blocks::run_in_steps(&run, phases, inputs, &|run, index, share| {
                 options.check_not_cancelled()?;
-                run.step(index).map(|()| progress.advance_by(Some((index, share))))
+                run.step(index).map(|()| progress.advance_by([index], share))
             })?;
-            progress.advance_by(None);
+            progress.finish();
         } else {
             self.run_span(&run, 0..self.plan().list().instructions().len(), options, &progress)?;
         }
         Ok(self.bare_outputs(&run))
+    }
+
+    fn run_as_graphs(
+        &self,
+        run: &Run,
+        segments: &[Segment],
+        inputs: &EncryptedValues,
+        (options, progress): (RunOptions, &Progress),
+    ) -> Outcome {
+        let previous = Mutex::new(Vec::new());
+        let pass = |run: &Run, phase: Phase, share| {
+            let segment = &segments[phase as usize];
+            let previous = &mut previous.lock().unwrap_or_else(PoisonError::into_inner);
+            self.graphs[phase as usize].run(segment, run, options, previous)?;
+            progress.advance_by(segment.instructions(), share);
+            Ok(())
+        };
+        match self.prepared.phases() {
+            // One thread keeps the card busy, since it only queues each block.
+            Some(phases) => blocks::run_in_passes(run, phases, inputs, 1, &pass),
+            None => pass(run, Phase::Before, 1.0),
+        }
     }
 
     /// Returns the outputs of a tail, ready to send, from all the bare outputs of the part before it.

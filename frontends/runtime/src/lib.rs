@@ -8,7 +8,7 @@
 //! | [`schedule`], [`progress`], [`profile`] | running regions in parallel, and reporting on them |
 //! | [`checkpoint`], [`store`] | saving the live values at a position, and the folder that holds them |
 //! | [`paging`] | running within a budget of memory |
-//! | [`captured`] | replaying a run as a CUDA graph |
+//! | [`segment`], [`graphs`], [`captured`] | keeping a whole plan on a GPU, as CUDA graphs |
 //! | [`settings`], [`worker`] | a long job on one device, which uses those three as it is told |
 //! | [`batches`], `cluster` | a job's batches over several devices, and over MPI ranks |
 
@@ -23,6 +23,7 @@ mod checkpoint;
 mod cluster;
 mod error;
 mod executor;
+mod graphs;
 mod inputs;
 mod options;
 mod paging;
@@ -31,6 +32,7 @@ mod profile;
 mod progress;
 mod run;
 mod schedule;
+mod segment;
 mod settings;
 mod store;
 mod switch;

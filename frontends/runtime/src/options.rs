@@ -14,6 +14,8 @@ pub struct RunOptions<'a> {
     cancel: Option<&'a AtomicBool>,
     pub(crate) rows: Option<usize>,
     pub(crate) is_last: bool,
+    /// Whether to use graphs, unless the executor is to choose.
+    pub(crate) graphs: Option<bool>,
 }
 
 impl<'a> RunOptions<'a> {
@@ -52,6 +54,17 @@ impl<'a> RunOptions<'a> {
     #[must_use]
     pub fn cancel(self, flag: &'a AtomicBool) -> Self {
         Self { cancel: Some(flag), ..self }
+    }
+
+    /// Makes a GPU run one instruction at a time, and not as CUDA graphs. It is slower, but it reports its progress and
+    /// stops more finely.
+    #[must_use]
+    pub fn without_graphs(self) -> Self {
+        Self { graphs: Some(false), ..self }
+    }
+
+    pub(crate) fn with_graphs(self) -> Self {
+        Self { graphs: Some(true), ..self }
     }
 
     pub(crate) fn without_progress(self) -> Self {

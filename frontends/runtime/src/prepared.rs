@@ -1,7 +1,9 @@
 //! A plan on a device, with no key: all that its clients can share.
 
+use crate::graphs;
 use crate::progress::Timeline;
 use crate::schedule::Schedule;
+use crate::segment::Segment;
 use backend_default::{RlweBackend, TfheBackend};
 use client::error::circuit::{self, OrEngineError};
 use client::error::program::Outcome;
@@ -48,6 +50,8 @@ struct Shared {
     prepare_tfhe_key: Arc<PrepareTfheKey>,
     /// The loop over the blocks of the plan's table, if it has one.
     phases: Option<Phases>,
+    /// The parts of the list that each run as a graph, or else why none does.
+    segments: Result<Vec<Segment>, &'static str>,
     /// The part of the plan that runs on TFHE after this one, if any does.
     tail: Option<PreparedPlan>,
     /// The entries of the constant pool that are kept, once they have been encoded.
@@ -82,13 +86,15 @@ impl PreparedPlan {
         let tail = plan
             .tail()
             .map(|tail| Self::on_device(&tail, device.clone(), prepare_tfhe_key.clone()));
+        let phases = plan.phases();
         let prepared = Self(Arc::new(Shared {
             plan: plan.clone(),
             schedule: Schedule::new(list),
             timeline: OnceLock::new(),
+            segments: graphs::segments(plan, phases.as_ref(), &*device)?,
             device,
             prepare_tfhe_key,
-            phases: plan.phases(),
+            phases,
             tail: tail.transpose()?,
             plaintexts: vec![OnceLock::new(); list.plaintext_ids().len()],
         }));
@@ -116,6 +122,10 @@ impl PreparedPlan {
 
     pub(crate) fn phases(&self) -> Option<&Phases> {
         self.0.phases.as_ref()
+    }
+
+    pub(crate) fn segments(&self) -> Result<&[Segment], &'static str> {
+        self.0.segments.as_deref().map_err(|&reason| reason)
     }
 
     pub(crate) fn tail(&self) -> Option<&Self> {
@@ -156,6 +166,26 @@ impl PreparedPlan {
         id: PlaintextId,
         inputs: &ClearInputs,
     ) -> circuit::Outcome<DevicePlaintext> {
+        let keeps = self.plan().kept_plaintexts()[id.index()] && !inputs.is_last;
+        self.encode(device, id, inputs, keeps)
+    }
+
+    /// Returns an entry of the constant pool for a graph. Every constant is kept, so that all clients' graphs share it.
+    pub(crate) fn resident_plaintext(
+        &self,
+        id: PlaintextId,
+        inputs: &ClearInputs,
+    ) -> circuit::Outcome<DevicePlaintext> {
+        self.encode(self.device(), id, inputs, self.plan().list().plaintext_shape(id).is_constant)
+    }
+
+    fn encode(
+        &self,
+        device: &dyn RlweDevice,
+        id: PlaintextId,
+        inputs: &ClearInputs,
+        keeps: bool,
+    ) -> circuit::Outcome<DevicePlaintext> {
         let kept = &self.0.plaintexts[id.index()];
         if let Some(plaintext) = kept.get() {
             return Ok(plaintext.clone());
@@ -164,11 +194,7 @@ impl PreparedPlan {
         let plaintext = &*list.plaintext(id);
         let encoded = device.encode(list.context(plaintext.domain), plaintext, inputs)?;
         // Two runs may both encode it. That costs less than a lock held across their work.
-        Ok(if self.plan().kept_plaintexts()[id.index()] && !inputs.is_last {
-            kept.get_or_init(|| encoded).clone()
-        } else {
-            encoded
-        })
+        Ok(if keeps { kept.get_or_init(|| encoded).clone() } else { encoded })
     }
 }
 

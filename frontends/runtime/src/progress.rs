@@ -53,12 +53,19 @@ impl<'a> Progress<'a> {
         Self { report, done: Mutex::new((position, share)) }
     }
 
-    /// Reports that a share of the runs of one instruction are done, or with `None` that all the work is.
-    pub(crate) fn advance_by(&self, step: Option<(usize, f64)>) {
+    /// Reports that a share of the runs of some instructions are done.
+    pub(crate) fn advance_by(&self, instructions: impl IntoIterator<Item = usize>, share: f64) {
         let Some((report, timeline)) = self.report else { return };
+        let work: f64 =
+            instructions.into_iter().map(|index| timeline.share(index..index + 1)).sum();
         let (_, done) = &mut *self.done.lock().unwrap_or_else(PoisonError::into_inner);
-        *done += step.map_or(1.0, |(index, share)| share * timeline.share(index..index + 1));
+        *done += share * work;
         report(done.min(1.0));
+    }
+
+    /// Reports that all the work is done.
+    pub(crate) fn finish(&self) {
+        self.report.inspect(|(report, _)| report(1.0));
     }
 
     /// Reports that some more instructions are done.

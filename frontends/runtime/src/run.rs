@@ -11,11 +11,11 @@ use commons::rlwe::Context;
 use commons::rns::Hoard;
 use compiler::prelude::Plan;
 use integer::Integers;
-use ir::{ClearInputs, Instruction, PortPart, Registers, RlweInstruction, ValueId};
+use ir::{ClearInputs, Instruction, PlaintextId, PortPart, Registers, RlweInstruction, ValueId};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
-use vector::device::{DeviceCiphertext, RlweDevice};
+use vector::device::{DeviceCiphertext, DeviceKey, DevicePlaintext, RlweDevice};
 
 /// A value on a device.
 type Value = ir::Value<DeviceCiphertext, Integers>;
@@ -80,6 +80,20 @@ impl<'a> Run<'a> {
 
     fn plan(&self) -> &'a Plan {
         self.prepared.plan()
+    }
+
+    pub(crate) fn prepared(&self) -> &'a PreparedPlan {
+        self.prepared
+    }
+
+    /// Returns the evaluation key of an RLWE value's domain.
+    pub(crate) fn key_of(&self, value: ValueId) -> &'a DeviceKey {
+        &self.keys.parts()[self.plan().list().domain_of(value).index()].1
+    }
+
+    /// Returns an entry of the constant pool as this run has it, for a graph.
+    pub(crate) fn resident_plaintext(&self, id: PlaintextId) -> circuit::Outcome<DevicePlaintext> {
+        self.prepared.resident_plaintext(id, &self.clear)
     }
 
     /// Gives the run one of its encrypted inputs, which is checked when an instruction takes it in.
@@ -179,11 +193,9 @@ impl<'a> Run<'a> {
                 self.outputs.lock().unwrap_or_else(PoisonError::into_inner).insert(*output, part);
                 Ok(Vec::new())
             }
-            (Instruction::Rlwe(_), PerScheme::Rlwe(keys)) => {
+            (Instruction::Rlwe(_), PerScheme::Rlwe(_)) => {
                 let list = self.plan().list();
-                let domain =
-                    list.domain_of(instruction.first_operand().expect("the list was verified"));
-                let (_, key) = &keys[domain.index()];
+                let key = self.key_of(instruction.first_operand().expect("the list was verified"));
                 let ciphertexts = Vec::from_iter(operands.into_iter().map(Value::into_batch));
                 let encode = |id| self.prepared.plaintext(self.device, id, &self.clear);
                 let results =

@@ -78,8 +78,8 @@ impl Runtime {
         Self { store: Some(store), batches, ..self }
     }
 
-    /// On a GPU, [captures](crate::prelude::CapturedPlan) the first batch and replays it for the others.
-    /// A worker cannot have both graphs and a budget.
+    /// Makes the worker refuse a plan that it cannot [run as CUDA graphs](crate::prelude::CapturedPlan). With a store it
+    /// then saves only whole batches. A worker cannot have both graphs and a budget.
     #[must_use]
     pub fn graphs(self) -> Self {
         Self { graphs: true, ..self }

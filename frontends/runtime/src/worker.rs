@@ -33,9 +33,8 @@ pub struct Worker {
 
 enum Mode {
     Parallel(Executor),
-    /// The next run is to be captured.
-    Capturing(Executor),
-    Captured(CapturedPlan),
+    /// Each run is made of graphs, or is refused.
+    Graphs(Executor),
     Paged(Box<Pager>),
 }
 
@@ -77,7 +76,7 @@ impl Runtime {
         }
         let key: ProgramEvaluationKey = loader.read_from(key)?;
         let executor = Executor::new(engine, plan, &key)?;
-        let mode = if self.graphs { Mode::Capturing(executor) } else { Mode::Parallel(executor) };
+        let mode = if self.graphs { Mode::Graphs(executor) } else { Mode::Parallel(executor) };
         Worker::new(self, plan, mode, key.fingerprints().key)
     }
 }
@@ -119,6 +118,21 @@ impl Worker {
         Ok(outputs)
     }
 
+    /// Returns a second worker on the same GPU, which shares this one's keys, constants and graphs. While one of them
+    /// computes, the other copies its batch. There is none unless this one runs its plan as graphs and has no store.
+    pub fn twin(&self) -> Option<Self> {
+        let executor = self.executor().filter(|_| self.checkpoints.is_none())?;
+        executor.prepared().segments().ok()?;
+        let mode = Mode::Graphs(executor.clone());
+        Some(Self {
+            plan: self.plan.clone(),
+            mode,
+            checkpoints: None,
+            finished: Vec::new(),
+            resumed: 0.0,
+        })
+    }
+
     fn entry(&self, inputs: &EncryptedValues, options: RunOptions) -> Outcome<Option<Entry>> {
         self.checkpoints.as_ref().map(|(names, _)| names.entry(inputs, options)).transpose()
     }
@@ -130,13 +144,9 @@ impl Worker {
         entry: Option<&Entry>,
     ) -> Outcome<EncryptedValues> {
         match &mut self.mode {
-            Mode::Capturing(executor) => {
-                let (graph, outputs) = CapturedPlan::capture(executor.clone(), inputs, options)?;
-                self.mode = Mode::Captured(graph);
-                Ok(outputs)
+            Mode::Graphs(executor) => {
+                CapturedPlan::capture(executor.clone(), inputs, options).map(|(_, outputs)| outputs)
             }
-            Mode::Captured(graph) if graph.fits(options) => graph.replay(inputs, options),
-            Mode::Captured(graph) => Ok(graph.executor().run_with(inputs, options)?),
             // The loop over a table has no position to save.
             Mode::Parallel(executor)
                 if entry.is_none() || executor.plan().interface().table().is_some() =>
@@ -211,8 +221,7 @@ impl Worker {
     /// Returns the executor, unless the worker keeps a budget instruction by instruction.
     pub fn executor(&self) -> Option<&Executor> {
         match &self.mode {
-            Mode::Parallel(executor) | Mode::Capturing(executor) => Some(executor),
-            Mode::Captured(graph) => Some(graph.executor()),
+            Mode::Parallel(executor) | Mode::Graphs(executor) => Some(executor),
             Mode::Paged(_) => None,
         }
     }

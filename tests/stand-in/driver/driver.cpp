@@ -4,11 +4,12 @@
 // - Fresh memory is poisoned and lies between guard pages, and freed memory is unmapped at once.
 // - A call must have the context of its stream, and a kernel may be given only its own card's
 // memory.
-// - Entry names, parameter counts and thread limits are read from the real PTX.
+// - Entry names, parameter sizes and thread limits are read from the real PTX.
 // - A stream that is capturing takes only launches, and a graph's memory must outlive its run.
 // - Timers give NaN, so that no figure from here can pass for a GPU's.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -18,6 +19,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -29,7 +31,6 @@ enum Result {
     SUCCESS = 0,
     INVALID_VALUE = 1,
     OUT_OF_MEMORY = 2,
-    // Newer than cust's bindings, so injected failures also test the handling of unknown codes.
     DEVICE_UNAVAILABLE = 46,
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
@@ -40,12 +41,24 @@ enum Result {
     ILLEGAL_STATE = 401,
 };
 
+// What has ever been asked of a card. `Counts` in `src/lib.rs` has the same fields, and says what
+// they count.
+struct Counts {
+    size_t allocations, module_loads, launches, kernels, uploads, uploaded_bytes,
+        overlapping_uploads, downloads, downloaded_bytes, host_waits, cross_stream_waits, row_bytes,
+        widest_launch;
+};
+
 // A card is also its own primary context.
 struct Card {
     size_t memory = 64 << 20, shared_bytes = MAX_SHARED_BYTES;
     int fp64_ratio = 2, multiprocessors = 2, major_version = 9;
-    size_t references = 0, objects = 0, bytes = 0, allocations = 0, launches = 0;
-    bool lost = false;
+    size_t references = 0, objects = 0, bytes = 0;
+    bool lost = false, is_dry = false;
+    Counts counts = {};
+    // The number of each kernel that has been queued, and has not run.
+    std::set<size_t> pending = {};
+    size_t queued = 0;
 };
 
 struct Allocation {
@@ -100,7 +113,8 @@ struct Module {
     std::deque<Function> functions;
 };
 
-constexpr int CARDS = 13;
+constexpr int CARDS = 22;
+const Card FULL = {size_t{80} << 30, MAX_SHARED_BYTES, 64, 132};
 constexpr size_t PAGE = 4096;
 
 // `src/lib.rs` names them.
@@ -108,10 +122,13 @@ Card cards[CARDS] = {{size_t{16} << 30},
                      {size_t{16} << 30, 99 << 10, 64},
                      {}, {}, {}, {}, {}, {}, {}, {}, {},
                      {64 << 20, 99 << 10, 64, 4, 8},
-                     {64 << 20, 48 << 10, 2, 8, 6}};
+                     {64 << 20, 48 << 10, 2, 8, 6},
+                     FULL, FULL, FULL, FULL, FULL, FULL, FULL, FULL, FULL};
 std::map<uintptr_t, Allocation> allocations;
 std::mutex big_lock;
 thread_local Card* current;
+// The contexts under the current one.
+thread_local std::vector<Card*> covered;
 thread_local bool capturing;
 thread_local size_t thread_order, calls_left = SIZE_MAX, failures;
 // If it is not 0, every card reports this ratio to this thread.
@@ -155,7 +172,7 @@ int allocate(uintptr_t* address, size_t bytes, bool pinned) {
     if (!pinned) std::memset(start, POISON, inner), current->bytes += bytes;
     *address = reinterpret_cast<uintptr_t>(start) + inner - round_up(bytes, 256);
     allocations[*address] = {current, bytes, pinned};
-    ++current->objects, ++current->allocations;
+    ++current->objects, ++current->counts.allocations;
     return SUCCESS;
 }
 
@@ -177,6 +194,14 @@ int queue_copy(Stream* stream, std::function<bool()> valid, std::function<void()
     if (injected()) return DEVICE_UNAVAILABLE;
     (*stream)->push([=] { valid() ? step() : fault("memory was freed before its copy ran"); });
     return SUCCESS;
+}
+
+void queue_kernel(Stream* stream, std::function<void()> run) {
+    Card* card = (*stream)->card;
+    const size_t number = card->queued++;
+    ++card->counts.kernels;
+    card->pending.insert(number);
+    (*stream)->push([=] { run(), card->pending.erase(number); });
 }
 
 void* pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
@@ -216,13 +241,14 @@ size_t stand_in_live_bytes(size_t card) {
     LOCKED;
     return cards[card % CARDS].bytes;
 }
-size_t stand_in_allocations(size_t card) {
+size_t stand_in_skip_kernels(size_t card) {
     LOCKED;
-    return cards[card % CARDS].allocations;
+    return cards[card % CARDS].is_dry = true;
 }
-size_t stand_in_launches(size_t card) {
+size_t stand_in_has_context(size_t) { return current != nullptr; }
+Counts stand_in_take_counts(size_t card) {
     LOCKED;
-    return cards[card % CARDS].launches;
+    return std::exchange(cards[card % CARDS].counts, {});
 }
 size_t stand_in_live_objects(size_t card) {
     LOCKED;
@@ -256,7 +282,13 @@ int cuDeviceGetAttribute(int* value, int attribute, int card) {
     }
 }
 
-int cuCtxSetCurrent(Card* context) { return current = context, SUCCESS; }
+int cuCtxPushCurrent_v2(Card* context) {
+    return covered.push_back(std::exchange(current, context)), SUCCESS;
+}
+int cuCtxPopCurrent_v2(Card** context) {
+    if (covered.empty()) fault("a context was popped and never pushed");
+    return *context = std::exchange(current, covered.back()), covered.pop_back(), SUCCESS;
+}
 int cuDevicePrimaryCtxRetain(Card** context, int card) {
     LOCKED;
     if (injected()) return DEVICE_UNAVAILABLE;
@@ -268,6 +300,11 @@ int cuDevicePrimaryCtxRelease_v2(int card) {
     return SUCCESS;
 }
 
+int cuMemGetInfo_v2(size_t* free, size_t* total) {
+    IN(current);
+    if (injected()) return DEVICE_UNAVAILABLE;
+    return *total = current->memory, *free = *total - current->bytes, SUCCESS;
+}
 int cuMemAlloc_v2(uintptr_t* address, size_t bytes) {
     IN(current);
     return allocate(address, bytes, false);
@@ -287,13 +324,19 @@ int cuMemFreeHost(uintptr_t address) {
 
 int cuMemcpyHtoDAsync_v2(uintptr_t to, const void* from, size_t bytes, Stream* stream) {
     IN((*stream)->card);
-    return queue_copy(
-        stream, [=, card = current] { return on_card(to, bytes, card); },
-        [=] { std::memcpy(pointer(to), from, bytes); });
+    ++current->counts.uploads, current->counts.uploaded_bytes += bytes;
+    // A copy runs only after all that it waits for, so a kernel that is older and still pending
+    // then is one that a GPU could run beside it.
+    const auto copy = [=, card = current, queued = current->queued] {
+        std::memcpy(pointer(to), from, bytes);
+        card->counts.overlapping_uploads += !card->pending.empty() && *card->pending.begin() < queued;
+    };
+    return queue_copy(stream, [=, card = current] { return on_card(to, bytes, card); }, copy);
 }
 
 int cuMemcpyDtoHAsync_v2(void* to, uintptr_t from, size_t bytes, Stream* stream) {
     IN((*stream)->card);
+    ++current->counts.downloads, current->counts.downloaded_bytes += bytes;
     return queue_copy(
         stream, [=, card = current] { return on_card(from, bytes, card); },
         [=] { std::memcpy(to, pointer(from), bytes); });
@@ -326,11 +369,12 @@ int cuStreamDestroy_v2(Stream* stream) {
 int cuStreamSynchronize(Stream* stream) {
     IN((*stream)->card);
     if ((*stream)->capture) return CAPTURE_UNSUPPORTED;
-    return (*stream)->run_to((*stream)->queued), SUCCESS;
+    return ++current->counts.host_waits, (*stream)->run_to((*stream)->queued), SUCCESS;
 }
 int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
     IN((*stream)->card);
     if (injected()) return DEVICE_UNAVAILABLE;
+    current->counts.cross_stream_waits += event->queue && event->queue != *stream;
     return (*stream)->push([mark = *event] { mark.reach(); }), SUCCESS;
 }
 
@@ -344,7 +388,7 @@ int cuEventDestroy_v2(Event* event) {
 }
 int cuEventSynchronize(Event* event) {
     IN(event->card);
-    return event->reach(), SUCCESS;
+    return ++current->counts.host_waits, event->reach(), SUCCESS;
 }
 int cuEventElapsedTime(float* milliseconds, Event*, Event*) { return *milliseconds = NAN, SUCCESS; }
 int cuEventRecord(Event* event, Stream* stream) {
@@ -371,6 +415,7 @@ int cuModuleLoadDataEx(Module** module, const char* ptx, unsigned count, int* op
     };
     if (!std::strstr(ptx, ".target sm_"))
         return print(ERROR_LOG, "the PTX has no target"), INVALID_PTX;
+    ++current->counts.module_loads;
     return print(INFO_LOG, "the stand-in compiled nothing"), create(module, Module{current, ptx});
 }
 
@@ -381,9 +426,11 @@ int cuModuleGetFunction(Function** function, Module* module, const char* name) {
     const Kernel* kernel = find_kernel(name);
     if (start == std::string::npos || !kernel) return NOT_FOUND;
     const std::string header = module->ptx.substr(start, module->ptx.find('{', start) - start);
-    size_t parameters = 0;
-    for (size_t at = 0; (at = header.find(".param .u64", at + 1)) != std::string::npos;)
-        ++parameters;
+    std::vector<size_t> parameters;
+    for (size_t at = 0; (at = header.find(".param ", at + 1)) != std::string::npos;) {
+        const bool is_word = header.compare(at, 11, ".param .u64") == 0;
+        parameters.push_back(is_word ? 8 : std::stoul(header.substr(header.find('[', at) + 1)));
+    }
     if (parameters != kernel->parameters) fault("the PTX and the source have different parameters");
     const size_t max_threads = std::stoul(header.substr(header.find(".maxntid") + 8));
     *function = &module->functions.emplace_back(Function{current, kernel, max_threads, 48 << 10});
@@ -409,15 +456,23 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y, unsig
     }
     if (injected()) return DEVICE_UNAVAILABLE;
     std::vector<uint64_t> values;
-    for (size_t i = 0; i < function->kernel->parameters; ++i) {
-        const Allocation* allocation = holder(values.emplace_back(*arguments[i]), 1);
+    for (const size_t bytes : function->kernel->parameters) {
+        values.insert(values.end(), *arguments, *arguments + bytes / 8);
+        ++arguments;
+    }
+    for (const uint64_t value : values) {
+        const Allocation* allocation = value ? holder(value, 1) : nullptr;
         if (allocation && allocation->card != current)
             fault("a kernel was given another card's memory");
     }
     const Grid grid{blocks, threads, shared_bytes, thread_order};
-    const auto step = [=, kernel = function->kernel] { run_kernel(*kernel, grid, values.data()); };
+    const auto step = [=, card = current, kernel = function->kernel] {
+        if (kernel->is_rns) card->counts.row_bytes += row_bytes(values.data());
+        card->counts.widest_launch = std::max<size_t>(card->counts.widest_launch, blocks);
+        if (!card->is_dry) run_kernel(*kernel, grid, values.data());
+    };
     if ((*stream)->capture) return (*stream)->capture->launches.push_back(step), SUCCESS;
-    return (*stream)->push(step), ++current->launches, SUCCESS;
+    return queue_kernel(stream, step), ++current->counts.launches, SUCCESS;
 }
 
 int cuStreamBeginCapture_v2(Stream* stream, int mode) {
@@ -441,8 +496,8 @@ int cuGraphLaunch(Graph* executable, Stream* stream) {
     IN((*stream)->card);
     if (executable->card != current) return INVALID_CONTEXT;
     if (injected()) return DEVICE_UNAVAILABLE;
-    for (const auto& step : executable->launches) (*stream)->push(step);
-    return ++current->launches, SUCCESS;
+    for (const auto& step : executable->launches) queue_kernel(stream, step);
+    return ++current->counts.launches, SUCCESS;
 }
 int cuGraphDestroy(Graph* graph) {
     LOCKED;

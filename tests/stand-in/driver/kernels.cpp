@@ -10,12 +10,14 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #define __device__
 #define __global__
 #define __shared__
+#define __grid_constant__
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
 #define __syncthreads() pause_at(__LINE__)
@@ -26,7 +28,7 @@ struct alignas(16) double2 {
 struct Index {
     unsigned x;
 };
-static Index threadIdx, blockIdx, gridDim;
+static Index threadIdx, blockIdx, blockDim, gridDim;
 
 static void pause_at(int line);
 
@@ -47,9 +49,9 @@ static long long __double_as_longlong(double value) {
 }
 
 static unsigned __brev(unsigned bits) {
-    unsigned reversed = 0;
-    for (int bit = 0; bit < 32; ++bit) reversed = reversed << 1 | (bits >> bit & 1);
-    return reversed;
+    bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+    bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+    return __builtin_bswap32((bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f));
 }
 
 #include "kernels.cu"
@@ -64,17 +66,39 @@ void fault(const char* what) {
 }
 
 template <class... Parameters, size_t... I>
-static void unpack(void (*kernel)(Parameters...), const uint64_t* values,
+static void unpack(void (*kernel)(Parameters...), const uint64_t* words,
                    std::index_sequence<I...>) {
-    static_assert(((sizeof(Parameters) == 8) && ...), "every parameter has 64 bits");
-    kernel((Parameters)values[I]...);
+    static_assert(((sizeof(Parameters) % 8 == 0) && ...), "every parameter is of whole words");
+    const size_t sizes[] = {sizeof(Parameters) / 8 ...};
+    kernel(*reinterpret_cast<const Parameters*>(words + std::accumulate(sizes, sizes + I, 0))...);
 }
 
 template <auto KERNEL, class... Parameters>
 static Kernel describe(void (*)(Parameters...)) {
-    return {sizeof...(Parameters), [](const uint64_t* values) {
-                unpack(KERNEL, values, std::index_sequence_for<Parameters...>());
-            }};
+    const auto call = [](const uint64_t* words) {
+        unpack(KERNEL, words, std::index_sequence_for<Parameters...>());
+    };
+    return {{sizeof(Parameters)...}, call, std::is_same_v<decltype(KERNEL), decltype(&rns_sum)>};
+}
+
+size_t row_bytes(const uint64_t* arguments) {
+    const Slots& slots = *reinterpret_cast<const Slots*>(arguments);
+    const uint64_t* rest = arguments + sizeof(Slots) / 8;
+    const u64 *program = reinterpret_cast<const u64*>(rest[0]), count = rest[1];
+    const RowJob* jobs = reinterpret_cast<const RowJob*>(program + count + 1);
+    const Term* terms = reinterpret_cast<const Term*>(jobs + program[count]);
+    std::map<const double*, size_t> rows;
+    const auto add = [&](Address row, u64 shrink) {
+        if (row) rows[slots.at(row)] = sizeof(double) << rest[2] >> shrink;
+    };
+    for (const RowJob* job = jobs; job < jobs + program[count]; ++job) {
+        add(job->output, 0), add(job->row, 0);
+        for (u32 term = job->first_term; term < job->first_term + job->term_count; ++term)
+            add(terms[term].left, 0), add(terms[term].right, terms[term].shrink);
+    }
+    size_t bytes = 0;
+    for (const auto& row : rows) bytes += row.second;
+    return bytes;
 }
 
 const Kernel* find_kernel(const std::string& name) {
@@ -83,11 +107,26 @@ const Kernel* find_kernel(const std::string& name) {
         #kernel, describe<kernel>(kernel) \
     }
     static const std::map<std::string, Kernel> kernels = {
-        ENTRY(scale_and_add),     ENTRY(combine),           ENTRY(keyswitch_narrow),
-        ENTRY(keyswitch_wide),    ENTRY(transform_key),     ENTRY(bootstrap_512_5),
-        ENTRY(bootstrap_2048_2),  ENTRY(bootstrap_narrow),  ENTRY(bootstrap_wide),
-        ENTRY(rns_sum),           ENTRY(rns_permute),       ENTRY(ntt_forward_outer),
-        ENTRY(ntt_forward_inner), ENTRY(ntt_inverse_inner), ENTRY(ntt_inverse_outer),
+        ENTRY(scale_and_add),
+        ENTRY(combine),
+        ENTRY(keyswitch_narrow),
+        ENTRY(keyswitch_wide),
+        ENTRY(transform_key),
+        ENTRY(sum_pairs),
+        ENTRY(bootstrap_512_5),
+        ENTRY(bootstrap_2048_2),
+        ENTRY(bootstrap_paired),
+        ENTRY(bootstrap_summed_128),
+        ENTRY(bootstrap_summed_256),
+        ENTRY(bootstrap_narrow),
+        ENTRY(bootstrap_wide),
+        ENTRY(fill_slots),
+        ENTRY(rns_sum),
+        ENTRY(ntt_forward_outer),
+        ENTRY(ntt_forward_inner),
+        ENTRY(ntt_inverse_inner),
+        ENTRY(ntt_inverse_outer),
+        ENTRY(key_product),
     };
     const auto found = kernels.find(name);
     return found == kernels.end() ? nullptr : &found->second;
@@ -170,6 +209,7 @@ static void pause_at(int line) {
 
 void run_kernel(const Kernel& kernel, Grid grid, const uint64_t* arguments) {
     running = &kernel, running_arguments = arguments, gridDim.x = grid.blocks;
+    blockDim.x = grid.threads;
     std::minstd_rand random(1);
     std::vector<unsigned> blocks(grid.blocks);
     arrange(blocks, grid.order, random);

@@ -19,6 +19,9 @@ pub const SMALL_CARDS: [usize; 9] = [2, 3, 4, 5, 6, 7, 8, 9, 10];
 pub const WIDE_CONSUMER_CARD: usize = 11;
 /// Has fast FP64 and the most multiprocessors, but compute capability 6.0, like a P100.
 pub const OLD_CARD: usize = 12;
+/// Each has the 132 multiprocessors and the 80 GiB of an H100, for one test that counts. They report slow FP64, so that
+/// `auto` leaves them alone.
+pub const FULL_CARDS: [usize; 9] = [13, 14, 15, 16, 17, 18, 19, 20, 21];
 
 /// Loads the stand-in. The dynamic linker then gives it to whoever opens `libcuda.so.1`.
 pub fn install() -> &'static Library {
@@ -79,12 +82,51 @@ pub fn live_bytes(card: usize) -> usize {
     control("stand_in_live_bytes", card)
 }
 
-/// How many allocations, of device or pinned memory, have ever been made for a card.
-pub fn allocations(card: usize) -> usize {
-    control("stand_in_allocations", card)
+/// Makes a card count its kernels without running them, so that their results are garbage.
+pub fn skip_kernels(card: usize) {
+    control("stand_in_skip_kernels", card);
 }
 
-/// How many kernels and graphs have been launched on a card. A graph counts once.
-pub fn launches(card: usize) -> usize {
-    control("stand_in_launches", card)
+/// Whether this thread has a current context.
+pub fn has_context() -> bool {
+    control("stand_in_has_context", 0) > 0
+}
+
+/// What has been asked of a card.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Counts {
+    /// The allocations of device or pinned memory.
+    pub allocations: usize,
+    /// The modules that were compiled.
+    pub module_loads: usize,
+    /// The calls that launch a kernel or a graph.
+    pub launches: usize,
+    /// The kernels that were queued, with those inside graphs.
+    pub kernels: usize,
+    /// The copies from the host.
+    pub uploads: usize,
+    /// The bytes of those copies.
+    pub uploaded_bytes: usize,
+    /// Those copies that have run, and did not wait for some kernel that was queued before them.
+    pub overlapping_uploads: usize,
+    /// The copies to the host.
+    pub downloads: usize,
+    /// The bytes of those copies.
+    pub downloaded_bytes: usize,
+    /// The times that the host waited for a stream or an event.
+    pub host_waits: usize,
+    /// The times that a stream was told to wait for another.
+    pub cross_stream_waits: usize,
+    /// The bytes of the rows that RNS kernels have read or written. A row counts once in each launch, and twiddles do not.
+    pub row_bytes: usize,
+    /// The most blocks of a kernel that has run.
+    pub widest_launch: usize,
+}
+
+/// Returns a card's counts, and sets them to zero.
+pub fn take_counts(card: usize) -> Counts {
+    type Take = extern "C" fn(usize) -> Counts;
+    // SAFETY: the function has this signature, and accepts any card.
+    unsafe { install().get::<Take>("stand_in_take_counts").unwrap()(card) }
 }

@@ -25,7 +25,7 @@ fn a_graph_replays_the_cpus_bits_with_fresh_randomness() {
     let none = RunOptions::new();
     let mut graph = captured(&job, 0);
     let inputs = job.inputs(1);
-    assert!(bytes(&graph.replay_bare(&inputs, none).unwrap()[0]) == job.bits(&inputs));
+    assert!(bytes(&graph.executor().run_bare(&inputs, none).unwrap()[0]) == job.bits(&inputs));
     // Other work on the GPU takes none of its buffers.
     job.check(2, &graph.executor().run(&job.inputs(2)).unwrap());
     let replies = [0, 1].map(|_| graph.replay(&inputs, none).unwrap());
@@ -37,12 +37,8 @@ fn a_graph_replays_the_cpus_bits_with_fresh_randomness() {
     assert_refused(graph.replay(&twin.inputs(1), none), &["key"]);
     assert_refused(graph.replay(&other.inputs(1), none), &["made for plan"]);
     assert_refused(graph.replay(&replies[0], none), &["outputs"]);
-    assert_refused(
-        graph.replay(&inputs, none.clear_inputs(&Values::new().with("p", &[1.0]))),
-        &["other clear inputs"],
-    );
     job.check(3, &graph.replay(&job.inputs(3), none).unwrap());
-    // Two graphs share one executor's keys and constants.
+    // Clones of an executor share its graphs.
     let (mut second, _) = CapturedPlan::capture(graph.executor().clone(), &inputs, none).unwrap();
     job.check(4, &second.replay(&job.inputs(4), none).unwrap());
     job.check(5, &graph.replay(&job.inputs(5), none).unwrap());
@@ -57,12 +53,15 @@ fn a_plan_in_coefficients_has_the_cpus_bits() {
     assert!(job.plan.explain().is_in_coefficients);
     let mut graph = captured(&job, 0);
     let inputs = job.inputs(1);
-    assert!(bytes(&graph.replay_bare(&inputs, RunOptions::new()).unwrap()[0]) == job.bits(&inputs));
+    assert!(
+        bytes(&graph.executor().run_bare(&inputs, RunOptions::new()).unwrap()[0])
+            == job.bits(&inputs)
+    );
     job.check(1, &graph.replay(&inputs, RunOptions::new()).unwrap());
 }
 
 #[test]
-fn a_graph_has_clear_inputs_as_constants_and_never_has_tfhe() {
+fn a_graph_takes_new_clear_inputs_and_never_has_tfhe() {
     let x = Tensor::encrypted("x", &[2], 0..=9_i64);
     let n = Tensor::clear("n", &[2], 0..=9_i64);
     let values = |x: i64, n: i64| Values::new().with("x", &[x, 1]).with("n", &[n, 2]);

@@ -7,7 +7,7 @@
 macro_rules! rlwe_engines {
     ($engine:ty, $rns:ty, $row:ty, |$this:ident| $inner:expr) => {
         const _: () = {
-            use $crate::rlwe::{Evaluation, Operand, Replay, RnsEngine};
+            use $crate::rlwe::{Evaluation, Operand, Recorder, RnsEngine};
             use specification::backend::*;
             use specification::prelude::*;
             use RlweKeyUse::{RotateLeft, RotateRight};
@@ -29,12 +29,8 @@ macro_rules! rlwe_engines {
                 type Key = K;
                 const IS_HOST: bool = <$rns as RnsEngine>::IS_HOST;
 
-                fn begin_capture(&mut self) -> bool {
-                    RnsEngine::begin_capture(rns(self))
-                }
-
-                fn end_capture(&mut self) -> Result<Option<Box<dyn Replay>>, Self::EngineError> {
-                    RnsEngine::end_capture(rns(self))
+                fn recorder(&mut self) -> Option<&mut (dyn Recorder<C, Self::Plaintext, Self::EngineError> + 'static)> {
+                    RnsEngine::recorder(rns(self))
                 }
             }
 

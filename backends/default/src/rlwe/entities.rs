@@ -68,16 +68,16 @@ impl<K, R> Batch<K, R> {
         Ok(self)
     }
 
-    /// Refuses it unless all that holds of another holds of it.
+    /// Returns its rows, by item, then component, then limb.
     #[doc(hidden)]
-    pub fn check_like(&self, other: &Batch<K, ()>) -> Result<(), RlweError> {
-        let own = &self.state;
-        let other = &other.state;
-        own.check_key(&other.context, other.key)?;
-        let is_like =
-            own.noise <= other.noise && State { noise: other.noise, ..own.clone() } == *other;
-        own.context
-            .require(is_like, "replay a graph on a value of another shape, or with more noise")
+    pub fn rows(&self) -> &[R] {
+        &self.rows
+    }
+
+    /// Returns the number of residues in each row.
+    #[doc(hidden)]
+    pub fn row_len(&self) -> usize {
+        self.state.context.ring.size() >> self.shrink
     }
 
     /// Returns this value in other rows, which `convert(rows, length of each)` makes.
@@ -87,7 +87,7 @@ impl<K, R> Batch<K, R> {
         convert: impl FnOnce(&[R], &Ring, usize) -> Result<Vec<S>, E>,
     ) -> Result<Batch<K, S>, E> {
         let ring = &self.state.context.ring;
-        let rows = convert(&self.rows, ring, ring.size() >> self.shrink)?;
+        let rows = convert(&self.rows, ring, self.row_len())?;
         let batch = Batch::new(self.state.clone(), rows).with_form(self.shrink, self.seed);
         Ok(Batch { trimmed: self.trimmed.clone(), ..batch })
     }

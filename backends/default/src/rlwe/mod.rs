@@ -10,6 +10,7 @@ mod evaluation_key;
 pub(crate) mod extraction;
 mod host;
 mod limbs;
+mod recorder;
 mod slot;
 #[cfg(test)]
 mod tests;
@@ -20,11 +21,12 @@ pub use crate::files::rlwe_keys::{read_evaluation_keys, write_evaluation_keys};
 pub use crate::files::trimmed::trimmed_bytes;
 pub use client::{coefficients, joint, joint_relinearization, product};
 pub use entities::{Batch, Ciphertext, Plaintext, RlwePublicKey, RlweSecretKey};
-pub use evaluation::{Evaluation, Operand, Replay, ReplayError, RnsEngine};
+pub use evaluation::{Evaluation, Operand, RnsEngine};
 pub(crate) use evaluation_key::SwitchKey;
 pub use evaluation_key::{EvaluationKey, KeyRequest};
 pub(crate) use host::Host;
 pub use limbs::{RlweLimbs, RlweLimbsError};
+pub use recorder::{Graph, GraphInputs, Recorder};
 pub use slot::{Approximate, Exact, Slot};
 
 use commons::rns::Row;

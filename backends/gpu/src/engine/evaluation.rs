@@ -1,7 +1,7 @@
 //! Keyswitching and bootstrapping.
 
 use super::GpuEngine;
-use crate::kernels::{Batch, as_many_as_fit};
+use crate::kernels::{Batch, KeyKind, as_many_as_fit};
 use crate::{
     GpuFourierLweBootstrapKey, GpuGlweCiphertext, GpuGlweCiphertextVector, GpuLweCiphertext,
     GpuLweCiphertextVector, GpuLweKeyswitchKey, Outcome,
@@ -55,7 +55,7 @@ macro_rules! evaluation {
                 let input = input.words.read(stream)?;
                 let tables = acc.words.read(stream)?;
                 output.words.write(stream, |output| {
-                    let batch = Batch { output, rows, input, tables, jobs: None, paired: false };
+                    let batch = Batch { output, rows, input, tables, jobs: None, kind: KeyKind::Classic };
                     self.kernels.bootstrap(stream, batch, &bsk.fourier)
                 })
             }
@@ -69,7 +69,7 @@ evaluation! {
 }
 
 macro_rules! lookups {
-    ($($engine:ident: paired = $paired:literal;)*) => {$(
+    ($($engine:ident: |$this:pat_param| $kind:expr;)*) => {$(
         impl<W: Word>
             $engine<
                 GpuLweKeyswitchKey<W>,
@@ -97,16 +97,18 @@ macro_rules! lookups {
                     total += outputs;
                     [table, total - outputs, outputs, stride].map(|field| field as u64)
                 };
-                let jobs = self.buffer(&lookups.iter().map(job).collect::<Vec<_>>())?;
+                let jobs = self.kernels.resident(&mut self.staging, lookups.iter().flat_map(job).collect())?;
+                let $this = &*self;
+                let kind = $kind;
                 let mut words = self.allocate(&[total, width])?;
                 let run = |output: &mut DeviceBuffer<W>, chunk: usize| {
-                    let mut switched = DeviceBuffer::new(&self.kernels.device, chunk * ksk.width)?;
+                    let mut switched = DeviceBuffer::for_stream(&self.stream, chunk * ksk.width)?;
                     (0..count).step_by(chunk).try_for_each(|first| {
                         let rows = first..count.min(first + chunk);
                         self.kernels.keyswitch(&self.stream, &mut switched, (input, rows.clone()), ksk)?;
                         let input = &switched;
-                        let jobs = Some(&jobs);
-                        let batch = Batch { output, rows, input, tables, jobs, paired: $paired };
+                        let jobs = Some(&*jobs);
+                        let batch = Batch { output, rows, input, tables, jobs, kind };
                         self.kernels.bootstrap(&self.stream, batch, &bsk.fourier)
                     })
                 };
@@ -120,6 +122,6 @@ macro_rules! lookups {
 }
 
 lookups! {
-    LweCiphertextVectorLookupImpl: paired = false;
-    LweCiphertextVectorPairedLookupImpl: paired = true;
+    LweCiphertextVectorLookupImpl: |_| KeyKind::Classic;
+    LweCiphertextVectorPairedLookupImpl: |engine| KeyKind::MultiBit(engine.multi_bit_form);
 }

@@ -51,9 +51,7 @@ impl GpuEngine {
         piece: usize,
     ) -> Outcome<Resident<W>> {
         let mut words = self.allocate(&[count, piece])?;
-        words.write(&self.stream, |buffer| {
-            self.staging.expand(&self.stream, buffer, piece, key.expander())
-        })?;
+        words.write(&self.stream, |buffer| self.staging.expand(buffer, piece, key.expander()))?;
         Ok(words)
     }
 
@@ -72,8 +70,8 @@ impl GpuEngine {
             return Err(Error::UnsupportedKey { polynomial_size: size, ggsw_words });
         }
         let words = words(self, ggsw_words)?;
-        let spectra = DeviceBuffer::new(&self.kernels.device, words.len() / 2)?;
-        let twiddles = self.buffer(&twiddles(size))?;
+        let spectra = DeviceBuffer::for_stream(&self.stream, words.len() / 2)?;
+        let twiddles = self.staging.buffer(&twiddles(size))?;
         let mut fourier = Fourier { dimension, polys, size, gadget, spectra, twiddles };
         self.kernels.transform_key(&self.stream, &mut fourier, words.valid()?)?;
         Ok(GpuFourierLweBootstrapKey { fourier, words })
@@ -159,7 +157,7 @@ impl<W: Word, S: Storage<Word = W>>
         input: &LweBootstrapKey<S>,
     ) -> Outcome {
         output.words.write(&self.stream, |words| {
-            self.staging.upload(&self.stream, words, input.as_words())?;
+            self.staging.upload(words, input.as_words())?;
             self.kernels.transform_key(&self.stream, &mut output.fourier, words)
         })
     }

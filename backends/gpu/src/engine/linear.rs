@@ -2,7 +2,6 @@
 
 use super::{GpuEngine, host};
 use crate::entities::Resident;
-use crate::kernels::program;
 use crate::{
     GpuGlweCiphertext, GpuGlweCiphertextVector, GpuLweCiphertext, GpuLweCiphertextVector, Outcome,
 };
@@ -58,9 +57,9 @@ impl GpuEngine {
         let width = inputs[0].width;
         let inputs = inputs.iter().map(|input| input.words.read(&self.stream));
         let inputs = inputs.collect::<Outcome<Vec<_>>>()?;
-        let program = self.buffer(&program(&inputs, width, combinations))?;
         output.write(&self.stream, |output| {
-            self.kernels.combine(&self.stream, (output, width), &program, &inputs)
+            let staging = &mut self.staging;
+            self.kernels.combine(&self.stream, staging, (output, width), &inputs, combinations)
         })
     }
 }

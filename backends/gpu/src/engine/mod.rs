@@ -2,14 +2,15 @@
 
 mod ciphertexts;
 mod evaluation;
+mod graph;
 mod keys;
 mod linear;
-mod replay;
 mod rlwe;
+mod rns;
 mod scheme_switch;
 
 use crate::entities::Resident;
-use crate::kernels::Kernels;
+use crate::kernels::{Kernels, MultiBitForm};
 use crate::transfer::Staging;
 use crate::{
     GpuFourierLweBootstrapKey, GpuGlweCiphertextVector, GpuLweCiphertextVector, GpuLweKeyswitchKey,
@@ -18,10 +19,10 @@ use crate::{
 use backend_default::TfheBackend;
 use backend_default::prelude::DefaultEngine;
 use commons::word::Word;
-use gpu_sys::{Device, DeviceBuffer, Error, Stream};
+use gpu_sys::{Error, Stream};
 use specification::backend::EngineSeal;
 use specification::prelude::AbstractEngine;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// The engine that runs on one NVIDIA GPU.
 ///
@@ -36,8 +37,12 @@ pub struct GpuEngine {
     kernels: Arc<Kernels>,
     staging: Staging,
     stream: Stream,
-    capture: Option<replay::Capture>,
+    capture: Option<graph::Capture>,
+    multi_bit_form: Option<MultiBitForm>,
 }
+
+/// The kernels that [`GpuEngine::warm_up`] loaded last, until an engine takes them.
+static WARM: Mutex<Option<Arc<Kernels>>> = Mutex::new(None);
 
 impl GpuEngine {
     /// An engine on the first GPU.
@@ -51,7 +56,23 @@ impl GpuEngine {
 
     /// An engine on the GPU at `index` in [`GpuProperties::all`](gpu_sys::Properties::all).
     pub fn on_device(index: usize) -> Result<Self, Error> {
-        Self::with_kernels(Arc::new(Kernels::load(Device::open(index)?)?))
+        let engine = Self::with_kernels(Kernels::on(index)?)?;
+        let mut warm = WARM.lock().unwrap_or_else(PoisonError::into_inner);
+        warm.take_if(|kernels| Arc::ptr_eq(kernels, &engine.kernels));
+        Ok(engine)
+    }
+
+    /// Checks that an engine starts on the GPU at `index`, and keeps its context and its kernels for the next one there.
+    pub fn warm_up(index: usize) -> Result<(), Error> {
+        let engine = Self::on_device(index)?;
+        *WARM.lock().unwrap_or_else(PoisonError::into_inner) = Some(engine.kernels);
+        Ok(())
+    }
+
+    /// Makes every multi-bit lookup take one form, whatever the size of its batch. It is for comparing the forms.
+    #[doc(hidden)]
+    pub fn force_multi_bit_form(&mut self, form: MultiBitForm) {
+        self.multi_bit_form = Some(form);
     }
 
     /// Its GPU.
@@ -68,24 +89,19 @@ impl GpuEngine {
     fn with_kernels(kernels: Arc<Kernels>) -> Outcome<Self> {
         Ok(Self {
             stream: Stream::new(&kernels.device)?,
+            staging: Staging::new(&kernels.device)?,
             kernels,
-            staging: Staging::default(),
             capture: None,
+            multi_bit_form: None,
         })
     }
 
-    /// A copy of some items on the GPU.
-    fn buffer<T: bytemuck::Pod + Send + Sync>(&mut self, items: &[T]) -> Outcome<DeviceBuffer<T>> {
-        let mut buffer = DeviceBuffer::new(&self.kernels.device, items.len())?;
-        self.staging.upload(&self.stream, &mut buffer, items).map(|()| buffer)
-    }
-
     fn allocate<W: Word>(&self, dimensions: &[usize]) -> Outcome<Resident<W>> {
-        Resident::new(&self.kernels.device, dimensions)
+        Resident::new(&self.stream, dimensions)
     }
 
     fn upload<W: Word>(&mut self, output: &mut Resident<W>, words: &[W]) -> Outcome {
-        output.write(&self.stream, |buffer| self.staging.upload(&self.stream, buffer, words))
+        output.write(&self.stream, |buffer| self.staging.upload(buffer, words))
     }
 
     fn uploaded<W: Word>(&mut self, words: &[W]) -> Outcome<Resident<W>> {
@@ -119,7 +135,7 @@ impl AbstractEngine for GpuEngine {
     }
 
     fn synchronize(&mut self) -> Outcome {
-        self.stream.synchronize()
+        self.staging.synchronize().and_then(|()| self.stream.synchronize())
     }
 }
 

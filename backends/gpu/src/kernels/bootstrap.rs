@@ -1,4 +1,4 @@
-//! The launches of `bootstrap.cuh`.
+//! The launches of `bootstrap.cuh` and `ggsw.cuh`.
 
 use super::{Kernels, as_many_as_fit, values};
 use crate::Outcome;
@@ -6,21 +6,47 @@ use crate::entities::Fourier;
 use commons::fft::root_of_unity;
 use commons::noise::accumulator_fits_32_bits;
 use commons::word::Word;
-use gpu_sys::{Argument, DeviceBuffer, Launch, Stream};
+use gpu_sys::{Argument, DeviceBuffer, Error, Launch, Stream};
 use std::ops::Range;
 
-const NAMED_THREADS: u32 = 128;
 const GENERAL_THREADS: u32 = 256;
 /// How many outputs of the key product the general kernels keep in registers.
 const GENERAL_CHUNK: usize = 2;
+/// A batch is of few lookups if it has one for so many multiprocessors, or fewer. Then the sums of
+/// its pairs take about as long to write and read as one blind rotation takes.
+const FEW_LOOKUPS_PARTS: usize = 4;
+/// The words of `Job`.
+const JOB_WORDS: usize = 4;
+
+/// How a multi-bit blind rotation gets the sum of each pair's three GGSWs. All forms give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MultiBitForm {
+    /// Each block adds them up as it multiplies. This is for full batches.
+    Paired,
+    /// The whole card writes all the sums first, and a block of 128 threads reads them.
+    Summed128,
+    /// A block of 256 threads reads them, in shorter passes. This is for few lookups.
+    Summed256,
+}
+
+/// What a bootstrap key encrypts.
+#[derive(Clone, Copy)]
+pub(crate) enum KeyKind {
+    /// It has a GGSW for each word of a mask.
+    Classic,
+    /// It has three for each two words. With no form, the size of the batch decides.
+    MultiBit(Option<MultiBitForm>),
+}
 
 /// The twiddle of each node in the FFT's tree of moduli. The root is `X^(N/2) - i`, at index 1.
+/// After them comes each of the `2N` roots of unity.
 pub(crate) fn twiddles(polynomial_size: usize) -> Vec<[f64; 2]> {
     // Angles are in half turns. A node's twiddle is a square root of its parent's or its opposite.
     let mut angles = vec![0.0, 0.25];
     for node in 2..polynomial_size / 2 {
         angles.push((angles[node / 2] + (node % 2) as f64) / 2.0);
     }
+    angles.extend((0..2 * polynomial_size).map(|k| k as f64 / polynomial_size as f64));
     angles.into_iter().map(root_of_unity).collect()
 }
 
@@ -32,16 +58,20 @@ pub(crate) struct Batch<'a, W> {
     pub tables: &'a DeviceBuffer<W>,
     /// The table, first output, output count and stride of each row. With none, row `i` has table
     /// `i` and output `i`.
-    pub jobs: Option<&'a DeviceBuffer<[u64; 4]>>,
-    /// Whether the key has three GGSWs for each two words of a mask.
-    pub paired: bool,
+    pub jobs: Option<&'a DeviceBuffer<u64>>,
+    pub kind: KeyKind,
 }
 
 impl Kernels {
     /// Global memory for as many of a launch's blocks as fit, and the launch with that many.
-    fn workspace(&self, shape: Launch, block_bytes: usize) -> Outcome<(DeviceBuffer<u8>, Launch)> {
+    fn workspace(
+        &self,
+        stream: &Stream,
+        shape: Launch,
+        block_bytes: usize,
+    ) -> Outcome<(DeviceBuffer<u8>, Launch)> {
         as_many_as_fit(shape.blocks as usize, |blocks| {
-            let buffer = DeviceBuffer::new(&self.device, blocks * block_bytes)?;
+            let buffer = DeviceBuffer::for_stream(stream, blocks * block_bytes)?;
             Ok((buffer, Launch { blocks: blocks as u32, ..shape }))
         })
     }
@@ -55,7 +85,7 @@ impl Kernels {
     ) -> Outcome {
         let count = words.len() / key.size;
         let (mut workspace, shape) =
-            self.workspace(self.launch_for(count, 4, GENERAL_THREADS), 8 * key.size)?;
+            self.workspace(stream, self.launch_for(count, 4, GENERAL_THREADS), 8 * key.size)?;
         let mut arguments = vec![
             Argument::write(&mut key.spectra, 0),
             Argument::read(words, 0),
@@ -68,19 +98,86 @@ impl Kernels {
         unsafe { self.transform_key.launch(stream, shape, &arguments) }
     }
 
+    /// Returns the sum of each pair of a multi-bit key, for each ciphertext of a batch.
+    fn sum_pairs<W: Word>(
+        &self,
+        stream: &Stream,
+        batch: &Batch<W>,
+        key: &Fourier,
+    ) -> Outcome<DeviceBuffer<[f64; 2]>> {
+        let count = batch.rows.len();
+        let pairs = key.dimension / 3;
+        let polys = key.gadget.level_count * key.polys * key.polys;
+        let mut sums = DeviceBuffer::for_stream(stream, count * (key.spectra.len() / 3))?;
+        let mut arguments = vec![
+            Argument::write(&mut sums, 0),
+            Argument::read(batch.input, 0),
+            Argument::read(&key.spectra, 0),
+            Argument::read(&key.twiddles, 0),
+        ];
+        arguments.extend(values([
+            count,
+            pairs,
+            key.size.ilog2() as usize,
+            polys,
+            W::BITS as usize,
+        ]));
+        let shape = self.launch_for(count * pairs, 32, GENERAL_THREADS);
+        // SAFETY: these are the kernel's parameters, the input has `count` ciphertexts with two words for each pair,
+        // and the sums have a third of the key for each.
+        unsafe { self.sum_pairs.launch(stream, shape, &arguments) }?;
+        Ok(sums)
+    }
+
     pub(crate) fn bootstrap<W: Word>(
         &self,
         stream: &Stream,
         batch: Batch<W>,
         key: &Fourier,
     ) -> Outcome {
+        let KeyKind::MultiBit(forced) = batch.kind else {
+            return self.rotate(stream, batch, key, None, &key.spectra);
+        };
+        let few = (self.device.properties().multiprocessors / FEW_LOOKUPS_PARTS).max(1);
+        let usual =
+            if batch.rows.len() <= few { MultiBitForm::Summed256 } else { MultiBitForm::Paired };
+        let form = forced.unwrap_or(usual);
+        if form != MultiBitForm::Paired {
+            match self.sum_pairs(stream, &batch, key) {
+                Ok(sums) => return self.rotate(stream, batch, key, Some(form), &sums),
+                // The other form needs no memory.
+                Err(Error::OutOfMemory { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.rotate(stream, batch, key, Some(MultiBitForm::Paired), &key.spectra)
+    }
+
+    /// Runs the blind rotations, whose steps take their GGSWs from `ggsws`. With no form they are classic.
+    fn rotate<W: Word>(
+        &self,
+        stream: &Stream,
+        batch: Batch<W>,
+        key: &Fourier,
+        form: Option<MultiBitForm>,
+        ggsws: &DeviceBuffer<[f64; 2]>,
+    ) -> Outcome {
+        use MultiBitForm::{Paired, Summed128, Summed256};
         let Fourier { dimension, polys, size, gadget, .. } = *key;
-        let dimension = if batch.paired { dimension / 3 * 2 } else { dimension };
+        // `Form`, the words of a mask, and the points of `ggsws` that each ciphertext has to itself.
+        let (form_number, dimension, own_points) = match form {
+            None => (0, dimension, 0),
+            Some(Paired) => (1, dimension / 3 * 2, 0),
+            Some(Summed128 | Summed256) => (2, dimension / 3 * 2, key.spectra.len() / 3),
+        };
         let narrow = W::BITS == 32 || accumulator_fits_32_bits(gadget);
         let levels = gadget.level_count;
-        let (kernel, threads, chunk) = match (narrow, size, polys, levels) {
-            (true, 512, 5, 1) => (&self.bootstrap_512_5, NAMED_THREADS, polys),
-            (true, 2048, 2, 1) => (&self.bootstrap_2048_2, NAMED_THREADS, polys),
+        let (kernel, threads, chunk) = match (narrow, size, polys, levels, form) {
+            (true, 512, 5, 1, None) => (&self.bootstrap_512_5, 128, polys),
+            (true, 2048, 2, 1, None) => (&self.bootstrap_2048_2, 128, polys),
+            (true, 2048, 2, 1, Some(Paired)) => (&self.bootstrap_paired, 128, polys),
+            (true, 2048, 2, 1, Some(Summed128)) => (&self.bootstrap_summed_128, 128, polys),
+            (true, 2048, 2, 1, Some(Summed256)) => (&self.bootstrap_summed_256, 256, polys),
             (true, ..) => (&self.bootstrap_narrow, GENERAL_THREADS, GENERAL_CHUNK),
             (false, ..) => (&self.bootstrap_wide, GENERAL_THREADS, GENERAL_CHUNK),
         };
@@ -100,7 +197,7 @@ impl Kernels {
         shape.shared_bytes = (accumulator + spectra - global) as u32;
         let mut workspace = None;
         if global > 0 {
-            let (buffer, fitted) = self.workspace(shape, global)?;
+            let (buffer, fitted) = self.workspace(stream, shape, global)?;
             (workspace, shape) = (Some(buffer), fitted);
         }
         let blocks = shape.blocks as usize;
@@ -113,7 +210,7 @@ impl Kernels {
             let row = batch.rows.start + done;
             let count = blocks.min(count - done);
             let (first, jobs) = match batch.jobs {
-                Some(jobs) => (0, Argument::read(jobs, row)),
+                Some(jobs) => (0, Argument::read(jobs, row * JOB_WORDS)),
                 None => (row, Argument::value(0)),
             };
             let mut arguments = vec![
@@ -121,14 +218,14 @@ impl Kernels {
                 Argument::read(batch.input, done * (dimension + 1)),
                 Argument::read(batch.tables, first * polys * size),
                 jobs,
-                Argument::read(&key.spectra, 0),
+                Argument::read(ggsws, done * own_points),
                 Argument::read(&key.twiddles, 0),
                 Argument::value(accumulators),
                 workspace.as_mut().map_or(Argument::value(0), |all| Argument::write(all, 0)),
             ];
             arguments.extend(values([
                 dimension,
-                batch.paired.into(),
+                form_number,
                 log_size,
                 polys,
                 levels,

@@ -1,30 +1,14 @@
 //! The launches of `linear.cuh`.
 
+use super::slots::Slots;
 use super::{Kernels, values};
 use crate::Outcome;
+use crate::transfer::Staging;
 use commons::word::Word;
 use gpu_sys::{Argument, DeviceBuffer, Stream};
 use specification::prelude::LweCombination;
 
 const THREADS: u32 = 256;
-
-/// Combinations in the form that the `combine` kernel reads.
-pub(crate) fn program<W: Word>(
-    inputs: &[&DeviceBuffer<W>],
-    width: usize,
-    combinations: &[LweCombination],
-) -> Vec<u64> {
-    let mut program = vec![0; 3 * combinations.len()];
-    for (row, LweCombination { terms, constant }) in combinations.iter().enumerate() {
-        let start = program.len() as u64;
-        for term in terms {
-            program.extend([inputs[term.vector].address(term.index * width), term.weight as u64]);
-        }
-        let header = [*constant, start, program.len() as u64];
-        program[3 * row..][..3].copy_from_slice(&header);
-    }
-    program
-}
 
 impl Kernels {
     /// `output = factor * first + other_factor * second`, plus `constant` in the last word, on
@@ -49,18 +33,38 @@ impl Kernels {
         unsafe { self.scale_and_add.launch(stream, shape, &arguments) }
     }
 
-    /// Runs a program that was encoded for `inputs`, and for as many rows as the output has.
+    /// Writes one combination of the inputs' rows into each row of the output.
     pub(crate) fn combine<W: Word>(
         &self,
         stream: &Stream,
+        staging: &mut Staging,
         (output, width): (&mut DeviceBuffer<W>, usize),
-        program: &DeviceBuffer<u64>,
         inputs: &[&DeviceBuffer<W>],
+        combinations: &[LweCombination],
     ) -> Outcome {
-        let rows = output.len() / width;
-        let mut arguments = vec![Argument::write(output, 0), Argument::read(program, 0)];
+        let rows = combinations.len();
+        let mut slots = Slots::default();
+        let mut words = vec![0; 3 * rows];
+        for (row, LweCombination { terms, constant }) in combinations.iter().enumerate() {
+            let start = words.len() as u64;
+            for term in terms {
+                words.extend([
+                    slots.address(inputs[term.vector], term.index * width),
+                    term.weight as u64,
+                ]);
+            }
+            let header = [*constant, start, words.len() as u64];
+            words[3 * row..][..3].copy_from_slice(&header);
+        }
+        let program = self.resident(staging, words)?;
+
+        let (slots, mut arguments) = slots.finish();
+        arguments.extend([
+            Argument::structure(&slots),
+            Argument::write(output, 0),
+            Argument::read(&program, 0),
+        ]);
         arguments.extend(values([rows, width, W::BITS as usize]));
-        arguments.extend(inputs.iter().map(|input| Argument::read_indirectly(input)));
         // SAFETY: these are the kernel's parameters, and each term is a whole row of an input.
         unsafe { self.combine.launch(stream, self.launch_for(rows, 32, THREADS), &arguments) }
     }

@@ -5,46 +5,61 @@
 #![allow(unsafe_code, reason = "a launch cannot be checked by the compiler")]
 
 mod bootstrap;
+mod graph;
 mod keyswitch;
 mod linear;
-mod recording;
 mod rns;
+mod slots;
 
-pub(crate) use bootstrap::{Batch, twiddles};
-pub(crate) use linear::program;
-pub(crate) use recording::{Captured, Recording};
-pub use rns::GpuRow;
-pub(crate) use rns::{Program, Routine, TILE};
+pub use bootstrap::MultiBitForm;
+pub(crate) use bootstrap::{Batch, KeyKind, twiddles};
+pub(crate) use graph::RnsGraph;
+pub(crate) use slots::slot_address;
 
 use crate::Outcome;
+use crate::cache::Cache;
+use crate::transfer::Staging;
 use commons::rns::Modulus;
-use gpu_sys::{Argument, Device, Error, Function, Launch, Module};
-use std::collections::HashMap;
-use std::sync::Mutex;
+use gpu_sys::{Argument, Device, DeviceBuffer, Error, Function, Launch, Module};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 const PTX: &str = include_str!("../../kernels/kernels.ptx");
 /// The compute capability that `build.sh` makes the PTX for.
 const LEAST_MAJOR_VERSION: usize = 7;
+/// A generation of each cache takes at most one part in so many of the card's memory.
+const CACHE_PARTS: usize = 64;
+/// The most bytes in a generation of programs, of which the host has a copy.
+const PROGRAM_BYTES: usize = 64 << 20;
 
 macro_rules! kernels {
     ($($name:ident),*) => {
-        /// The kernels, loaded on one GPU.
+        /// The kernels on one GPU, and what all its engines keep there.
         pub(crate) struct Kernels {
             pub device: Device,
             pub module: Module,
             /// The NTT's tables, by prime and size.
-            pub twiddles: Mutex<HashMap<(Modulus, usize), GpuRow>>,
+            pub twiddles: Cache<(Modulus, usize), DeviceBuffer<f64>>,
+            /// The words that kernels read their work from, by their content.
+            programs: Cache<Vec<u64>, DeviceBuffer<u64>>,
             $($name: Function),*
         }
 
         impl Kernels {
-            pub(crate) fn load(device: Device) -> Outcome<Self> {
+            fn load(device: Device) -> Outcome<Self> {
                 let (major, minor) = device.properties().compute_capability;
                 if major < LEAST_MAJOR_VERSION {
                     return Err(Error::TooOld { major, minor });
                 }
                 let module = Module::load(&device, PTX)?;
-                Ok(Self { $($name: module.function(stringify!($name))?,)* twiddles: Mutex::default(), module, device })
+                let share = device.properties().memory / CACHE_PARTS;
+                Ok(Self {
+                    $($name: module.function(stringify!($name))?,)*
+                    twiddles: Cache::new(share),
+                    programs: Cache::new(share.min(PROGRAM_BYTES)),
+                    module,
+                    device,
+                })
             }
         }
     };
@@ -56,19 +71,46 @@ kernels!(
     keyswitch_narrow,
     keyswitch_wide,
     transform_key,
+    sum_pairs,
     bootstrap_512_5,
     bootstrap_2048_2,
+    bootstrap_paired,
+    bootstrap_summed_128,
+    bootstrap_summed_256,
     bootstrap_narrow,
     bootstrap_wide,
+    fill_slots,
     rns_sum,
-    rns_permute,
     ntt_forward_outer,
     ntt_forward_inner,
     ntt_inverse_inner,
-    ntt_inverse_outer
+    ntt_inverse_outer,
+    key_product
 );
 
 impl Kernels {
+    /// Returns the kernels of the GPU at `index`, which are loaded unless some engine has them.
+    pub(crate) fn on(index: usize) -> Outcome<Arc<Self>> {
+        static LOADED: Mutex<BTreeMap<usize, Weak<Kernels>>> = Mutex::new(BTreeMap::new());
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kernels) = loaded.get(&index).and_then(Weak::upgrade) {
+            return Ok(kernels);
+        }
+        let kernels = Arc::new(Self::load(Device::open(index)?)?);
+        loaded.insert(index, Arc::downgrade(&kernels));
+        Ok(kernels)
+    }
+
+    /// Returns a program on the card. It is uploaded only if it is not there already.
+    pub(crate) fn resident(
+        &self,
+        staging: &mut Staging,
+        words: Vec<u64>,
+    ) -> Outcome<Arc<DeviceBuffer<u64>>> {
+        let bytes = words.capacity() * size_of::<u64>();
+        self.programs.get(words, bytes, |words| staging.buffer(words))
+    }
+
     /// A block for each item of work, up to `waves` for each multiprocessor.
     fn launch_for(&self, items: usize, waves: usize, threads: u32) -> Launch {
         let blocks = items.clamp(1, waves * self.device.properties().multiprocessors);

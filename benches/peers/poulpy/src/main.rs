@@ -1,4 +1,5 @@
-//! Times one CKKS workload with Poulpy's AVX2 backend on one thread, and prints a line of JSON.
+//! Times one CKKS workload with Poulpy on one thread, and prints a line of JSON. The backend is that for AVX2,
+//! or with the feature `ifma` that for AVX-512.
 //!
 //! It takes the workload's name, and for a bootstrap that of one of Poulpy's presets.
 
@@ -9,7 +10,11 @@ use poulpy_ckks::presets::bootstrapping;
 use poulpy_ckks::test_suite::presets::{BootstrappingPresetRun, preset_for_backend};
 use poulpy_ckks::test_suite::reference_encoder::ReferenceEncoder;
 use poulpy_ckks::test_suite::{BASE52_PARAMS_F64, CKKSTestParams, helpers};
-use poulpy_cpu_avx::{FFT64AvxEncodingTable, NTT4x30Avx, NTT4x30CIAvx};
+use poulpy_cpu_avx::FFT64AvxEncodingTable;
+#[cfg(not(feature = "ifma"))]
+use poulpy_cpu_avx::{NTT4x30Avx as Backend, NTT4x30CIAvx as RealBackend};
+#[cfg(feature = "ifma")]
+use poulpy_cpu_avx512::{NTT3x42CIIfma as RealBackend, NTT3x42Ifma as Backend};
 use poulpy_hal::api::ScratchOwnedBorrow;
 use poulpy_hal::layouts::Module;
 use std::collections::HashMap;
@@ -48,7 +53,7 @@ fn arithmetic(log_size: usize, levels: usize, operation: &str) -> Outcome {
     let n = 1 << log_size;
     let k = 60 + SCALE_BITS * levels;
     let set = CKKSTestParams { n, k, hw: 2 * n / 3, prec_log_budget: 8, ..BASE52_PARAMS_F64 };
-    let module = Module::<NTT4x30Avx>::new(n as u64);
+    let module = Module::<Backend>::new(n as u64);
     let host = Module::new(n as u64);
     let encoder = ReferenceEncoder::<FFT64AvxEncodingTable>::new::<f64>(n / 2)?;
     let (raw_secret, secret) = helpers::gen_sk_with_raw(&set, &module, &host, [1; 32]);
@@ -81,12 +86,12 @@ fn arithmetic(log_size: usize, levels: usize, operation: &str) -> Outcome {
 fn bootstrap(name: &str) -> Outcome {
     let presets = bootstrapping::all()?;
     let preset = presets.iter().find(|preset| preset.name() == name).ok_or("no such preset")?;
-    let preset = preset_for_backend::<NTT4x30Avx, NTT4x30CIAvx>(preset)?;
+    let preset = preset_for_backend::<Backend, RealBackend>(preset)?;
     let levels = (preset.output_k() - preset.input_k()) / preset.log_delta();
     let mut run = if preset.plan().eval_mod_ring() != EvalModRing::Standard {
-        BootstrappingPresetRun::<NTT4x30Avx>::setup_ci(preset)
+        BootstrappingPresetRun::<Backend>::setup_ci(preset)
     } else {
-        BootstrappingPresetRun::<NTT4x30Avx>::setup(preset)
+        BootstrappingPresetRun::<Backend>::setup(preset)
     };
     let ms = minimum_ms(|| run.bootstrap());
     let (real, imaginary) = run.precision();

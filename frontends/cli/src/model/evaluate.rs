@@ -201,9 +201,14 @@ fn evaluate<B: Dealt>(options: &Options, team: &Team) -> Result<(), Error> {
             worker.map_err(|error| stopped(evaluation_key, options.for_process(error, besides)))
         })?);
     }
+    // Ranks must have equally many workers, and only some of them may have a GPU.
+    if team.size() == 1 && batches > width {
+        workers.extend(Vec::from_iter(workers.iter().filter_map(Worker::twin)));
+    }
     drop(loading);
 
-    let progress = Progress::new("evaluating", Some(batches.div_ceil(width) as u64));
+    let rounds = batches.div_ceil(team.size() * workers.len());
+    let progress = Progress::new("evaluating", Some(rounds as u64));
     let Answered { rows, profile } =
         answer_all(options, team, &mut workers, queries, batches <= width, &progress)?;
     let forgotten = workers.iter_mut().try_for_each(Worker::forget);

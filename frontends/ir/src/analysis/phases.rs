@@ -10,9 +10,12 @@ use std::collections::BTreeSet;
 
 /// When an instruction runs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Phase {
+pub enum Phase {
+    /// It runs once, before the first block.
     Before,
+    /// It runs for each block.
     Block,
+    /// It runs once, after the last block.
     After,
 }
 
@@ -29,6 +32,13 @@ pub struct Phases {
     pub shared: BTreeSet<ValueId>,
     /// The values of a block that are summed over all blocks.
     pub summed: BTreeSet<ValueId>,
+}
+
+impl Phases {
+    /// Returns the instructions of each [`Phase`], in order.
+    pub fn all(&self) -> [&[usize]; 3] {
+        [&self.before, &self.block, &self.after]
+    }
 }
 
 /// Returns the phases of a list, given which input ports are columns of its table. It returns `None` if a value of a block

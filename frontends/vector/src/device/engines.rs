@@ -1,8 +1,10 @@
 //! The device of any [`RlweBackend`]: each instruction is one call of an engine.
 
-use super::interface::{DeviceCiphertext, DeviceKey, DevicePlaintext, Operands, RlweDevice};
+use super::interface::{
+    Capture, DeviceCiphertext, DeviceInputs, DeviceKey, DevicePlaintext, Operands, RlweDevice,
+};
 use backend_default::prelude::{RlweCiphertext, RlweEvaluationKey, RlwePlaintext};
-use backend_default::rlwe::Replay;
+use backend_default::rlwe::{Graph, GraphInputs};
 use backend_default::{RlweArithmetic, RlweBackend};
 use client::engines::Engines;
 use client::error::circuit::{OrEngineError, OrRefusal, Outcome};
@@ -160,17 +162,50 @@ impl<E: RlweBackend> Call<'_, E> {
     }
 }
 
+fn execute<E: RlweBackend>(
+    engine: &mut E,
+    instruction: &RlweInstruction,
+    operands: &Operands,
+) -> Outcome<Vec<DeviceCiphertext>> {
+    let inputs = operands.ciphertexts.iter().map(|input| downcast(&**input)).collect();
+    Call { engine, inputs, operands }.execute(instruction).map(handles::<E>)
+}
+
+fn handles<E: RlweBackend>(batches: Vec<E::Ciphertext>) -> Vec<DeviceCiphertext> {
+    batches.into_iter().map(|batch| Arc::new(batch) as DeviceCiphertext).collect()
+}
+
+fn own_inputs<E: RlweBackend>(inputs: &DeviceInputs) -> GraphInputs<&E::Ciphertext, &E::Plaintext> {
+    inputs.map(|ciphertext| downcast(&**ciphertext), |plaintext| downcast(&*plaintext.0))
+}
+
+const HAS_GRAPHS: &str = "the caller has checked that the device has graphs";
+
+/// An engine that is recording. It is never lent, so a capture that is given up leaves nothing behind.
+struct EngineCapture<E>(E);
+
+impl<E: RlweBackend> Capture for EngineCapture<E> {
+    fn execute(
+        &mut self,
+        instruction: &RlweInstruction,
+        operands: Operands,
+    ) -> Outcome<Vec<DeviceCiphertext>> {
+        execute(&mut self.0, instruction, &operands)
+    }
+
+    fn finish(mut self: Box<Self>, results: &[DeviceCiphertext]) -> Outcome<Graph> {
+        let results = Vec::from_iter(results.iter().map(|result| downcast(&**result)));
+        self.0.recorder().expect(HAS_GRAPHS).end_capture(&results).or_engine_error()
+    }
+}
+
 impl<E: RlweBackend> RlweDevice for EngineDevice<E> {
     fn execute(
         &self,
         instruction: &RlweInstruction,
         operands: Operands,
     ) -> Outcome<Vec<DeviceCiphertext>> {
-        let results = self.0.with(|engine| {
-            let inputs = operands.ciphertexts.iter().map(|input| downcast(&**input)).collect();
-            Call { engine, inputs, operands: &operands }.execute(instruction)
-        })?;
-        Ok(results.into_iter().map(|result| Arc::new(result) as DeviceCiphertext).collect())
+        self.0.with(|engine| execute(engine, instruction, &operands))
     }
 
     fn upload(&self, batch: &RlweCiphertext) -> Outcome<DeviceCiphertext> {
@@ -219,12 +254,33 @@ impl<E: RlweBackend> RlweDevice for EngineDevice<E> {
         self.0.synchronize()
     }
 
-    /// Calls that come one at a time all get the same engine.
-    fn begin_capture(&self) -> Outcome<bool> {
-        self.0.with(|engine| Ok(engine.begin_capture()))
+    fn free_memory(&self) -> Outcome<Option<u64>> {
+        self.0.with(|engine| {
+            engine.recorder().map(|recorder| recorder.free_memory()).transpose().or_engine_error()
+        })
     }
 
-    fn end_capture(&self) -> Outcome<Option<Box<dyn Replay>>> {
-        self.0.with(|engine| engine.end_capture().or_engine_error())
+    fn begin_capture(&self, inputs: &DeviceInputs) -> Outcome<(Box<dyn Capture>, DeviceInputs)> {
+        let mut engine = self.0.with(|engine| engine.fork().or_engine_error())?;
+        let GraphInputs { ciphertexts, plaintexts } =
+            engine.recorder().expect(HAS_GRAPHS).begin_capture(&own_inputs::<E>(inputs));
+        let plaintexts = plaintexts.into_iter().map(|batch| DevicePlaintext(Arc::new(batch)));
+        let stand_ins = DeviceInputs {
+            ciphertexts: handles::<E>(ciphertexts),
+            plaintexts: plaintexts.collect(),
+        };
+        Ok((Box::new(EngineCapture(engine)), stand_ins))
+    }
+
+    fn replay(
+        &self,
+        graph: &Graph,
+        inputs: &DeviceInputs,
+    ) -> Outcome<Option<Vec<DeviceCiphertext>>> {
+        self.0.with(|engine| {
+            let results =
+                engine.recorder().expect(HAS_GRAPHS).replay(graph, &own_inputs::<E>(inputs));
+            Ok(results.or_engine_error()?.map(handles::<E>))
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! The trait, and the handles of what a device holds.
 
 use backend_default::prelude::{RlweCiphertext, RlweEvaluationKey, RlwePlaintext};
-use backend_default::rlwe::Replay;
+use backend_default::rlwe::{Graph, GraphInputs};
 use client::error::circuit::Outcome;
 use commons::rlwe::Context;
 use ir::{ClearInputs, Instruction, InstructionList, Plaintext, PlaintextId, RlweInstruction};
@@ -37,6 +37,21 @@ pub struct Operands<'a> {
     pub key: &'a DeviceKey,
 }
 
+/// The values on a device that are new in each replay of a graph.
+pub type DeviceInputs = GraphInputs<DeviceCiphertext, DevicePlaintext>;
+
+/// A graph that is being recorded.
+pub trait Capture {
+    /// Checks and records one instruction, and returns values that stand for its results.
+    fn execute(
+        &mut self,
+        instruction: &RlweInstruction,
+        operands: Operands,
+    ) -> Outcome<Vec<DeviceCiphertext>>;
+    /// Returns the graph that computes these results.
+    fn finish(self: Box<Self>, results: &[DeviceCiphertext]) -> Outcome<Graph>;
+}
+
 /// The engines of one backend. It holds no key, and any number of threads may use it at once.
 pub trait RlweDevice: Send + Sync {
     /// Executes one instruction, and returns its results.
@@ -65,10 +80,17 @@ pub trait RlweDevice: Send + Sync {
     fn is_host(&self) -> bool;
     /// Waits for the calls that have returned, which a GPU may only have queued.
     fn synchronize(&self) -> Outcome<()>;
-    /// Starts to record the device's calls as a graph, and returns whether it can. They must come one at a time.
-    fn begin_capture(&self) -> Outcome<bool>;
-    /// Stops recording, and returns the graph if every call was recorded.
-    fn end_capture(&self) -> Outcome<Option<Box<dyn Replay>>>;
+
+    /// Returns the bytes that are free on a device that has graphs, and `None` on any other. The next two need such a device.
+    fn free_memory(&self) -> Outcome<Option<u64>>;
+    /// Starts to record a graph, and returns values that stand for its inputs.
+    fn begin_capture(&self, inputs: &DeviceInputs) -> Outcome<(Box<dyn Capture>, DeviceInputs)>;
+    /// Queues a graph and returns its results, unless it was captured on inputs with other shapes or bounds.
+    fn replay(
+        &self,
+        graph: &Graph,
+        inputs: &DeviceInputs,
+    ) -> Outcome<Option<Vec<DeviceCiphertext>>>;
 
     /// Executes an RLWE instruction of a list. `encode` is asked for each plaintext that the instruction reads.
     fn execute_in(

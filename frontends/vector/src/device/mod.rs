@@ -6,4 +6,7 @@ mod interface;
 
 pub use engines::device;
 pub use in_order::run_in_order;
-pub use interface::{DeviceCiphertext, DeviceKey, DevicePlaintext, Operands, Resident, RlweDevice};
+pub use interface::{
+    Capture, DeviceCiphertext, DeviceInputs, DeviceKey, DevicePlaintext, Operands, Resident,
+    RlweDevice,
+};

@@ -24,7 +24,7 @@ fn auto_passes_over_larger_cards_with_slow_fp64_or_no_engine() {
 fn auto_takes_the_card_with_most_multiprocessors_of_those_with_fast_fp64() {
     for ratio in [2, 4] {
         driver::set_fp64_ratio(ratio);
-        assert_eq!(Device::auto(), Device::Gpu(driver::WIDE_CONSUMER_CARD));
+        assert_eq!(Device::auto(), Device::Gpu(driver::FULL_CARDS[0]));
     }
 }
 
@@ -43,7 +43,7 @@ fn with_only_slow_fp64_auto_is_the_cpu_and_a_gpu_can_still_be_named() {
     let server = device.evaluator(&client.evaluation_key().unwrap()).unwrap();
     let product = server.upload(&client.encrypt(&[7_u8]).unwrap()).unwrap() * 6;
     assert_eq!(client.decrypt(&product.download().unwrap()).unwrap(), [42]);
-    assert!(driver::launches(driver::WIDE_CONSUMER_CARD) > 0);
+    assert!(driver::take_counts(driver::WIDE_CONSUMER_CARD).launches > 0);
 }
 
 #[test]

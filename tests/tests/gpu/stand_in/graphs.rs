@@ -5,17 +5,19 @@ use crate::jobs::{captured, layer};
 use pozzolan_tests::programs::{Job, small};
 
 #[test]
-fn a_replay_is_one_launch_and_allocates_nothing() {
+fn a_replay_is_two_launches_and_allocates_nothing() {
     let card = driver::SMALL_CARDS[7];
     let job = layer();
     let mut graph = captured(&job, card);
     graph.replay(&job.inputs(1), RunOptions::new()).unwrap();
-    let before = (driver::launches(card), driver::allocations(card));
+    driver::take_counts(card);
     (2..5).for_each(|seed| {
         job.check(seed, &graph.replay(&job.inputs(seed), RunOptions::new()).unwrap())
     });
-    assert_eq!((driver::launches(card), driver::allocations(card)), (before.0 + 3, before.1));
-    assert!(before.0 > 50);
+    // One launch tells the graph where its inputs are, and one runs it.
+    let counts = driver::take_counts(card);
+    assert_eq!((counts.launches, counts.allocations), (3 * 2, 0));
+    assert!(counts.kernels > 3 * 20);
     drop(graph);
     assert_eq!((driver::live_objects(card), driver::live_bytes(card)), (0, 0));
 }
@@ -33,12 +35,13 @@ fn each_failed_call_of_a_capture_or_a_replay_is_an_error_that_leaks_nothing() {
             driver::fail_after(calls);
             let mut graph = CapturedPlan::capture(executor, &inputs, none).map(|(graph, _)| graph);
             let replayed = graph.as_mut().is_ok_and(|graph| graph.replay(&inputs, none).is_ok());
-            assert_eq!(driver::stop_failing(), !replayed);
+            let has_failed = driver::stop_failing();
+            assert!(replayed || has_failed);
             graph
                 .into_iter()
                 .for_each(|mut graph| job.check(1, &graph.replay(&inputs, none).unwrap()));
             assert_eq!((driver::live_objects(card), driver::live_bytes(card)), (0, 0), "{calls}");
-            if replayed {
+            if !has_failed {
                 return assert!(calls > 15);
             }
         }

@@ -16,7 +16,7 @@ fn a_steady_loop_allocates_nothing_and_memory_returns_to_its_start() {
     let lookup = Lookup::new(&mut rig, 2, (1, 64, [10, 2]));
     lookup.run(&mut rig, 5);
     drop(rig.vector(&[0u64; 1000], 9));
-    let allocations = driver::allocations(card);
+    driver::take_counts(card);
     let bytes = driver::live_bytes(card);
     for round in 0..10_000 {
         drop(rig.vector(&[round; 1000], 9));
@@ -24,7 +24,7 @@ fn a_steady_loop_allocates_nothing_and_memory_returns_to_its_start() {
             lookup.run(&mut rig, 5);
         }
     }
-    assert_eq!((driver::allocations(card), driver::live_bytes(card)), (allocations, bytes));
+    assert_eq!((driver::take_counts(card).allocations, driver::live_bytes(card)), (0, bytes));
     drop((rig, lookup));
     assert_eq!((driver::live_objects(card), driver::live_bytes(card)), (0, 0));
 }

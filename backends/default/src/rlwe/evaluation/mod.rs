@@ -8,7 +8,7 @@ mod raising;
 mod switching;
 
 use super::entities::View;
-use super::{Batch, Ciphertext, RlweCiphertext};
+use super::{Batch, Ciphertext, Plaintext, Recorder};
 use commons::rlwe::{Context, Scalar, State};
 use commons::rns::jobs::{Decomposition, KeyProduct, Lift, Sum, Term};
 use commons::rns::{Automorphism, Ring};
@@ -18,17 +18,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 type Rows<E> = Result<Vec<<E as RnsEngine>::Row>, <E as RnsEngine>::Error>;
+type RowRecorder<E> = dyn Recorder<
+        Ciphertext<<E as RnsEngine>::Row>,
+        Plaintext<<E as RnsEngine>::Row>,
+        <E as RnsEngine>::Error,
+    >;
 type Outcome<E, T = Ciphertext<<E as RnsEngine>::Row>> =
     Result<T, Failure<<E as RnsEngine>::Error>>;
-
-/// Why a replay was refused, or failed.
-pub type ReplayError = Box<dyn std::error::Error + Send + Sync>;
-
-/// All that an engine did between two moments, which it can do again on other ciphertexts.
-pub trait Replay: Send {
-    /// What it would have given out, had it taken these in. It checks them all before it copies any.
-    fn replay(&mut self, inputs: &[&RlweCiphertext]) -> Result<Vec<RlweCiphertext>, ReplayError>;
-}
 
 /// What a backend supplies: the [jobs](commons::rns::jobs), in batches. Each gives its rows in order.
 pub trait RnsEngine: Sized {
@@ -40,14 +36,9 @@ pub trait RnsEngine: Sized {
     /// Whether its rows are in the host's memory.
     const IS_HOST: bool = false;
 
-    /// Starts to record its work, if it can.
-    fn begin_capture(&mut self) -> bool {
-        false
-    }
-
-    /// That work, once none of its results is left on the backend.
-    fn end_capture(&mut self) -> Result<Option<Box<dyn Replay>>, Self::Error> {
-        Ok(None)
+    /// Returns the engine as one that captures graphs, if it is one.
+    fn recorder(&mut self) -> Option<&mut RowRecorder<Self>> {
+        None
     }
 
     /// An equal context, whose tables it may have built already.
