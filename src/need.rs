@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use backend_default::prelude::RlweParameters;
-use client::prelude::Explanation;
+use client::prelude::{Explanation, ProgramError};
 use inference::prelude::ModelServerPlan;
 
 /// A ring's tables, a key pair and the temporaries of one operation, in polynomials over all the primes.
@@ -59,6 +59,19 @@ pub fn evaluate(plan: &Explanation, device: Device) -> u64 {
     // The forecast counts none of the freed memory that is kept for reuse, which is some polynomials' worth.
     let spare = (plan.peak_memory / 4).min(2 * working(plan));
     plan.peak_memory.saturating_add(working(plan) + spare)
+}
+
+/// Returns whether a run failed because its GPU had no memory left.
+pub fn is_gpu_shortage(error: &ProgramError) -> bool {
+    #[cfg(feature = "backend_gpu")]
+    if let Some(cause) = error.engine_failure() {
+        let mut causes = std::iter::successors(Some(cause), |cause| cause.source());
+        return causes.any(|cause| {
+            matches!(cause.downcast_ref(), Some(backend_gpu::prelude::GpuError::OutOfMemory { .. }))
+        });
+    }
+    let _without_gpus = error;
+    false
 }
 
 /// Returns what playing both parties takes, which holds the keys while it encrypts.

@@ -1,6 +1,6 @@
 //! Typed device memory with one owner.
 
-use crate::pool::{Block, Pool};
+use crate::pool::{Block, Pool, Purpose};
 use crate::{Device, Error, Stream, driver, lock, raw};
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -36,17 +36,27 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Allocates `len` items with arbitrary contents. They are aligned to the largest power of two
     /// that divides their total size, up to 256 bytes.
     pub fn new(device: &Device, len: usize) -> Result<Self, Error> {
-        Self::allocate(device, None, len)
+        Self::allocate(device, None, len, Purpose::Result)
     }
 
     /// Allocates as [`Self::new`] does. It prefers freed memory that `stream` can write without waiting for another.
     pub fn for_stream(stream: &Stream, len: usize) -> Result<Self, Error> {
-        Self::allocate(stream.device(), Some(stream), len)
+        Self::allocate(stream.device(), Some(stream), len, Purpose::Result)
     }
 
-    fn allocate(device: &Device, user: Option<&Stream>, len: usize) -> Result<Self, Error> {
+    /// Allocates as [`Self::for_stream`] does, for a copy from the host. It takes only memory that such copies have had.
+    pub fn for_upload(stream: &Stream, len: usize) -> Result<Self, Error> {
+        Self::allocate(stream.device(), Some(stream), len, Purpose::Upload)
+    }
+
+    fn allocate(
+        device: &Device,
+        user: Option<&Stream>,
+        len: usize,
+        purpose: Purpose,
+    ) -> Result<Self, Error> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let block = Pool::take(device, user, bytes)?;
+        let block = Pool::take(device, user, bytes, purpose)?;
         // The items go at the end of their block, so that memory checkers still see an overrun.
         let address = block.address + (block.bytes - bytes) as u64;
         Ok(Self {

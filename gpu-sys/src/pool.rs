@@ -14,8 +14,20 @@ const IDLE_BLOCKS: usize = 4096;
 pub(crate) struct Block {
     pub address: u64,
     pub bytes: usize,
+    purpose: Purpose,
     pub uses: Mutex<Uses>,
 }
+
+/// What first writes a block. An upload never gets the block of a kernel's result, so it does not wait for the latest kernels.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Purpose {
+    #[default]
+    Result,
+    Upload,
+}
+
+/// Blocks can stand for each other if they have one size and one purpose.
+type Class = (usize, Purpose);
 
 pub(crate) struct Pool {
     pub context: Arc<Context>,
@@ -24,10 +36,10 @@ pub(crate) struct Pool {
 
 #[derive(Default)]
 struct Idle {
-    /// By their size, and then by the time of their release.
-    blocks: BTreeMap<(usize, u64), Block>,
-    /// The size of the block that was released at each time.
-    sizes: BTreeMap<u64, usize>,
+    /// By their class, and then by the time of their release.
+    blocks: BTreeMap<(Class, u64), Block>,
+    /// The class of the block that was released at each time.
+    classes: BTreeMap<u64, Class>,
     bytes: usize,
     clock: u64,
 }
@@ -41,20 +53,21 @@ impl Idle {
     fn insert(&mut self, block: Block) {
         self.clock += 1;
         self.bytes += block.bytes;
-        self.sizes.insert(self.clock, block.bytes);
-        self.blocks.insert((block.bytes, self.clock), block);
+        let class = (block.bytes, block.purpose);
+        self.classes.insert(self.clock, class);
+        self.blocks.insert((class, self.clock), block);
     }
 
     fn remove(&mut self, time: u64) -> Option<Block> {
-        let bytes = self.sizes.remove(&time)?;
+        let class @ (bytes, _) = self.classes.remove(&time)?;
         self.bytes -= bytes;
-        self.blocks.remove(&(bytes, time))
+        self.blocks.remove(&(class, time))
     }
 
     /// Takes the latest block that needs no wait, which may still be in the GPU's cache. Failing that, it takes the
     /// oldest, whose uses are the likeliest to be over.
-    fn take(&mut self, user: Option<&Stream>, bytes: usize) -> Option<Block> {
-        let class = || self.blocks.range((bytes, 0)..=(bytes, u64::MAX));
+    fn take(&mut self, user: Option<&Stream>, class: Class) -> Option<Block> {
+        let class = || self.blocks.range((class, 0)..=(class, u64::MAX));
         let own = user
             .and_then(|user| class().rfind(|(_, block)| lock(&block.uses).are_all_before(user)));
         let (&(_, time), _) = own.or_else(|| class().next())?;
@@ -62,7 +75,7 @@ impl Idle {
     }
 
     fn take_oldest(&mut self) -> Option<Block> {
-        self.remove(*self.sizes.keys().next()?)
+        self.remove(*self.classes.keys().next()?)
     }
 }
 
@@ -80,9 +93,10 @@ impl Pool {
         device: &Device,
         user: Option<&Stream>,
         bytes: usize,
+        purpose: Purpose,
     ) -> Result<Block, Error> {
         let bytes = size_class(bytes).ok_or(Error::OutOfMemory { bytes })?;
-        if let Some(block) = lock(&device.pool.idle).take(user, bytes) {
+        if let Some(block) = lock(&device.pool.idle).take(user, (bytes, purpose)) {
             return Ok(block);
         }
         let address = match raw::malloc(device, bytes) {
@@ -92,7 +106,7 @@ impl Pool {
             }
             result => result,
         };
-        Ok(Block { address: address?, bytes, uses: Mutex::default() })
+        Ok(Block { address: address?, bytes, purpose, uses: Mutex::default() })
     }
 
     pub(crate) fn give(&self, block: Block) {

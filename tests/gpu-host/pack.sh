@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the GPU tests and benchmarks, stripped, into one folder that runs with no cargo.
 # Usage: pack.sh [FOLDER], by default target/gpu-host. Copy it to a GPU host and start its run.sh.
+# If POZZOLAN_DATA names the folder of data that the benchmarks use, ResNet-20 and its images are packed too.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 folder=$(realpath -m "${1:-$root/target/gpu-host}")
@@ -20,6 +21,12 @@ pack gpu test --no-run -p pozzolan-tests --test gpu
 pack pozzolan build --features backend_gpu --bin pozzolan
 pack start_up build -p pozzolan-backend-gpu --example start_up
 pack transfers build -p pozzolan-backend-gpu --example transfers
+pack multi_bit build -p pozzolan-backend-gpu --example multi_bit
+if [[ -n ${POZZOLAN_DATA:-} ]]; then
+    cp "$POZZOLAN_DATA/models/resnet20.onnx" "$folder"
+    # The last column is the label.
+    sed 's/,[^,]*$//' "$POZZOLAN_DATA/cifar10/test-100.csv" >"$folder/images.csv"
+fi
 cp tests/gpu-host/run.sh "$folder"
 git describe --always --dirty >"$folder/revision" || echo unknown >"$folder/revision"
 

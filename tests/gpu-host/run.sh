@@ -3,14 +3,14 @@
 #
 # Usage: run.sh [--minutes N] [--logs FOLDER] [STAGE...]
 #
-# The stages are record, check, bench, baseline, conformance, memcheck and racecheck, and by default all run, in
+# The stages are record, check, bench, network, baseline, conformance, memcheck and racecheck, and by default all run, in
 # that order, within ten minutes. Each command has a time limit and a log of its own, so one that fails or hangs
 # loses nothing else. The limits below are for ten minutes, and grow or shrink with --minutes.
 #
 # The exit status is 0 if nothing failed, 1 if something failed or ran out of time, and 2 for bad arguments.
 set -uo pipefail
 
-all_stages=(record check bench baseline conformance memcheck racecheck)
+all_stages=(record check bench network baseline conformance memcheck racecheck)
 minutes=10
 logs=
 stages=()
@@ -33,7 +33,7 @@ while (($#)); do
         logs=$(realpath -m -- "$2")
         shift
         ;;
-    record | check | bench | baseline | conformance | memcheck | racecheck) stages+=("$1") ;;
+    record | check | bench | network | baseline | conformance | memcheck | racecheck) stages+=("$1") ;;
     *) refuse "there is no stage or option $1" ;;
     esac
     shift
@@ -41,7 +41,7 @@ done
 ((${#stages[@]})) || stages=("${all_stages[@]}")
 
 cd "$(dirname "$0")" || exit 2
-for program in gpu pozzolan start_up transfers; do
+for program in gpu pozzolan start_up transfers multi_bit; do
     [[ -x $program ]] || refuse "$PWD has no program $program: run this script from the folder that pack.sh made"
 done
 logs=${logs:-$PWD/logs/$(date -u +%Y%m%d-%H%M%S)}
@@ -166,7 +166,7 @@ stage_check() {
     ((failures > before)) || return 0
     say 'The times of wrong kernels are worth nothing, so memcheck is next, and nothing is timed.'
     for stage in "${stages[@]}"; do
-        [[ $stage == @(bench|baseline|memcheck) ]] || later+=("$stage")
+        [[ $stage == @(bench|network|baseline|memcheck) ]] || later+=("$stage")
     done
     stages=(memcheck "${later[@]}")
 }
@@ -179,9 +179,21 @@ stage_bench() {
     for workload in "${workloads[@]}"; do
         time_workload gpu "${workload%:*}" "${workload#*:}" && timed+=("$workload")
     done
+    attempt multi_bit 20 ./multi_bit 1 8 33 66 132 396 1584 && quote multi_bit lookups
     for workload in "${timed[@]}"; do
         time_kernels "${workload%:*}" "${workload#*:}"
     done
+}
+
+stage_network() {
+    allow 150
+    if [[ ! -e resnet20.onnx ]]; then
+        report resnet20 'skipped: pack.sh was run without POZZOLAN_DATA'
+        return
+    fi
+    head -n 5 images.csv >"$logs/images.csv"
+    attempt resnet20 150 ./pozzolan run resnet20.onnx "$logs/images.csv" --calibrate images.csv --measured \
+        --error 0.5 --rows 1 --device gpu && quote resnet20 'evaluate|batch took|largest difference'
 }
 
 stage_baseline() {
@@ -203,7 +215,7 @@ sanitize() {
     allow_share
     # Between them these launch every kernel, on shared and on global memory.
     local quick=(linear_operations combinations keyswitches_keep bootstraps_read lookups_use two_engines
-        every_size_of_ring rotations_move_slots raising_adds)
+        paired_lookups every_size_of_ring rotations_move_slots raising_adds a_graph_replays)
     attempt_if_installed "$1" 600 compute-sanitizer --tool "$1" --error-exitcode 1 \
         ./gpu --test-threads 1 --skip stand_in "${quick[@]}"
     quote "$1" 'SUMMARY|^test result'

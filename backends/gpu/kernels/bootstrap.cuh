@@ -62,8 +62,8 @@ struct Rotation {
         return index & size() ? Word{0} - word : word;
     }
 
-    // One step. A classic one is a CMux: accumulator += ggsw * (X^power - 1) accumulator. The others
-    // have their powers in the GGSW: accumulator += sum * accumulator.
+    // One step. A classic one is a CMux: accumulator += ggsw * (X^power - 1) accumulator. The
+    // others have their powers in the GGSW: accumulator += sum * accumulator.
     INLINE void step(const double2* ggsw, u32 power, u32 second_power) const {
         const u32 rows = levels * polys, points = size() / 2, dropped = BITS - levels * base_log;
         // Half a digit at each level, and half of what is dropped, does every carry in one sum.
@@ -201,10 +201,10 @@ struct Rotation {
 
 // A null `accumulators` or `spectra` puts that part in shared memory, the accumulator first.
 // Otherwise it holds one for each block.
-#define BOOTSTRAP_PARAMETERS                                                                  \
-    void *output, const void *input, const void *tables, const Job *jobs, const double2 *key, \
-        const double2 *twiddles, void *accumulators, double2 *spectra, u64 dimension,         \
-        Form form, u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
+#define BOOTSTRAP_PARAMETERS                                                                     \
+    void *output, const void *input, const void *tables, const Job *jobs, const double2 *key,    \
+        const double2 *twiddles, void *accumulators, double2 *spectra, u64 dimension, Form form, \
+        u64 log_size, u64 polys, u64 levels, u64 base_log, u64 bits
 
 template <class Word, u32 THREADS, u32 CHUNK, u32 MIDDLE_BITS>
 INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
@@ -225,11 +225,11 @@ INLINE void bootstrap(BOOTSTRAP_PARAMETERS) {
 
 // The shapes of the 2-bit and 4-bit sets are compiled in, and always fit in shared memory. At least
 // BLOCKS blocks fit on a multiprocessor.
-#define NAMED_BOOTSTRAP(name, FORM, LOG_SIZE, POLYS, THREADS, MIDDLE_BITS, BLOCKS)              \
-    extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) name(BOOTSTRAP_PARAMETERS) {  \
-        bootstrap<u32, THREADS, POLYS, MIDDLE_BITS>(output, input, tables, jobs, key, twiddles, \
-                                                    nullptr, nullptr, dimension, FORM,          \
-                                                    LOG_SIZE, POLYS, 1, base_log, bits);        \
+#define NAMED_BOOTSTRAP(name, FORM, LOG_SIZE, POLYS, THREADS, MIDDLE_BITS, BLOCKS)               \
+    extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) name(BOOTSTRAP_PARAMETERS) {   \
+        bootstrap<u32, THREADS, POLYS, MIDDLE_BITS>(output, input, tables, jobs, key, twiddles,  \
+                                                    nullptr, nullptr, dimension, FORM, LOG_SIZE, \
+                                                    POLYS, 1, base_log, bits);                   \
     }
 
 #define GENERAL_BOOTSTRAP(name, Word)                                                             \

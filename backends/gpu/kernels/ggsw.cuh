@@ -3,9 +3,9 @@
 // A key polynomial's spectrum is stored as [point of a last-pass butterfly][butterfly], so that
 // neighbouring threads read neighbouring points.
 //
-// A multi-bit key has three GGSWs G for each two words of a mask. Their sum, each times X^a - 1, does
-// the work of two CMuxes in one external product (Bourse, Minelli, Minihold and Paillier, CRYPTO
-// 2018). backends/default/src/kernels/fused/pairs.rs is the CPU's form.
+// A multi-bit key has three GGSWs G for each two words of a mask. Their sum, each times X^a - 1,
+// does the work of two CMuxes in one external product (Bourse, Minelli, Minihold and Paillier,
+// CRYPTO 2018). backends/default/src/kernels/fused/pairs.rs is the CPU's form.
 #pragma once
 #include "fft.cuh"
 
@@ -102,7 +102,8 @@ sum_pairs(double2* sums, const void* input, const double2* key, const double2* t
         const u32 first = power_of(words(input, bits).torus(word), log_size);
         const u32 second = power_of(words(input, bits).torus(word + 1), log_size);
         double2* output = sums + (ciphertext * pairs + pair) * ggsw_points;
-        for (u32 group = threadIdx.x; group < 1u << (log_points - LAST_BITS); group += KEY_THREADS) {
+        for (u32 group = threadIdx.x; group < 1u << (log_points - LAST_BITS);
+             group += KEY_THREADS) {
             const StoredGgsw stored{key + 3 * pair * ggsw_points, log_points, group};
             const PairSum sum(stored, polys, roots_after(twiddles, log_points), first, second);
 #pragma unroll 1

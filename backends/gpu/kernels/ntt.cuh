@@ -86,7 +86,7 @@ struct Tile {
         const u32 levels = bits() - column_bits();
         if (levels == 0) return;
         const double* twiddles = table + (IS_FORWARD ? 0 : 1u << log_size);
-        EACH_VALUE(k) (*this)[HALF == INNER && !IS_FORWARD ? rank_of(own(k)) : own(k)] = x[k];
+        EACH_VALUE(k)(*this)[HALF == INNER && !IS_FORWARD ? rank_of(own(k)) : own(k)] = x[k];
         __syncthreads();
         for (u32 done = 0; done < levels;) {
             // The short pass is on the highest bits.

@@ -97,6 +97,26 @@ struct Task {
         add_terms(job, x);
         store(job, x);
     }
+
+    // Does the task's followers, from `job` on. An automorphism maps tiles to tiles, so they work
+    // on the one that this block has just written.
+    INLINE void follow(const RowJob* job) const {
+        if (job == end) return;
+        const u32 moved = permuted(tile.in_row(0), first->power, tile.log_size) >> tile.bits();
+        const Task next{slots, first, end, terms, {tile.log_size, moved}};
+        __syncthreads();
+#pragma unroll 1
+        for (; job < end; ++job) {
+            Values x;
+            next.sum(*job, x);
+            if (job->twiddles) {
+                next.tile.template transform<INVERSE>(job->modulus, job->twiddles, x);
+                EACH_VALUE(k) x[k] = job->modulus.reduce(x[k]);
+            }
+            double* output = slots.at(job->output);
+            EACH_VALUE(k) output[next.tile.index(k)] = x[k];
+        }
+    }
 };
 
 template <Half HALF, class Work>
@@ -122,6 +142,7 @@ RNS_KERNEL(rns_sum, 3) {
         Values x;
         task.sum(*task.first, x);
         task.store(*task.first, x);
+        task.follow(task.first + 1);
     });
 }
 
@@ -131,8 +152,10 @@ RNS_KERNEL(ntt_forward_outer, 3) {
 }
 
 RNS_KERNEL(ntt_forward_inner, 3) {
-    each_task<INNER>(slots, program, count, log_size,
-                     [](const Task<INNER>& task) { task.finish_transform<FORWARD>(*task.first); });
+    each_task<INNER>(slots, program, count, log_size, [](const Task<INNER>& task) {
+        task.finish_transform<FORWARD>(*task.first);
+        task.follow(task.first + 1);
+    });
 }
 
 RNS_KERNEL(ntt_inverse_inner, 3) {
@@ -156,8 +179,9 @@ RNS_KERNEL(key_product, 2) {
         Values sums[2];
 #pragma unroll
         for (u32 part = 0; part < 2; ++part) task.sum(task.first[part], sums[part]);
+        const RowJob* digit = task.first + 2;
 #pragma unroll 1
-        for (const RowJob* digit = task.first + 2; digit < task.end; ++digit) {
+        for (; digit < task.end && !digit->output; ++digit) {
             Values x, key;
             task.load(digit->row, x);
             task.tile.transform<FORWARD>(m, digit->twiddles, x);
@@ -169,5 +193,6 @@ RNS_KERNEL(key_product, 2) {
         }
 #pragma unroll
         for (u32 part = 0; part < 2; ++part) task.store(task.first[part], sums[part]);
+        task.follow(digit);
     });
 }

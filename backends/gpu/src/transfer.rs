@@ -73,7 +73,7 @@ impl Staging {
 
     /// A buffer that an upload is to fill.
     pub(crate) fn allocate<T: Pod>(&self, len: usize) -> Outcome<DeviceBuffer<T>> {
-        DeviceBuffer::for_stream(&self.uploads, len)
+        DeviceBuffer::for_upload(&self.uploads, len)
     }
 
     /// A copy of some items on the GPU.

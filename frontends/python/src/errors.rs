@@ -115,6 +115,7 @@ impl From<ProgramError> for Failure {
             | ProgramError::Invalid(_) => "InputError",
             ProgramError::PlanMismatch { .. } => "KeyMismatchError",
             ProgramError::BudgetSpent { .. } | ProgramError::Ledger { .. } => "BudgetError",
+            _ if error.engine_failure().is_some() => "DeviceError",
             ProgramError::OutOfMemory { .. } => "OutOfMemoryError",
             _ => "PlanError",
         };

@@ -4,6 +4,7 @@ use crate::errors::{Failure, Outcome};
 use crate::files::{Source, roomy_loader, to_bytes};
 use crate::fork::Held;
 use crate::jobs::{Job, lock, quick, run};
+use crate::seats::{Seat, Seats};
 use commons::file::Stored;
 use pozzolan::need;
 use pozzolan::prelude::*;
@@ -85,35 +86,29 @@ pub(crate) struct Parties {
     pub executor: Executor,
 }
 
-/// A plan on a device, with the keys that it has last used. No lock is held while anything is made.
+/// A plan on a device, with the keys that it has last used.
 pub(crate) struct Executors {
     plan: Plan,
     device: String,
-    prepared: Mutex<Option<PreparedPlan>>,
+    prepared: Mutex<Option<(PreparedPlan, Arc<Seats>)>>,
     own: Mutex<Option<Parties>>,
-    guest: Mutex<Option<(Arc<PyBackedBytes>, Executor)>>,
 }
 
 impl Executors {
     /// The device is looked for at the first use, so that a plan can be loaded where it has none.
     pub(crate) fn new(plan: &Plan, device: String) -> Self {
-        Self {
-            plan: plan.clone(),
-            device,
-            prepared: Mutex::default(),
-            own: Mutex::default(),
-            guest: Mutex::default(),
-        }
+        Self { plan: plan.clone(), device, prepared: Mutex::default(), own: Mutex::default() }
     }
 
-    fn prepared(&self) -> Outcome<PreparedPlan> {
+    fn prepared(&self) -> Outcome<(PreparedPlan, Arc<Seats>)> {
         if let Some(prepared) = &*lock(&self.prepared) {
             return Ok(prepared.clone());
         }
         let device: Device = self.device.parse()?;
         require_memory("running the plan", need::run(&self.plan.explain(), device))?;
         let prepared = device.prepare(&self.plan)?;
-        Ok(lock(&self.prepared).insert(prepared).clone())
+        let seats = Seats::of(&prepared)?.into();
+        Ok(lock(&self.prepared).get_or_insert((prepared, seats)).clone())
     }
 
     /// Returns keys that never leave this process. New ones are made unless `has_budget` holds of the last.
@@ -122,38 +117,31 @@ impl Executors {
         &self,
         job: &Job,
         has_budget: impl Fn(&ProgramClientKey) -> Outcome<bool>,
-    ) -> Outcome<Parties> {
+    ) -> Outcome<(Parties, Seat)> {
+        let (prepared, seats) = self.prepared()?;
+        let seat = seats.take();
         let last = lock(&self.own).clone();
         match last {
-            Some(parties) if has_budget(&parties.key)? => return Ok(parties),
+            Some(parties) if has_budget(&parties.key)? => return Ok((parties, seat)),
             // Two sets of keys may not fit the memory.
             spent => drop((spent, lock(&self.own).take())),
         }
         job.stage("making keys");
-        let prepared = self.prepared()?;
         let key = ProgramClientKey::generate(&self.plan)?;
         has_budget(&key)?;
         let executor = prepared.executor(&key.evaluation_key()?)?;
-        Ok(lock(&self.own).insert(Parties { key: key.into(), executor }).clone())
+        Ok((lock(&self.own).insert(Parties { key: key.into(), executor }).clone(), seat))
     }
 
     /// Returns the executor for the file of a client's evaluation key.
-    pub(crate) fn guest(&self, job: &Job, file: PyBackedBytes) -> Outcome<Executor> {
-        let last = lock(&self.guest).clone();
-        match last {
-            Some((known, executor))
-                if std::ptr::eq(&known[..], &file[..]) || known[..] == file[..] =>
-            {
-                return Ok(executor);
-            }
-            other => drop((other, lock(&self.guest).take())),
-        }
-        job.stage("loading the evaluation key");
-        let prepared = self.prepared()?;
-        let executor =
-            prepared.executor(&roomy_loader().parameters(&self.plan).read_bytes(&file)?)?;
-        *lock(&self.guest) = Some((file.into(), executor.clone()));
-        Ok(executor)
+    pub(crate) fn guest(&self, job: &Job, file: PyBackedBytes) -> Outcome<(Executor, Seat)> {
+        let (prepared, seats) = self.prepared()?;
+        let mut seat = seats.take();
+        let executor = seat.admit(file, |file| {
+            job.stage("loading the evaluation key");
+            Ok(prepared.executor(&roomy_loader().parameters(&self.plan).read_bytes(file)?)?)
+        })?;
+        Ok((executor, seat))
     }
 }
 

@@ -5,7 +5,7 @@
 //! | Files | Job |
 //! |---|---|
 //! | `model/`, `program/`, `eager/`, `training` | one level of the library each |
-//! | `keys`, `files`, `choices`, `numbers`, `explanation` | what those levels share |
+//! | `keys`, `seats`, `files`, `choices`, `numbers`, `explanation` | what those levels share |
 //! | `jobs`, `fork` | running work without the GIL, with progress and Ctrl-C, in a process that may have forked |
 //! | `errors` | the exception that each error becomes |
 
@@ -23,6 +23,7 @@ mod keys;
 mod model;
 mod numbers;
 mod program;
+mod seats;
 mod training;
 
 use pyo3::prelude::*;

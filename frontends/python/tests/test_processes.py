@@ -193,3 +193,27 @@ print(key.decrypt(x * x), square.run([5]), bits.decrypt(flag & flag))
 """
     stand_in = root / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/with-stand-in"
     assert python("-c", script, under=[stand_in]) == "[ 9 16] [25] [ True]\n"
+
+
+def test_more_clients_than_a_gpu_has_room_for_take_turns(python, root):
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+import pozzolan
+# That card has 64 MiB, and refuses more.
+@pozzolan.program(x=pozzolan.Encrypted(4, (0, 9), int), device="gpu:2")
+def cubes(x):
+    return (x * x * x).sum()
+plan = cubes.plan.client_plan
+def ask(number):
+    key = plan.keygen()
+    public = key.evaluation_key()
+    queries = [plan.encrypt({"x": [number % 9, step, 0, 0]}, key) for step in (0, 1)]
+    first, second = [plan.decrypt(cubes.plan.evaluate(query, public), key) for query in queries]
+    assert (first, second) == ((number % 9) ** 3, (number % 9) ** 3 + 1)
+    return len(bytes(public))
+with ThreadPoolExecutor(16) as pool:
+    print(sum(pool.map(ask, range(16))))
+"""
+    stand_in = root / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/with-stand-in"
+    # A key takes at least twice the bytes of its file.
+    assert 2 * int(python("-c", script, under=[stand_in])) > 64 << 20

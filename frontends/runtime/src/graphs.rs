@@ -43,15 +43,20 @@ pub(crate) fn segments(
     }))
 }
 
-/// The graphs of one segment with one client's keys, the latest first.
+/// What one client keeps on the device for one segment.
 #[derive(Default)]
-pub(crate) struct Graphs(Mutex<VecDeque<Graph>>);
+pub(crate) struct Graphs {
+    /// The latest comes first.
+    graphs: Mutex<VecDeque<Graph>>,
+    /// The signature of the last run's options, and the variable plaintexts that follow from them.
+    variables: Mutex<Option<(Vec<u64>, Vec<DevicePlaintext>)>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl Graphs {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Graph>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Runs a segment, and waits for the device only if it has outputs.
     ///
     /// `previous` has the inputs of the pass before, and is given those of this one. While they are held the new ones go to other
@@ -69,7 +74,7 @@ impl Graphs {
             BTreeMap::from_iter(segment.reads.iter().map(|&value| (value, run.read(value))));
         *previous = reads.values().cloned().collect();
         if !segment.writes.is_empty() {
-            let plaintexts = encode(run, &segment.variables)?;
+            let plaintexts = self.variables(segment, run, options)?;
             let inputs = DeviceInputs { ciphertexts: previous.clone(), plaintexts };
             let results = self.replay(run.prepared(), &inputs, || {
                 capture(segment, run, (reads.keys().copied().collect(), &inputs), options)
@@ -79,6 +84,26 @@ impl Graphs {
         segment.downloads.iter().try_for_each(|&index| run.step(index))
     }
 
+    fn variables(
+        &self,
+        segment: &Segment,
+        run: &Run,
+        options: RunOptions,
+    ) -> Outcome<Vec<DevicePlaintext>> {
+        if segment.variables.is_empty() {
+            return Ok(Vec::new());
+        }
+        let signature = options.signature();
+        if let Some((_, plaintexts)) =
+            lock(&self.variables).as_ref().filter(|(known, _)| *known == signature)
+        {
+            return Ok(plaintexts.clone());
+        }
+        let plaintexts = encode(run, &segment.variables)?;
+        *lock(&self.variables) = Some((signature, plaintexts.clone()));
+        Ok(plaintexts)
+    }
+
     /// Queues the graph that fits the inputs. If none does, it captures one first.
     fn replay(
         &self,
@@ -86,7 +111,7 @@ impl Graphs {
         inputs: &DeviceInputs,
         capture: impl FnOnce() -> Outcome<Graph>,
     ) -> Outcome<Vec<DeviceCiphertext>> {
-        let known = self.lock().clone();
+        let known = lock(&self.graphs).clone();
         for graph in &known {
             if let Some(results) = prepared.device().replay(graph, inputs)? {
                 return Ok(results);
@@ -94,7 +119,7 @@ impl Graphs {
         }
         let graph = capture()?;
         let results = prepared.device().replay(&graph, inputs)?.expect("it was captured on them");
-        let mut graphs = self.lock();
+        let mut graphs = lock(&self.graphs);
         // Another thread may have captured the same meanwhile.
         if graphs.len() == known.len() {
             graphs.truncate(MOST_GRAPHS - 1);
@@ -106,7 +131,7 @@ impl Graphs {
 
 /// Returns some plaintexts of a run on its device. Those that are not there yet are encoded on all threads.
 fn encode(run: &Run, ids: &BTreeSet<PlaintextId>) -> Outcome<Vec<DevicePlaintext>> {
-    ids.par_iter().map(|&id| Ok(run.resident_plaintext(id)?)).collect()
+    ids.par_iter().map(|&id| Ok(run.prepared().resident_plaintext(id, run.clear())?)).collect()
 }
 
 /// Records a segment's body, given the value of each ciphertext among its inputs.

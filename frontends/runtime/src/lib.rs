@@ -8,7 +8,7 @@
 //! | [`schedule`], [`progress`], [`profile`] | running regions in parallel, and reporting on them |
 //! | [`checkpoint`], [`store`] | saving the live values at a position, and the folder that holds them |
 //! | [`paging`] | running within a budget of memory |
-//! | [`segment`], [`graphs`], [`captured`] | keeping a whole plan on a GPU, as CUDA graphs |
+//! | [`segment`], [`graphs`], [`captured`], [`footprint`] | keeping a whole plan on a GPU, as CUDA graphs, and the memory that takes |
 //! | [`settings`], [`worker`] | a long job on one device, which uses those three as it is told |
 //! | [`batches`], `cluster` | a job's batches over several devices, and over MPI ranks |
 
@@ -23,6 +23,7 @@ mod checkpoint;
 mod cluster;
 mod error;
 mod executor;
+mod footprint;
 mod graphs;
 mod inputs;
 mod options;
@@ -38,6 +39,7 @@ mod store;
 mod switch;
 mod worker;
 
+pub use footprint::GpuFootprint;
 pub use run::Run;
 
 /// What the `pozzolan` crate exports.

@@ -11,11 +11,11 @@ use commons::rlwe::Context;
 use commons::rns::Hoard;
 use compiler::prelude::Plan;
 use integer::Integers;
-use ir::{ClearInputs, Instruction, PlaintextId, PortPart, Registers, RlweInstruction, ValueId};
+use ir::{ClearInputs, Instruction, PortPart, Registers, RlweInstruction, ValueId};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
-use vector::device::{DeviceCiphertext, DeviceKey, DevicePlaintext, RlweDevice};
+use vector::device::{DeviceCiphertext, DeviceKey, RlweDevice};
 
 /// A value on a device.
 type Value = ir::Value<DeviceCiphertext, Integers>;
@@ -91,9 +91,8 @@ impl<'a> Run<'a> {
         &self.keys.parts()[self.plan().list().domain_of(value).index()].1
     }
 
-    /// Returns an entry of the constant pool as this run has it, for a graph.
-    pub(crate) fn resident_plaintext(&self, id: PlaintextId) -> circuit::Outcome<DevicePlaintext> {
-        self.prepared.resident_plaintext(id, &self.clear)
+    pub(crate) fn clear(&self) -> &ClearInputs {
+        &self.clear
     }
 
     /// Gives the run one of its encrypted inputs, which is checked when an instruction takes it in.

@@ -190,13 +190,8 @@ pub fn paired_lookups_read_the_same_coefficients<W: Word, E: Backend<W>>(mut rig
     }
 }
 
-/// Three separate CMuxes have half the variance of the formula.
-pub fn paired_noise_is_within_the_formula<W: Word, E: Backend<W>>(rig: Rig<E>) {
-    paired_noise_is_at_least::<W, E>(rig, 0.5);
-}
-
-/// The noise must be near `share` of the formula or above it, and never above the formula.
-pub fn paired_noise_is_at_least<W: Word, E: Backend<W>>(mut rig: Rig<E>, share: f64) {
+/// The noise must be near the formula, and never above it.
+pub fn paired_noise_is_within_the_formula<W: Word, E: Backend<W>>(mut rig: Rig<E>) {
     const SAMPLES: usize = 1000;
     // A key with three of its four pairs set, as the formula assumes on average.
     let (small, paired) = loop {
@@ -235,6 +230,6 @@ pub fn paired_noise_is_at_least<W: Word, E: Backend<W>>(mut rig: Rig<E>, share: 
         let pair =
             noise::cmux_pair(1, size, Gadget::new(base_log, levels), variance, Arithmetic::OURS);
         let phases = rig.phases(&large, &words);
-        assert_variance(&phases, 4.0 * pair, [share * low, 1.1]);
+        assert_variance(&phases, 4.0 * pair, [low, 1.1]);
     }
 }

@@ -45,7 +45,7 @@ enum Result {
 // they count.
 struct Counts {
     size_t allocations, module_loads, launches, kernels, uploads, uploaded_bytes,
-        overlapping_uploads, downloads, downloaded_bytes, host_waits, cross_stream_waits, row_bytes,
+        overlapped_kernels, downloads, downloaded_bytes, host_waits, cross_stream_waits, row_bytes,
         widest_launch;
 };
 
@@ -56,7 +56,7 @@ struct Card {
     size_t references = 0, objects = 0, bytes = 0;
     bool lost = false, is_dry = false;
     Counts counts = {};
-    // The number of each kernel that has been queued, and has not run.
+    // The number of each kernel that has not run, and has not been counted as overlapped.
     std::set<size_t> pending = {};
     size_t queued = 0;
 };
@@ -77,6 +77,8 @@ struct Queue {
     std::unique_ptr<Graph> capture;
     std::deque<std::function<void()>> work;
     size_t queued = 0, done = 0;
+    // Its next work follows no kernel with this number or a later one.
+    size_t follows = 0;
 
     void push(std::function<void()> step) { work.push_back(std::move(step)), ++queued; }
 
@@ -94,7 +96,7 @@ using Stream = std::shared_ptr<Queue>;
 struct Event {
     Card* card;
     Stream queue;
-    size_t position;
+    size_t position, follows;
 
     void reach() const {
         if (queue) queue->run_to(position);
@@ -120,10 +122,26 @@ constexpr size_t PAGE = 4096;
 // `src/lib.rs` names them.
 Card cards[CARDS] = {{size_t{16} << 30},
                      {size_t{16} << 30, 99 << 10, 64},
-                     {}, {}, {}, {}, {}, {}, {}, {}, {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
                      {64 << 20, 99 << 10, 64, 4, 8},
                      {64 << 20, 48 << 10, 2, 8, 6},
-                     FULL, FULL, FULL, FULL, FULL, FULL, FULL, FULL, FULL};
+                     FULL,
+                     FULL,
+                     FULL,
+                     FULL,
+                     FULL,
+                     FULL,
+                     FULL,
+                     FULL,
+                     FULL};
 std::map<uintptr_t, Allocation> allocations;
 std::mutex big_lock;
 thread_local Card* current;
@@ -200,7 +218,7 @@ void queue_kernel(Stream* stream, std::function<void()> run) {
     Card* card = (*stream)->card;
     const size_t number = card->queued++;
     ++card->counts.kernels;
-    card->pending.insert(number);
+    card->pending.insert(number), (*stream)->follows = number + 1;
     (*stream)->push([=] { run(), card->pending.erase(number); });
 }
 
@@ -244,6 +262,10 @@ size_t stand_in_live_bytes(size_t card) {
 size_t stand_in_skip_kernels(size_t card) {
     LOCKED;
     return cards[card % CARDS].is_dry = true;
+}
+size_t stand_in_run_kernels(size_t card) {
+    LOCKED;
+    return cards[card % CARDS].is_dry = false;
 }
 size_t stand_in_has_context(size_t) { return current != nullptr; }
 Counts stand_in_take_counts(size_t card) {
@@ -325,13 +347,14 @@ int cuMemFreeHost(uintptr_t address) {
 int cuMemcpyHtoDAsync_v2(uintptr_t to, const void* from, size_t bytes, Stream* stream) {
     IN((*stream)->card);
     ++current->counts.uploads, current->counts.uploaded_bytes += bytes;
-    // A copy runs only after all that it waits for, so a kernel that is older and still pending
-    // then is one that a GPU could run beside it.
-    const auto copy = [=, card = current, queued = current->queued] {
-        std::memcpy(pointer(to), from, bytes);
-        card->counts.overlapping_uploads += !card->pending.empty() && *card->pending.begin() < queued;
-    };
-    return queue_copy(stream, [=, card = current] { return on_card(to, bytes, card); }, copy);
+    // A GPU could run the copy beside each earlier kernel that it does not wait for.
+    std::set<size_t>& pending = current->pending;
+    const auto beside = pending.lower_bound((*stream)->follows);
+    current->counts.overlapped_kernels += std::distance(beside, pending.end());
+    pending.erase(beside, pending.end());
+    const auto copy = [=] { std::memcpy(pointer(to), from, bytes); };
+    return queue_copy(
+        stream, [=, card = current] { return on_card(to, bytes, card); }, copy);
 }
 
 int cuMemcpyDtoHAsync_v2(void* to, uintptr_t from, size_t bytes, Stream* stream) {
@@ -375,6 +398,7 @@ int cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
     IN((*stream)->card);
     if (injected()) return DEVICE_UNAVAILABLE;
     current->counts.cross_stream_waits += event->queue && event->queue != *stream;
+    (*stream)->follows = std::max((*stream)->follows, event->follows);
     return (*stream)->push([mark = *event] { mark.reach(); }), SUCCESS;
 }
 
@@ -395,6 +419,7 @@ int cuEventRecord(Event* event, Stream* stream) {
     IN((*stream)->card);
     if (event->card != current) return INVALID_CONTEXT;
     if (injected()) return DEVICE_UNAVAILABLE;
+    event->follows = (*stream)->follows;
     return event->queue = *stream, event->position = (*stream)->queued, SUCCESS;
 }
 

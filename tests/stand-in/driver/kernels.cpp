@@ -102,10 +102,8 @@ size_t row_bytes(const uint64_t* arguments) {
 }
 
 const Kernel* find_kernel(const std::string& name) {
-#define ENTRY(kernel)                     \
-    {                                     \
-        #kernel, describe<kernel>(kernel) \
-    }
+#define ENTRY(kernel) \
+    { #kernel, describe < kernel>(kernel) }
     static const std::map<std::string, Kernel> kernels = {
         ENTRY(scale_and_add),
         ENTRY(combine),

@@ -82,9 +82,12 @@ pub fn live_bytes(card: usize) -> usize {
     control("stand_in_live_bytes", card)
 }
 
-/// Makes a card count its kernels without running them, so that their results are garbage.
-pub fn skip_kernels(card: usize) {
+/// Does some work while a card counts its kernels without running them, so that their results are garbage.
+pub fn skipping_kernels<T>(card: usize, work: impl FnOnce() -> T) -> T {
     control("stand_in_skip_kernels", card);
+    let result = work();
+    control("stand_in_run_kernels", card);
+    result
 }
 
 /// Whether this thread has a current context.
@@ -108,8 +111,8 @@ pub struct Counts {
     pub uploads: usize,
     /// The bytes of those copies.
     pub uploaded_bytes: usize,
-    /// Those copies that have run, and did not wait for some kernel that was queued before them.
-    pub overlapping_uploads: usize,
+    /// The kernels that a later one of those copies could run beside, since neither it nor the host waited for them.
+    pub overlapped_kernels: usize,
     /// The copies to the host.
     pub downloads: usize,
     /// The bytes of those copies.

@@ -29,9 +29,7 @@ impl Kernels {
         };
         let tile = step.size.min(TILE);
         let mut shape = self.launch_for(step.tile_count(), WAVES, (tile / THREAD_VALUES) as u32);
-        if step.kernel != RnsKernel::Sum {
-            shape.shared_bytes = ((tile + tile / 16) * size_of::<f64>()) as u32;
-        }
+        shape.shared_bytes = ((tile + tile / 16) * size_of::<f64>()) as u32;
         (kernel, shape, values([step.task_count(), step.size.ilog2() as usize]))
     }
 

@@ -7,9 +7,11 @@
 //! | [`trace`] | the steps of a whole run, recorded and not launched |
 //! | [`fusion`] | folding sums into their readers, and dropping what nothing reads |
 //! | [`batching`] | joining like steps that do not depend on each other |
+//! | [`chaining`] | letting the block that writes a row go on to the work that reads it |
 //! | [`placement`] | sharing scratch memory between the rows |
 
 mod batching;
+mod chaining;
 mod fusion;
 mod placement;
 mod row;

@@ -9,6 +9,9 @@ pub(crate) const TILE: usize = 2048;
 const JOB_WORDS: usize = 9;
 
 /// What is done with a [`Job`]. Below, `sum` is its constant plus its terms.
+///
+/// A task of `Sum`, `ForwardInner` or `KeyProduct` may end in *followers*, which can read its earlier outputs. A follower is a
+/// job of `InverseInner` if it has twiddles, and otherwise one of `Sum`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum RnsKernel {
     /// `sum`
@@ -21,7 +24,7 @@ pub(crate) enum RnsKernel {
     InverseInner,
     /// `factor` times the second half of the inverse NTT of `row`, plus `sum`, whose terms may be earlier outputs of its task.
     InverseOuter,
-    /// A task's first two jobs are sums. Each later one has no output: the second half of the NTT of its `row` is multiplied
+    /// A task's first two jobs are sums. Each digit after them has no output: the second half of the NTT of its `row` is multiplied
     /// by its two terms' rows, and added to those sums.
     KeyProduct,
 }

@@ -1,7 +1,9 @@
 //! The steps of a run, recorded on rows that have no memory yet. Each such row is written by one job.
 
 use super::row::Place;
-use super::{BatchLimits, GpuRow, Job, RnsKernel, Rows, Step, batching, fusion, placement};
+use super::{
+    BatchLimits, GpuRow, Job, RnsKernel, Rows, Step, batching, chaining, fusion, placement,
+};
 use crate::Outcome;
 use crate::kernels::slot_address;
 use gpu_sys::Error;
@@ -142,6 +144,7 @@ impl Trace {
         fusion::fold_sums(&mut self.steps, &self.addresses);
         fusion::drop_unread(&mut self.steps, &self.addresses);
         let steps = batching::batch(self.steps, self.addresses.len(), limits);
+        let steps = chaining::chain(steps, self.addresses.len());
         let scratch_len = placement::place(&steps, &mut self.addresses);
         let constants = self.constants.into_values().collect();
         Schedule { steps, addresses: self.addresses, constants, slots: self.slots, scratch_len }

@@ -44,7 +44,7 @@ pub(crate) struct Options {
     /// Copy keys to a GPU as they are needed, and not all at the start
     #[arg(long, requires = "device_memory")]
     keys_on_demand: bool,
-    /// Capture the first batch on a GPU as a CUDA graph, and replay it for the others
+    /// Run every batch as CUDA graphs, or refuse [default: use them where they pay]
     #[arg(long, conflicts_with_all = ["memory", "device_memory"])]
     graphs: bool,
     #[command(flatten)]

@@ -114,7 +114,11 @@ impl Parties<'_> {
         };
         let totals = &mut self.totals;
         let query = timed(&mut totals.encrypting, || plan.encrypt(key, rows))?;
+        let before = totals.evaluating;
         let reply = timed(&mut totals.evaluating, || query.evaluate(server, options))?;
+        if self.device != Some(Device::Cpu) {
+            totals.gpu_batches.push(totals.evaluating - before);
+        }
         let found = timed(&mut totals.decrypting, || plan.decrypt_accepted(key, &reply));
         query.write_to(&mut totals.queries)?;
         reply.write_to(&mut totals.replies)?;

@@ -40,6 +40,9 @@ pub(crate) struct Options {
     /// The most memory of the whole process, such as 4GB [default: half of what is free]
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
+    /// The most of a GPU's memory for constants, keys and batches [default: three quarters of what is free]
+    #[arg(long, value_name = "SIZE")]
+    device_memory: Option<ByteSize>,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -143,6 +146,9 @@ impl Options {
         if let Some(ByteSize(bytes)) = self.memory {
             server = server.memory(bytes);
         }
+        if let Some(ByteSize(bytes)) = self.device_memory {
+            server = server.device_memory(bytes);
+        }
         if let Some(threads) = self.machine.threads.count() {
             server = server.threads(threads);
         }
@@ -215,6 +221,9 @@ fn with_remedy(error: ServeError) -> Error {
         }
         ServeError::Memory { .. } => {
             "allow that much with --memory, or compile the model with --memory or with fewer --rows"
+        }
+        ServeError::DeviceMemory { .. } => {
+            "allow that much with --device-memory, serve with --device cpu, or compile the model with --memory"
         }
         ServeError::ModelName { .. } => "rename the folder, or name a link to it",
         ServeError::Listen { .. } => {

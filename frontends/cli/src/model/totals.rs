@@ -15,6 +15,8 @@ pub(super) struct Totals {
     pub encrypting: Duration,
     pub evaluating: Duration,
     pub decrypting: Duration,
+    /// The time of each batch on a GPU, where the first also encodes the constants and captures the graphs.
+    pub gpu_batches: Vec<Duration>,
     /// How many keys were made.
     pub keys: u64,
     pub queries: Bytes,
@@ -130,6 +132,13 @@ impl Totals {
             self.evaluating.as_secs_f64(),
             self.decrypting.as_secs_f64()
         );
+        if let [first, later @ ..] = &self.gpu_batches[..]
+            && let Some(fastest) = later.iter().min()
+        {
+            eprintln!(
+                "the GPU's first batch took {first:.3?}, and its fastest later one {fastest:.3?}"
+            );
+        }
         let key_bytes = self.keys * plan.plan().explain().evaluation_key_bytes;
         eprintln!(
             "{} would be sent: keys {}, query {}, reply {}",

@@ -89,7 +89,7 @@ impl Desk {
 }
 
 /// A program of the build that has MPI and the GPU backend.
-fn full(program: &str) -> std::path::PathBuf {
+pub(crate) fn full(program: &str) -> std::path::PathBuf {
     std::path::Path::new(&std::env::var_os("POZZOLAN_FULL_BUILD").unwrap()).join(program)
 }
 

@@ -136,6 +136,19 @@ pub enum ProgramError {
 
 commons::debug_as_message!(ProgramError);
 
+impl ProgramError {
+    /// Returns the backend's own error, if the device failed and nothing was wrong with the plan or its inputs.
+    #[doc(hidden)]
+    pub fn engine_failure(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        let cause = match self {
+            Self::At { cause, .. } => cause,
+            Self::Circuit(cause) => cause,
+            _ => return None,
+        };
+        if let CircuitError::Engine(error) = cause { Some(&**error) } else { None }
+    }
+}
+
 impl From<RlweError> for ProgramError {
     fn from(error: RlweError) -> Self {
         Self::Circuit(error.into())

@@ -86,7 +86,7 @@ impl ModelServer {
         run(py, "evaluating", move |job| {
             let loader = Loader::default().parameters(served.plan.plan());
             let batches = count_batches(&query, loader)?;
-            let executor = served.executors.guest(job, evaluation_key)?;
+            let (executor, _seat) = served.executors.guest(job, evaluation_key)?;
             job.stage("evaluating");
             let mut writer = BatchWriter::new()?;
             let mut reply = Vec::new();
@@ -133,7 +133,8 @@ impl Served {
         let plan = self.plan.client();
         let count = (rows.len() / plan.inputs().len()) as u64;
         // The rows are set aside at once, since other threads may be spending the same key.
-        let own = self.executors.own(job, |key| Ok(plan.reserve_rows(key, count).is_ok()))?;
+        let (own, _seat) =
+            self.executors.own(job, |key| Ok(plan.reserve_rows(key, count).is_ok()))?;
         job.stage("evaluating");
         let reply = plan
             .encrypt(&own.key, rows)?

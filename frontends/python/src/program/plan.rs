@@ -11,6 +11,7 @@ use crate::files::{Source, roomy_loader, to_bytes};
 use crate::fork::Held;
 use crate::jobs::{Job, quick, run};
 use crate::keys::{Executors, Parties, ProgramKey};
+use crate::seats::Seat;
 use pozzolan::prelude::{
     self as library, ClientPlan, EncryptedValues, Loader, Packing, Planner, ProgramPublicKey,
     RunKind, RunOptions, Scheme, Simulator,
@@ -92,7 +93,7 @@ impl Options {
 }
 
 impl Planned {
-    fn own(&self, job: &Job) -> Outcome<Parties> {
+    fn own(&self, job: &Job) -> Outcome<(Parties, Seat)> {
         let own = self.executors.own(job, |key| Ok(key.replies_left()? != Some(0)))?;
         job.stage("evaluating");
         Ok(own)
@@ -159,7 +160,7 @@ impl Plan {
     fn run(&self, py: Python<'_>, inputs: Named, clear: Named) -> PyResult<Vec<Output>> {
         let planned = self.0.clone();
         run(py, "evaluating", move |job| {
-            let Parties { key, executor } = planned.own(job)?;
+            let (Parties { key, executor }, _seat) = planned.own(job)?;
             let report = |share| job.advance(share);
             let clear = values(&clear);
             let options = RunOptions::new().clear_inputs(&clear).progress(&report);
@@ -186,7 +187,7 @@ impl Plan {
                 }
                 Query::Parts(parts) => parts,
             };
-            let executor = planned.executors.guest(job, evaluation_key)?;
+            let (executor, _seat) = planned.executors.guest(job, evaluation_key)?;
             job.stage("evaluating");
             let report = |share| job.advance(share);
             to_bytes(&executor.run_with(
@@ -205,7 +206,7 @@ impl Plan {
     ) -> PyResult<(String, String, String, Vec<Node>)> {
         let planned = self.0.clone();
         run(py, "profiling", move |job| {
-            let Parties { key, executor } = planned.own(job)?;
+            let (Parties { key, executor }, _seat) = planned.own(job)?;
             let report = |share| job.advance(share);
             let clear = values(&clear);
             let options = RunOptions::new().clear_inputs(&clear).progress(&report);
@@ -233,7 +234,7 @@ impl Plan {
         run(py, "debugging", move |job| {
             let simulator = Simulator::new(&planned.plan)?;
             let found = match is_encrypted.then(|| planned.own(job)).transpose()? {
-                Some(Parties { key, executor }) => {
+                Some((Parties { key, executor }, _seat)) => {
                     simulator.debug_encrypted(&values(&inputs), &key, &executor)?
                 }
                 None => simulator.debug(&values(&inputs))?,

@@ -2,6 +2,8 @@
 
 use super::error::ServeError;
 use super::model::Model;
+use super::room::Room;
+use runtime::GpuFootprint;
 use std::sync::Arc;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -26,20 +28,24 @@ pub(super) struct Budget {
     /// The bytes for queries and replies that wait.
     pub bodies: u64,
     /// The bytes for cached keys and running batches.
-    pub work: u64,
+    pub work: Room,
 }
 
 impl Budget {
     /// Shares out a limit on the whole process, whose models are prepared. With no limit, it takes half of what is free, or
     /// as much more as one batch needs.
-    pub(super) fn new(limit: Option<u64>, models: &[Arc<Model>]) -> Result<Self, ServeError> {
+    pub(super) fn new(
+        limit: Option<u64>,
+        gpu_limit: Option<u64>,
+        models: &[Arc<Model>],
+    ) -> Result<Self, ServeError> {
         let resident = resident_bytes();
         let free = compiler::internals::available_memory().unwrap_or(u64::MAX / 4);
-        let shared: u64 = models.iter().map(|model| model.footprint.shared).sum();
+        let shared: u64 = models.iter().map(|model| model.footprint.shared.host).sum();
         let fixed = resident + PROGRAM_BYTES + shared + FEWEST_CONNECTIONS * CONNECTION_BYTES;
-        let largest = models.iter().max_by_key(|model| model.footprint.cold());
+        let largest = models.iter().max_by_key(|model| model.footprint.cold().host);
         let largest = largest.ok_or(ServeError::NoModel)?;
-        let one_batch = largest.footprint.cold();
+        let one_batch = largest.footprint.cold().host;
         let needed = fixed + one_batch + one_batch / (SLACK_PARTS - 1);
 
         let total = limit.unwrap_or(needed.max(resident + free / 2)).min(resident + free);
@@ -54,9 +60,28 @@ impl Budget {
             total,
             connections: (FEWEST_CONNECTIONS + more_connections) as usize,
             bodies,
-            work: one_batch + spare - bodies - more_connections * CONNECTION_BYTES,
+            work: Room {
+                host: one_batch + spare - bodies - more_connections * CONNECTION_BYTES,
+                gpu: gpu_work(gpu_limit, models)?,
+            },
         })
     }
+}
+
+/// Returns the bytes of the GPU for cached keys and running batches, within a limit on those and the models' constants.
+fn gpu_work(limit: Option<u64>, models: &[Arc<Model>]) -> Result<u64, ServeError> {
+    let largest = models.iter().max_by_key(|model| model.footprint.cold().gpu);
+    let largest = largest.ok_or(ServeError::NoModel)?;
+    let Some(GpuFootprint { available, .. }) = GpuFootprint::of(&largest.prepared)? else {
+        return Ok(0);
+    };
+    let budget = limit.map_or(available, |limit| limit.min(available));
+    let shared: u64 = models.iter().map(|model| model.footprint.shared.gpu).sum();
+    let needed = shared + largest.footprint.cold().gpu;
+    if budget < needed {
+        return Err(ServeError::DeviceMemory { model: largest.name().into(), needed, budget });
+    }
+    Ok(budget - shared)
 }
 
 /// Returns the memory that this process holds now, or 0 if the system does not tell.

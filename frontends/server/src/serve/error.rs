@@ -38,6 +38,9 @@ pub enum ServeError {
     /// One batch of a model does not fit the memory.
     #[error("serving {model:?} takes at least {}, and the server may have {}", size(*needed), size(*budget))]
     Memory { model: String, needed: u64, budget: u64 },
+    /// One batch of a model does not fit the GPU's memory.
+    #[error("serving {model:?} takes at least {} on the GPU, and the server may have {}", size(*needed), size(*budget))]
+    DeviceMemory { model: String, needed: u64, budget: u64 },
     /// The address is taken, or is not this machine's.
     #[error("cannot listen on {address}: {source}")]
     Listen { address: SocketAddr, source: io::Error },

@@ -138,7 +138,7 @@ impl Session {
                 let start = Instant::now();
                 let answered = streams.answer_next(&executor, options, is_last);
                 drop((executor, turn));
-                answered?;
+                answered.inspect_err(|problem| session.make_room(problem))?;
                 session.state.metrics.count_batch(session.model.name(), start.elapsed());
                 Ok(streams)
             };
@@ -166,7 +166,18 @@ impl Session {
                 session.load_key()
             })
         };
-        turn.slot.get_or_try_init(load).await.cloned()
+        turn.slot
+            .get_or_try_init(load)
+            .await
+            .cloned()
+            .inspect_err(|problem| self.make_room(problem))
+    }
+
+    /// Frees what memory it can if a problem is a lack of that, so that the client's next try may find some.
+    fn make_room(&self, problem: &Problem) {
+        if problem.kind == ProblemKind::Busy {
+            self.state.scheduler.evict_idle_keys();
+        }
     }
 
     fn load_key(&self) -> Outcome<Executor> {

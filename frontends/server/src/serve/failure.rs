@@ -1,6 +1,7 @@
 //! The problem that each failure of the library or the system becomes.
 
 use crate::protocol::problem::{Problem, ProblemKind};
+use pozzolan::need;
 use pozzolan::prelude::{CircuitError, FileError, Fingerprint, ProgramError};
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
@@ -103,7 +104,9 @@ pub(super) fn unreadable(error: FileError) -> Problem {
 pub(super) fn unfit(error: ProgramError) -> Problem {
     match error {
         ProgramError::OutOfMemory { .. } => out_of_memory(error),
-        ProgramError::Circuit(CircuitError::Engine(_) | CircuitError::File(_)) => internal(error),
+        _ if need::is_gpu_shortage(&error) => out_of_memory(error),
+        _ if error.engine_failure().is_some() => internal(error),
+        ProgramError::Circuit(CircuitError::File(_)) => internal(error),
         // Nobody waits for the result of a job that was cancelled.
         ProgramError::Cancelled => {
             Problem::new(ProblemKind::JobLost, error, "send the query again")

@@ -1,5 +1,6 @@
 //! The clients' keys that are in memory, as executors. The least recently used that is idle goes first.
 
+use super::room::Room;
 use super::store::keys::KeyId;
 use pozzolan::prelude::Executor;
 use std::collections::HashMap;
@@ -14,14 +15,14 @@ pub(super) type Slot = Arc<OnceCell<Executor>>;
 #[derive(Default)]
 pub(super) struct KeyCache {
     entries: HashMap<CacheKey, Entry>,
-    bytes: u64,
+    bytes: Room,
     /// The number of uses so far, which orders them.
     clock: u64,
 }
 
 struct Entry {
     slot: Slot,
-    bytes: u64,
+    bytes: Room,
     /// The turns that use the key now.
     users: usize,
     last_use: u64,
@@ -32,7 +33,7 @@ impl KeyCache {
         self.entries.len()
     }
 
-    pub(super) fn bytes(&self) -> u64 {
+    pub(super) fn bytes(&self) -> Room {
         self.bytes
     }
 
@@ -42,13 +43,13 @@ impl KeyCache {
     }
 
     /// Returns the bytes that stay when every idle key but `kept` is evicted.
-    pub(super) fn pinned_bytes(&self, kept: &CacheKey) -> u64 {
+    pub(super) fn pinned_bytes(&self, kept: &CacheKey) -> Room {
         let pinned = self.entries.iter().filter(|(key, entry)| entry.users > 0 || *key == kept);
         pinned.map(|(_, entry)| entry.bytes).sum()
     }
 
     /// Keeps a key of so many bytes from eviction, and makes its slot if it has none.
-    pub(super) fn pin(&mut self, key: &CacheKey, bytes: u64) -> Slot {
+    pub(super) fn pin(&mut self, key: &CacheKey, bytes: Room) -> Slot {
         let entry = self.entries.entry(key.clone()).or_insert_with(|| {
             self.bytes += bytes;
             Entry { slot: Slot::default(), bytes, users: 0, last_use: 0 }
@@ -69,9 +70,9 @@ impl KeyCache {
     }
 
     /// Evicts idle keys until at most `limit` bytes are left. Freeing them takes time, so the caller drops them.
-    pub(super) fn evict(&mut self, limit: u64) -> Vec<Slot> {
+    pub(super) fn evict(&mut self, limit: Room) -> Vec<Slot> {
         let mut evicted = Vec::new();
-        while self.bytes > limit {
+        while !self.bytes.fits(limit) {
             let idle = self.entries.iter().filter(|(_, entry)| entry.users == 0);
             let Some((oldest, _)) = idle.min_by_key(|(_, entry)| entry.last_use) else { break };
             evicted.extend(self.remove(&oldest.clone()));

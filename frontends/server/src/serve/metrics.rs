@@ -110,6 +110,11 @@ impl Collector for Gauges {
             ),
             ("pozzolan_cached_keys", "Keys that are in memory.", usage.keys as f64),
             ("pozzolan_cached_key_bytes", "The memory of those keys.", usage.key_bytes as f64),
+            (
+                "pozzolan_gpu_bytes",
+                "The GPU's memory that is kept for keys and batches.",
+                usage.gpu_bytes as f64,
+            ),
             ("pozzolan_memory_limit_bytes", "The most memory of the process.", self.memory as f64),
             ("process_resident_memory_bytes", "The memory that it holds.", resident_bytes() as f64),
         ] {

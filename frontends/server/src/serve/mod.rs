@@ -6,7 +6,7 @@
 //! | `http/` | connections, guards, routes and bodies |
 //! | `queue` | whether a job is admitted |
 //! | `evaluation`, `long_jobs` | a query's batches, and a job that outlives its request |
-//! | `scheduler`, `key_cache`, `budget` | whose batch runs next, and within what memory |
+//! | `scheduler`, `key_cache`, `budget`, `room` | whose batch runs next, and within what memory |
 //! | `store/`, `spool` | what replicas share on the disk, and where a body waits |
 //! | `model`, `tokens`, `metrics` | the plans, the clients, and the figures for Prometheus |
 
@@ -20,6 +20,7 @@ mod long_jobs;
 mod metrics;
 mod model;
 mod queue;
+mod room;
 pub(crate) mod running;
 mod scheduler;
 pub(crate) mod server;

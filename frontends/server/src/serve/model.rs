@@ -2,6 +2,7 @@
 
 use super::error::ServeError;
 use super::failure::{Outcome, internal};
+use super::room::Room;
 use crate::protocol::{ModelSummary, query_bytes, reply_bytes};
 use bytes::Bytes;
 use client::plan::files::parts::all_key_bytes;
@@ -9,22 +10,23 @@ use pozzolan::need;
 use pozzolan::prelude::{
     Device, Fingerprint, Loader, ModelClientPlan, ModelServerPlan, PreparedPlan, ProgramError, Save,
 };
+use runtime::GpuFootprint;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What a cached key takes besides its polynomials: its handles, and its entry in the cache.
 const KEY_OVERHEAD: u64 = 8 << 10;
 
-/// The bytes of the host's memory that serving a plan takes, by the plan's own forecast.
+/// The bytes that serving a plan takes, by the plan's own forecast.
 #[derive(Clone, Copy)]
 pub(super) struct Footprint {
     /// What stays once the plan has run: its encoded constants, and freed rows that wait to be used again.
-    pub shared: u64,
+    pub shared: Room,
     /// One client's key, while it is cached.
-    pub key: u64,
+    pub key: Room,
     /// What loading a key takes on top, for a moment.
-    pub loading: u64,
+    pub loading: Room,
     /// One batch's values, while it runs.
-    pub batch: u64,
+    pub batch: Room,
 }
 
 pub(super) struct Model {
@@ -97,7 +99,7 @@ impl Model {
     pub(super) fn loader(&self) -> Loader {
         let Footprint { key, loading, batch, .. } = self.footprint;
         let spooled = 4 * self.summary.query_bytes_per_batch;
-        let limit = (key + loading).max(batch + spooled);
+        let limit = (key + loading).host.max(batch.host + spooled);
         Loader::default().parameters(self.fingerprint()).size_limit(limit)
     }
 
@@ -127,16 +129,17 @@ impl Footprint {
             _ => working + need::expanded(&plan, plan.held_input_bytes),
         };
         let constants = plan.kept_memory.saturating_sub(prepared.encoded_bytes());
+        let on_gpu = GpuFootprint::of(prepared)?.unwrap_or_default();
         Ok(Self {
-            shared: constants + 2 * working,
-            key: key + KEY_OVERHEAD,
-            loading: need::keygen(&plan),
-            batch,
+            shared: Room { host: constants + 2 * working, gpu: on_gpu.constants },
+            key: Room { host: key + KEY_OVERHEAD, gpu: on_gpu.key },
+            loading: Room { host: need::keygen(&plan), gpu: 0 },
+            batch: Room { host: batch, gpu: on_gpu.run },
         })
     }
 
     /// Returns the most that one batch takes, with a key that is not cached.
-    pub(super) fn cold(self) -> u64 {
+    pub(super) fn cold(self) -> Room {
         self.key + self.batch.max(self.loading)
     }
 }

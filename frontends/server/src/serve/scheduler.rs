@@ -7,6 +7,7 @@
 use super::key_cache::{CacheKey, KeyCache, Slot};
 use super::model::Footprint;
 use super::queue::ClientId;
+use super::room::Room;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::oneshot;
@@ -24,7 +25,7 @@ pub(super) struct Scheduler {
     /// The most batches of one model that run at once.
     threads: usize,
     /// The bytes for cached keys and running batches.
-    memory: u64,
+    memory: Room,
     state: Mutex<State>,
 }
 
@@ -39,7 +40,7 @@ struct State {
     /// The number of turns, by model.
     running: HashMap<usize, usize>,
     /// The bytes that those turns hold, besides their keys.
-    working: u64,
+    working: Room,
     cache: KeyCache,
 }
 
@@ -53,7 +54,7 @@ struct Waiter {
 pub(super) struct Turn {
     scheduler: Arc<Scheduler>,
     key: CacheKey,
-    bytes: u64,
+    bytes: Room,
     pub slot: Slot,
 }
 
@@ -63,10 +64,12 @@ pub(super) struct Usage {
     pub working_bytes: u64,
     pub keys: usize,
     pub key_bytes: u64,
+    /// The bytes of both on the GPU.
+    pub gpu_bytes: u64,
 }
 
 impl Scheduler {
-    pub(super) fn new(threads: usize, memory: u64) -> Self {
+    pub(super) fn new(threads: usize, memory: Room) -> Self {
         Self { threads, memory, state: Mutex::default() }
     }
 
@@ -78,10 +81,17 @@ impl Scheduler {
         let state = self.state();
         Usage {
             running: state.running.values().sum(),
-            working_bytes: state.working,
+            working_bytes: state.working.host,
             keys: state.cache.len(),
-            key_bytes: state.cache.bytes(),
+            key_bytes: state.cache.bytes().host,
+            gpu_bytes: (state.working + state.cache.bytes()).gpu,
         }
+    }
+
+    /// Evicts every idle key, since the GPU has less room than it was thought to.
+    pub(super) fn evict_idle_keys(&self) {
+        let evicted = self.state().cache.evict(Room::default());
+        drop(evicted);
     }
 
     /// Joins the line at once, and returns the wait for the turn. Dropping that leaves the line.
@@ -125,7 +135,7 @@ impl Scheduler {
     }
 
     /// Takes the first batch whose model has a free thread out of the line, with the bytes that it needs, if those can be had.
-    fn take_next(&self, state: &mut State) -> Option<(Waiter, u64)> {
+    fn take_next(&self, state: &mut State) -> Option<(Waiter, Room)> {
         let has_thread = |waiter: &Waiter| {
             state.running.get(&waiter.claim.key.0).is_none_or(|&turns| turns < self.threads)
         };
@@ -136,9 +146,9 @@ impl Scheduler {
             Some(slot) if slot.initialized() => footprint.batch,
             _ => footprint.batch.max(footprint.loading),
         };
-        let new_key = if slot.is_some() { 0 } else { footprint.key };
+        let new_key = if slot.is_some() { Room::default() } else { footprint.key };
         let held = state.working + state.cache.pinned_bytes(key);
-        (held + new_key + bytes <= self.memory).then(|| (state.waiting.remove(position), bytes))
+        (held + new_key + bytes).fits(self.memory).then(|| (state.waiting.remove(position), bytes))
     }
 }
 
@@ -164,9 +174,22 @@ mod tests {
 
     type Wait = Pin<Box<dyn Future<Output = Turn>>>;
 
+    fn host(bytes: u64) -> Room {
+        Room { host: bytes, gpu: 0 }
+    }
+
+    fn scheduler(threads: usize, host: u64, gpu: u64) -> Arc<Scheduler> {
+        Arc::new(Scheduler::new(threads, Room { host, gpu }))
+    }
+
     fn join(scheduler: &Arc<Scheduler>, client: &str, model: usize, batch: u64) -> Wait {
         let key = KeyId { path: Path::new(client).into(), fingerprint: Default::default() };
-        let footprint = Footprint { shared: 0, key: 10, loading: 0, batch };
+        let footprint = Footprint {
+            shared: host(0),
+            key: Room { host: 10, gpu: 10 },
+            loading: host(0),
+            batch: host(batch),
+        };
         let claim = Claim { client: client.into(), key: (model, key), footprint, seconds: 1.0 };
         Box::pin(scheduler.turn(claim))
     }
@@ -180,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_latecomer_does_not_wait_for_another_clients_backlog() {
-        let scheduler = Arc::new(Scheduler::new(1, 1000));
+        let scheduler = scheduler(1, 1000, 1000);
         let clients = ["a", "a", "a", "a", "b", "b"];
         let mut line =
             Vec::from_iter(clients.map(|client| (client, join(&scheduler, client, 0, 1))));
@@ -194,7 +217,7 @@ mod tests {
 
     #[test]
     fn a_busy_model_does_not_hold_up_another() {
-        let scheduler = Arc::new(Scheduler::new(1, 1000));
+        let scheduler = scheduler(1, 1000, 1000);
         let _long = granted(&mut join(&scheduler, "a", 0, 1)).unwrap();
         let mut behind = join(&scheduler, "b", 0, 1);
         assert!(granted(&mut behind).is_none());
@@ -202,8 +225,21 @@ mod tests {
     }
 
     #[test]
+    fn a_batch_waits_for_room_on_the_gpu_though_the_host_has_some() {
+        let scheduler = scheduler(8, 1000, 25);
+        let mut turns = Vec::from_iter(
+            ["a", "b"].map(|client| granted(&mut join(&scheduler, client, 0, 1)).unwrap()),
+        );
+        let mut third = join(&scheduler, "c", 0, 1);
+        assert!(granted(&mut third).is_none());
+        turns.pop();
+        let _turn = granted(&mut third).unwrap();
+        assert_eq!(scheduler.usage().gpu_bytes, 20);
+    }
+
+    #[test]
     fn a_large_batch_waits_for_memory_and_is_not_overtaken() {
-        let scheduler = Arc::new(Scheduler::new(8, 100));
+        let scheduler = scheduler(8, 100, 100);
         let first = granted(&mut join(&scheduler, "a", 0, 20)).unwrap();
         let mut large = join(&scheduler, "b", 1, 85);
         let mut small = join(&scheduler, "c", 0, 20);

@@ -34,6 +34,7 @@ pub struct Server {
     address: SocketAddr,
     store: Option<PathBuf>,
     memory: Option<u64>,
+    device_memory: Option<u64>,
     machine: Machine,
     tls: Option<TlsAcceptor>,
     tokens: Option<Tokens>,
@@ -51,6 +52,7 @@ impl Default for Server {
             address: (Ipv4Addr::LOCALHOST, 8080).into(),
             store: None,
             memory: None,
+            device_memory: None,
             machine: Machine { device: Device::Cpu, threads, batches_per_query: 64 },
             tls: None,
             tokens: None,
@@ -92,6 +94,12 @@ impl Server {
     /// to that.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
+    }
+
+    /// Sets the most bytes of constants, keys and running batches on the GPU. The default, which is also the most, is three
+    /// quarters of what is free there.
+    pub fn device_memory(self, bytes: u64) -> Self {
+        Self { device_memory: Some(bytes), ..self }
     }
 
     /// Sets where batches are evaluated. The default is the CPU.
@@ -184,7 +192,7 @@ impl Server {
         for (index, (name, plan)) in self.models.into_iter().enumerate() {
             models.push(Arc::new(Model::prepare(index, name, &plan, self.machine)?));
         }
-        let budget = Budget::new(self.memory, &models)?;
+        let budget = Budget::new(self.memory, self.device_memory, &models)?;
         let path = self
             .store
             .or_else(|| Some(state_folder()?.join("server")))

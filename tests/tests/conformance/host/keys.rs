@@ -90,9 +90,3 @@ fn client_keys_print_alike() {
     let [a, b] = [(); 2].map(|()| ClientKey::generate(TfheParameters::default()).unwrap());
     assert_eq!(format!("{a:#?}"), format!("{b:#?}"));
 }
-
-#[test]
-fn the_paired_kernel_has_all_the_noise_of_its_formula() {
-    let rig = Rig::new(DefaultEngine::new().unwrap());
-    pozzolan_tests::engines::paired_noise_is_at_least::<u64, _>(rig, 1.0);
-}

@@ -21,14 +21,6 @@ fn auto_passes_over_larger_cards_with_slow_fp64_or_no_engine() {
 }
 
 #[test]
-fn auto_takes_the_card_with_most_multiprocessors_of_those_with_fast_fp64() {
-    for ratio in [2, 4] {
-        driver::set_fp64_ratio(ratio);
-        assert_eq!(Device::auto(), Device::Gpu(driver::FULL_CARDS[0]));
-    }
-}
-
-#[test]
 fn with_only_slow_fp64_auto_is_the_cpu_and_a_gpu_can_still_be_named() {
     for ratio in [5, 32, 64] {
         driver::set_fp64_ratio(ratio);

@@ -69,11 +69,13 @@ fn each_failed_call_is_an_error_that_leaks_nothing_and_leaves_the_engine_usable(
         driver::fail_after(allowed);
         let result = job(&mut rig.engine, &raw, &kept);
         let failed = driver::stop_failing();
-        assert_eq!(result.is_err(), failed, "call {allowed}: {result:?}");
+        // A buffer that is dropped marks the end of its use, and a failure there costs only a longer wait.
+        assert!(failed || result.is_ok(), "call {allowed}: {result:?}");
 
         assert!(rig.vector_words::<u64>(&kept) == words);
         let again = job(&mut rig.engine, &raw, &kept).unwrap();
         assert_eq!(&again, expected.get_or_insert(again.clone()));
+        assert!(result.is_err() || result.is_ok_and(|result| result == again), "call {allowed}");
         drop((rig, kept));
         assert_eq!(driver::live_objects(card), 0, "call {allowed}");
         if !failed {
@@ -106,7 +108,12 @@ fn each_failed_call_in_a_product_or_a_rotation_is_an_error_that_leaks_nothing() 
         driver::fail_after(allowed);
         let result = job(&mut engine, &kept);
         let failed = driver::stop_failing();
-        assert_eq!(format!("{result:?}").starts_with("Err(Engine("), failed, "call {allowed}");
+        match result {
+            Ok(result) => assert!(result == expected, "call {allowed}"),
+            Err(error) => {
+                assert!(failed && format!("{error:?}").starts_with("Engine("), "call {allowed}")
+            }
+        }
         assert!(job(&mut engine, &kept).unwrap() == expected, "call {allowed}");
         if !failed {
             assert!(allowed > 30, "the job made only {allowed} calls");
@@ -138,6 +145,8 @@ fn a_half_written_output_is_refused_until_it_is_overwritten() {
     let mut rig = Rig::new(gpu(0));
     let input = rig.vector(&[1u64; 8], 3);
     let mut output = rig.vector(&[2u64; 8], 3);
+    // The first use of an upload waits for it, which takes other calls.
+    rig.engine.fuse_add_lwe_ciphertext_vector(&mut output, &input).unwrap();
     driver::fail_after(0);
     assert_refused(
         rig.engine.fuse_add_lwe_ciphertext_vector(&mut output, &input),

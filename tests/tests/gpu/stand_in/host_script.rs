@@ -25,12 +25,21 @@ impl Run {
         let folder = tempfile::tempdir().unwrap();
         let script = folder.path().join("run.sh");
         fs::write(&script, include_str!("../../../gpu-host/run.sh")).unwrap();
-        for name in ["gpu", "pozzolan", "start_up", "transfers", "nvidia-smi", "compute-sanitizer"]
-        {
+        for name in [
+            "gpu",
+            "pozzolan",
+            "start_up",
+            "transfers",
+            "multi_bit",
+            "nvidia-smi",
+            "compute-sanitizer",
+        ] {
             let path = folder.path().join(name);
             fs::write(&path, PROGRAM).unwrap();
             fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
         }
+        fs::write(folder.path().join("resnet20.onnx"), "").unwrap();
+        fs::write(folder.path().join("images.csv"), "").unwrap();
         let logs = folder.path().join("logs");
         let output = Command::new("bash")
             .arg(script)
@@ -58,14 +67,15 @@ impl Run {
     }
 }
 
-const STAGES: [&str; 7] =
-    ["record", "check", "bench", "baseline", "conformance", "memcheck", "racecheck"];
+const STAGES: [&str; 8] =
+    ["record", "check", "bench", "network", "baseline", "conformance", "memcheck", "racecheck"];
 
 #[test]
 fn the_figures_come_before_the_long_checks() {
     let run = Run::with_fault("nothing", 1);
     assert!(run.succeeded, "{}", run.summary);
     assert_eq!(run.stages(), STAGES);
+    run.assert_reports("resnet20", "ok");
     assert!(run.summary.contains("--device cpu ckks16.rotate"));
     assert_eq!(run.summary.matches("2 launches        0.750 ms in all").count(), 6);
 }

@@ -2,6 +2,7 @@
 
 mod choice;
 mod failures;
+mod gpu_efficiency;
 mod graphs;
 mod host_script;
 mod scheduling;
