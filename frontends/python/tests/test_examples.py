@@ -21,7 +21,7 @@ def test_batches_spread_over_a_local_dask_cluster(root, python):
     assert printed == "569 of 569 labels are the clear model's\n"
 
 
-@pytest.mark.parametrize("page", ["python.md", "python-porting.md"])
+@pytest.mark.parametrize("page", ["python.md", "porting.md"])
 def test_a_page_of_the_manual_runs(page, root, model, serve):
     """The page's own assertions check the results."""
     model.save("served")
