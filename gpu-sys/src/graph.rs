@@ -53,10 +53,19 @@ impl Capture {
     /// Returns the graph, ready to launch.
     pub fn finish(mut self) -> Result<Graph, Error> {
         let mut handle = CUgraphExec::default();
-        // SAFETY: the graph is alive, and the pointer is to a local.
-        self.end(|graph| unsafe { driver::cuGraphInstantiateWithFlags(&mut handle, graph, 0) })?;
+        let device = self.stream.device().clone();
+        self.end(|graph| {
+            // SAFETY: the graph is alive, and the pointer is to a local.
+            let mut instantiate =
+                || unsafe { driver::cuGraphInstantiateWithFlags(&mut handle, graph, 0) };
+            // It takes memory on the GPU, some of which the pool may be keeping idle.
+            instantiate().or_else(|_| {
+                device.trim();
+                instantiate()
+            })
+        })?;
         let functions = std::mem::take(&mut self.functions);
-        Ok(Graph { handle, device: self.stream.device().clone(), functions })
+        Ok(Graph { handle, device, functions })
     }
 
     /// Ends the capture, and lends what was captured to `instantiate`.

@@ -32,6 +32,8 @@ type Class = (usize, Purpose);
 pub(crate) struct Pool {
     pub context: Arc<Context>,
     idle: Mutex<Idle>,
+    /// Whoever takes blocks out to free them holds this, so that a trim returns only when their memory is free too.
+    freeing: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -81,7 +83,7 @@ impl Idle {
 
 impl Pool {
     pub(crate) fn new(context: Arc<Context>) -> Self {
-        Self { context, idle: Mutex::default() }
+        Self { context, idle: Mutex::default(), freeing: Mutex::default() }
     }
 
     pub(crate) fn idle_bytes(&self) -> usize {
@@ -113,8 +115,17 @@ impl Pool {
         lock(&block.uses).release();
         let mut idle = lock(&self.idle);
         idle.insert(block);
+        let is_over = |idle: &Idle| {
+            idle.blocks.len() > IDLE_BLOCKS || idle.bytes > self.context.properties.memory / 4
+        };
+        if !is_over(&idle) {
+            return;
+        }
+        drop(idle);
+        let _freeing = lock(&self.freeing);
+        let mut idle = lock(&self.idle);
         let mut evicted = Vec::new();
-        while idle.blocks.len() > IDLE_BLOCKS || idle.bytes > self.context.properties.memory / 4 {
+        while is_over(&idle) {
             evicted.extend(idle.take_oldest());
         }
         drop(idle);
@@ -122,6 +133,7 @@ impl Pool {
     }
 
     pub(crate) fn trim(&self) {
+        let _freeing = lock(&self.freeing);
         let idle = std::mem::take(&mut *lock(&self.idle));
         self.free(idle.blocks.into_values());
     }

@@ -37,9 +37,9 @@ pub use model::scaler::misplaced_input;
 pub use train::labels::usual_delta;
 pub use train::layers::parse as parse_layer;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 
 /// Computes on encrypted data.
 #[derive(Parser)]
@@ -89,6 +89,18 @@ enum Command {
     Circuit(circuit::Options),
     /// List the devices that --device can name, and say which one auto takes
     Devices,
+    /// Print the script with which a shell completes this command's arguments
+    Completions {
+        /// The shell that is to read the script
+        shell: clap_complete::Shell,
+    },
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Error> {
+    // The generator panics if it cannot write, as it cannot to a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "pozzolan", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 /// Runs the command with these arguments, of which the first is its name, and returns its exit status.
@@ -112,6 +124,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Bench(options) => bench::run(&options),
         Command::Circuit(options) => circuit::run(&options),
         Command::Devices => devices::run(),
+        Command::Completions { shell } => print_completions(shell),
     };
     match result {
         Ok(()) => 0,

@@ -8,8 +8,8 @@ use ir::analysis::value_bytes;
 /// One part in so many of the free memory is left for what no plan forecasts: the graphs' programs, the NTT's tables, and the
 /// rounding of each buffer.
 const SLACK_PARTS: u64 = 4;
-/// The backend may batch a graph's work until its values take one more part in so many of the memory.
-const BATCHING_PARTS: u64 = 64;
+/// The backend may fuse and batch a graph's work until its values take one more part in so many of the memory.
+const SCHEDULING_PARTS: u64 = 32;
 
 /// The bytes of a GPU's memory that a plan takes, by its own forecast.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,11 +31,16 @@ impl GpuFootprint {
         let plan = prepared.plan();
         let list = plan.list();
         let explanation = plan.explain();
-        let [_, mut key] = all_key_bytes(plan.interface())?;
         let shapes = || list.plaintext_ids().map(|id| list.plaintext_shape(id));
         let tables: u64 = shapes().filter(|shape| shape.is_table).map(|shape| shape.bytes()).sum();
+        // A plan counts a bootstrap's tables with its keys, but all clients share them.
+        let mut key = all_key_bytes(plan.interface())?[1].saturating_sub(tables);
         let mut constants = explanation.kept_memory;
         let mut run = explanation.peak_memory.saturating_sub(key + tables + constants);
+        // A GPU has a bootstrap key of TFHE both as words and as spectra.
+        if let Some(on_tfhe) = list.is_on_tfhe().then_some(prepared).or(prepared.tail()) {
+            key += all_key_bytes(on_tfhe.plan().interface())?[1];
+        }
         if prepared.segments().is_ok() {
             let others = |is_constant| {
                 shapes().filter(move |shape| !shape.is_table && shape.is_constant == is_constant)
@@ -45,7 +50,7 @@ impl GpuFootprint {
             let inputs: u64 = list.inputs().map(|(_, value)| value_bytes(list.state(value))).sum();
             let variables: u64 = others(false).map(|shape| shape.bytes()).sum();
             key += variables;
-            run = 2 * (run + inputs) + variables + free / BATCHING_PARTS;
+            run = 2 * (run + inputs) + variables + free / SCHEDULING_PARTS;
         }
         constants = (constants + tables).saturating_sub(prepared.encoded_bytes());
         Ok(Some(Self { available: free - free / SLACK_PARTS, constants, key, run }))

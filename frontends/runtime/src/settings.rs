@@ -85,6 +85,10 @@ impl Runtime {
         Self { graphs: true, ..self }
     }
 
+    pub(crate) fn has_budget(&self) -> bool {
+        self.limits.memory.or(self.limits.device_memory).is_some()
+    }
+
     /// Returns the least [`Self::memory`] that runs a plan on the CPU.
     pub fn least_memory(plan: &Plan) -> Result<u64, RuntimeError> {
         Ok(least_memory(plan)?.unwrap_or_else(|| plan.explain().peak_memory))

@@ -24,6 +24,8 @@ use vector::device::device;
 pub struct Worker {
     plan: Plan,
     mode: Mode,
+    /// Graphs take more memory than a plan forecasts, so a worker with a budget has none.
+    has_budget: bool,
     /// With a store, the names of its batches there, and the positions at which it saves each.
     checkpoints: Option<(Names, Vec<usize>)>,
     /// The entries of the batches that it has finished.
@@ -48,7 +50,7 @@ impl Runtime {
         mut key: impl Read,
     ) -> Result<Worker, RuntimeError> {
         let Limits { memory, device_memory, .. } = self.limits;
-        let has_budget = memory.or(device_memory).is_some();
+        let has_budget = self.has_budget();
         if self.graphs && has_budget {
             return Err(RuntimeError::NotCapturable(
                 "a graph keeps all its buffers, so it takes no budget",
@@ -90,7 +92,14 @@ impl Worker {
                 stops(plan.list(), &Timeline::new(plan), runtime.batches),
             ));
         }
-        Ok(Self { plan: plan.clone(), mode, checkpoints, finished: Vec::new(), resumed: 0.0 })
+        Ok(Self {
+            plan: plan.clone(),
+            mode,
+            has_budget: runtime.has_budget(),
+            checkpoints,
+            finished: Vec::new(),
+            resumed: 0.0,
+        })
     }
 
     /// Returns what [`Executor::run_with`] does. With a store it starts from the batch's last checkpoint, and keeps
@@ -119,14 +128,16 @@ impl Worker {
     }
 
     /// Returns a second worker on the same GPU, which shares this one's keys, constants and graphs. While one of them
-    /// computes, the other copies its batch. There is none unless this one runs its plan as graphs and has no store.
+    /// computes, the other copies its batch. There is none unless this one runs its plan as graphs and has no store and no budget.
     pub fn twin(&self) -> Option<Self> {
-        let executor = self.executor().filter(|_| self.checkpoints.is_none())?;
+        let executor =
+            self.executor().filter(|_| self.checkpoints.is_none() && !self.has_budget)?;
         executor.prepared().segments().ok()?;
         let mode = Mode::Graphs(executor.clone());
         Some(Self {
             plan: self.plan.clone(),
             mode,
+            has_budget: false,
             checkpoints: None,
             finished: Vec::new(),
             resumed: 0.0,
@@ -143,6 +154,7 @@ impl Worker {
         options: RunOptions,
         entry: Option<&Entry>,
     ) -> Outcome<EncryptedValues> {
+        let options = if self.has_budget { options.without_graphs() } else { options };
         match &mut self.mode {
             Mode::Graphs(executor) => {
                 CapturedPlan::capture(executor.clone(), inputs, options).map(|(_, outputs)| outputs)

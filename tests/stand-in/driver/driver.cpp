@@ -115,7 +115,7 @@ struct Module {
     std::deque<Function> functions;
 };
 
-constexpr int CARDS = 22;
+constexpr int CARDS = 23;
 const Card FULL = {size_t{80} << 30, MAX_SHARED_BYTES, 64, 132};
 constexpr size_t PAGE = 4096;
 
@@ -133,6 +133,7 @@ Card cards[CARDS] = {{size_t{16} << 30},
                      {},
                      {64 << 20, 99 << 10, 64, 4, 8},
                      {64 << 20, 48 << 10, 2, 8, 6},
+                     FULL,
                      FULL,
                      FULL,
                      FULL,

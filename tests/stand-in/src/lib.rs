@@ -21,7 +21,7 @@ pub const WIDE_CONSUMER_CARD: usize = 11;
 pub const OLD_CARD: usize = 12;
 /// Each has the 132 multiprocessors and the 80 GiB of an H100, for one test that counts. They report slow FP64, so that
 /// `auto` leaves them alone.
-pub const FULL_CARDS: [usize; 9] = [13, 14, 15, 16, 17, 18, 19, 20, 21];
+pub const FULL_CARDS: [usize; 10] = [13, 14, 15, 16, 17, 18, 19, 20, 21, 22];
 
 /// Loads the stand-in. The dynamic linker then gives it to whoever opens `libcuda.so.1`.
 pub fn install() -> &'static Library {

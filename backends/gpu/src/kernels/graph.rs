@@ -9,7 +9,7 @@ use crate::transfer::Staging;
 use gpu_sys::{Argument, Capture, DeviceBuffer, Graph, Launch, Stream};
 use std::sync::{Mutex, PoisonError};
 
-/// Batching may add one part in so many of the card's memory to a graph's scratch memory.
+/// Fusion and batching may each add one part in so many of the card's memory to a graph's scratch memory.
 const EARLY_PARTS: usize = 64;
 
 /// A graph, with its programs and its constants. Its inputs, results and scratch memory are new in each replay.

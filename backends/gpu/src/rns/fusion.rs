@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 const MOST_TERMS: usize = 16;
 
 /// Folds each temporary sum that is read once, as a plain multiple, into its reader. The emptied jobs are left unread.
-pub(super) fn fold_sums(steps: &mut [Step<RowId>], addresses: &Addresses) {
+///
+/// Folding keeps the sum's operands alive until its reader runs, so it stops where one step's would pass `most_bytes`.
+pub(super) fn fold_sums(steps: &mut [Step<RowId>], addresses: &Addresses, most_bytes: usize) {
     let mut reads = vec![0_u32; addresses.len()];
     for row in steps.iter().flat_map(Step::reads) {
         reads[row.index()] += 1;
@@ -18,10 +20,12 @@ pub(super) fn fold_sums(steps: &mut [Step<RowId>], addresses: &Addresses) {
     let mut sums = FxHashMap::<RowId, (usize, usize)>::default();
     for index in 0..steps.len() {
         let (earlier, [step, ..]) = steps.split_at_mut(index) else { unreachable!("it is a step") };
+        let step_bytes = step.jobs.len() * step.size * size_of::<f64>();
+        let most_terms = MOST_TERMS.min(most_bytes / step_bytes.max(1));
         // The terms of a job with no output are a key's rows, and no sum.
         for job in step.jobs.iter_mut().filter(|job| job.output.is_some()) {
             let Some(modulus) = job.modulus else { continue };
-            let mut room = MOST_TERMS.saturating_sub(job.terms.len());
+            let mut room = most_terms.saturating_sub(job.terms.len());
             for term in std::mem::take(&mut job.terms) {
                 let place = if term.left.is_none() { sums.remove(&term.right) } else { None };
                 match place.map(|(step, job)| &mut earlier[step].jobs[job]) {

@@ -141,7 +141,7 @@ impl Trace {
 
     /// Runs the passes. They change no result's bits.
     pub(crate) fn schedule(mut self, limits: BatchLimits) -> Schedule {
-        fusion::fold_sums(&mut self.steps, &self.addresses);
+        fusion::fold_sums(&mut self.steps, &self.addresses, limits.early_bytes);
         fusion::drop_unread(&mut self.steps, &self.addresses);
         let steps = batching::batch(self.steps, self.addresses.len(), limits);
         let steps = chaining::chain(steps, self.addresses.len());

@@ -3,6 +3,7 @@
 mod batches;
 mod bench;
 mod circuit;
+mod completions;
 mod contracts;
 #[cfg(target_os = "linux")]
 mod deployment;

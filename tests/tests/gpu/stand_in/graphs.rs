@@ -23,6 +23,27 @@ fn a_replay_is_two_launches_and_allocates_nothing() {
 }
 
 #[test]
+fn a_worker_with_a_budget_takes_no_graph_and_no_twin() {
+    let card = driver::FULL_CARDS[9];
+    let table = Table::new(100);
+    let pay = table.column("pay", 0..=9_i64);
+    let plan = small(64).plan(&Program::new().output("sum", &table.sum(&(&pay * &pay)))).unwrap();
+    let client = ProgramClientKey::generate(&plan).unwrap();
+    let key = pozzolan_tests::programs::bytes(&client.evaluation_key().unwrap());
+    let query = client.encrypt(&Values::new().with("pay", &[3_i64; 100])).unwrap();
+    for (runtime, has_graphs) in
+        [(Runtime::new(), true), (Runtime::new().device_memory(1 << 20), false)]
+    {
+        let mut worker = runtime.worker(gpu(card), &plan, &key[..]).unwrap();
+        driver::take_counts(card);
+        let reply = worker.run(&query, RunOptions::new()).unwrap();
+        assert_eq!(client.decrypt(&reply).unwrap().get::<i64>("sum").unwrap(), [900]);
+        let counts = driver::take_counts(card);
+        assert_eq!([counts.kernels > counts.launches, worker.twin().is_some()], [has_graphs; 2]);
+    }
+}
+
+#[test]
 fn each_failed_call_of_a_capture_or_a_replay_is_an_error_that_leaks_nothing() {
     let card = driver::SMALL_CARDS[8];
     let job = Job::new(&small(64), 2, |x| x + x);
