@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-LEFT, ROW, UNIT, WIDTH = 220, 24, 28, 820
+LEFT, ROW, UNIT, WIDTH = 220, 24, 56, 820
 
 
 class Bar(NamedTuple):
@@ -16,12 +16,11 @@ class Bar(NamedTuple):
 
 BARS = [
     Bar("`tfhe.lookup`", "TFHE: one lookup", "tfhe-rs"),
-    Bar("`tfhe.lookup_batch`", "TFHE: 64 lookups", "tfhe-rs"),
-    Bar("`tfhe.keygen`", "TFHE: key generation", "tfhe-rs"),
+    Bar("`tfhe.lookup_paired`", "TFHE: 64 lookups, multi-bit", "tfhe-rs"),
     Bar("`integer.u32_gt`", "TFHE: u32 comparison", "tfhe-rs"),
     Bar("`integer.u32_mul`", "TFHE: u32 product", "tfhe-rs"),
-    Bar("`ckks14.multiply`", "CKKS: product, N = 16,384", "OpenFHE's wheel"),
-    Bar("`ckks14.rotate`", "CKKS: rotation, N = 16,384", "OpenFHE's wheel"),
+    Bar("`ckks14.multiply`", "CKKS: product, N = 16,384", "Poulpy"),
+    Bar("`ckks14.rotate`", "CKKS: rotation, N = 16,384", "Poulpy"),
     Bar("`bgv14.multiply`", "BGV: product, N = 16,384", "OpenFHE's wheel"),
     Bar("`bfv14.multiply`", "BFV: product, N = 16,384", "OpenFHE's wheel"),
 ]
