@@ -16,10 +16,8 @@ pub fn get_number_of_gpus() -> Result<usize, Error> {
 pub fn malloc(device: &Device, bytes: usize) -> Result<u64, Error> {
     let mut address = 0;
     // SAFETY: the pointer is to a local.
-    device
-        .context
-        .within(|| unsafe { driver::cuMemAlloc_v2(&mut address, bytes) })
-        .map_err(|error| error.allocating(bytes))?;
+    let allocate = || unsafe { driver::cuMemAlloc_v2(&mut address, bytes) };
+    device.context.within(allocate).map_err(|error| error.allocating(bytes))?;
     Ok(address)
 }
 

@@ -15,7 +15,7 @@ pub const LARGE_CARD: usize = 0;
 pub const CONSUMER_CARD: usize = 1;
 /// Each has 64 MiB of memory. A test that counts allocations takes one to itself.
 pub const SMALL_CARDS: [usize; 9] = [2, 3, 4, 5, 6, 7, 8, 9, 10];
-/// A consumer card with more multiprocessors than any of the cards above.
+/// A consumer card with 256 MiB, and more multiprocessors than any of the cards above.
 pub const WIDE_CONSUMER_CARD: usize = 11;
 /// Has fast FP64 and the most multiprocessors, but compute capability 6.0, like a P100.
 pub const OLD_CARD: usize = 12;

@@ -273,31 +273,30 @@ fn in_the_least_memory_keys_leave_the_cache_and_every_answer_is_right() {
 #[ignore = "needs POZZOLAN_FULL_BUILD, and the stand-in driver on the library path"]
 fn full_build_serves_more_clients_than_a_gpu_has_room_for() {
     const CLIENTS: usize = 8;
-    let desk = Desk::with_keys("--rows 200");
-    let expected = desk.query(TABLE);
-    // That card has 64 MiB, and refuses more.
+    let desk = Desk::with_tree();
+    desk.ok("compile tree.onnx --rows 6 --output p");
+    // That card has 256 MiB and refuses more, and each key takes over 32 MiB.
     let serve = |options: &str| {
         let mut command = Command::new(crate::long_jobs::full("pozzolan"));
         let line = format!(
-            "serve p --store store --listen 127.0.0.1:0 --device gpu:2 --threads 8 {options}"
+            "serve p --store store --listen 127.0.0.1:0 --device gpu:11 --threads 8 {options}"
         );
         command.args(line.split_whitespace()).current_dir(desk.path());
         command
     };
     let (succeeded, _, err) = crate::outcome(&mut serve("--device-memory 1kB"));
     assert!(!succeeded && err.contains("on the GPU") && err.contains("--device-memory"), "{err}");
-    println!("{err}");
 
     let server = Served::start(&mut serve(""));
     std::thread::scope(|scope| {
         for client in 0..CLIENTS {
-            let line = format!("ask {} {TABLE} --secret-key sk{client}", server.url);
-            let (desk, expected) = (&desk, &expected);
-            scope.spawn(move || assert_near(&desk.ok(&line).0, expected, 2.1e-4));
+            let line = format!("ask {} rows.csv --secret-key sk{client}", server.url);
+            let desk = &desk;
+            scope.spawn(move || assert_near(&desk.ok(&line).0, crate::trees::PRICES, 1e-4));
         }
     });
-    println!("{} {}", server.metric("pozzolan_gpu_bytes"), server.metric("pozzolan_cached_keys"));
-    assert!((1.0..=48.0 * 1024.0 * 1024.0).contains(&server.metric("pozzolan_gpu_bytes")));
+    assert!((2.0..CLIENTS as f64).contains(&server.metric("pozzolan_cached_keys")));
+    assert!((64e6..=192.0 * 1024.0 * 1024.0).contains(&server.metric("pozzolan_gpu_bytes")));
     let log = server.stop();
     assert!(!log.contains("ERROR"), "{log}");
 }
