@@ -26,7 +26,7 @@ pub struct Choices {
     /// Take the ranges inside the model from the sample, check them under encryption, and prove the error
     #[arg(long)]
     pub trust_calibration: bool,
-    /// Check the ranges likewise, and measure the error on the sample in place of proving it, as deep models need
+    /// Take the ranges inside the model from the sample, check them under encryption, and measure the error on the sample in place of proving it, as deep models need
     #[arg(long)]
     pub measured: bool,
     /// The client knows the model's weights anyway, so the server need not flood its replies

@@ -59,12 +59,13 @@ pub(crate) struct Encrypt {
 #[derive(clap::Args)]
 #[command(
     mut_arg("columns", |option| option.help("Check that `encrypt` kept this column; kept columns are printed either way")),
-    mut_arg("keep_going", |option| option.help("Give the rows that fail the range check, or that the model has no stable answer for, empty results, as those that `encrypt` passed over get either way")),
+    mut_arg("keep_going", |option| option.help("Leave the results of a row empty if it fails the range check or has no stable answer, where the whole reply would be refused")),
 )]
 pub(crate) struct Decrypt {
     /// The client.plan that `compile` wrote
     plan: PathBuf,
     /// The reply that `evaluate` wrote
+    #[arg(value_name = "REPLY")]
     result: PathBuf,
     /// The secret key that encrypted the query
     #[arg(long, value_name = "FILE")]

@@ -22,6 +22,7 @@ pub(crate) struct Options {
     /// The server.plan that `compile` wrote
     plan: PathBuf,
     /// The query that `encrypt` wrote
+    #[arg(value_name = "QUERY")]
     input: PathBuf,
     /// The evaluation key that `keygen` wrote
     #[arg(long, value_name = "FILE")]

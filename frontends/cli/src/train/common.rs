@@ -13,6 +13,7 @@ use tables::TableOptions;
 #[derive(clap::Args)]
 pub(super) struct Common {
     /// A CSV file, with the same examples as the peer's and in the same order
+    #[arg(value_name = "DATA.csv")]
     pub table: PathBuf,
     #[command(flatten)]
     pub reading: TableOptions,

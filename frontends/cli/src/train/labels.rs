@@ -20,7 +20,7 @@ pub(crate) struct Options {
     /// The privacy budget: the total of this run and of all that its ledger records
     #[arg(long, value_name = "E")]
     epsilon: f64,
-    /// Its delta [default: the power of ten below a tenth of one over the rows]
+    /// The delta of the privacy budget [default: the largest power of ten that is at most 1 / (10 x rows)]
     #[arg(long, value_name = "D")]
     delta: Option<f64>,
     /// Record what is spent in this file; it is for other people's labels [default: the identity's own ledger]

@@ -9,7 +9,7 @@ fn bash_completes_a_subcommand_and_its_options() {
     desk.write("script", desk.ok("completions bash").0);
     let complete = |words: &str| {
         let script = format!(
-            "source script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            "source ./script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _pozzolan pozzolan ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[*]}}"
         );
         crate::outcome(Command::new("bash").args(["-c", &script]).current_dir(desk.path())).1
