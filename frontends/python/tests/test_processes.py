@@ -212,7 +212,7 @@ def ask(number):
     assert (first, second) == ((number % 9) ** 3, (number % 9) ** 3 + 1)
     return len(bytes(public))
 with ThreadPoolExecutor(16) as pool:
-    print(sum(pool.map(ask, range(16))))
+    print(sum(pool.map(ask, range(42))))
 """
     stand_in = root / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/with-stand-in"
     # A key takes at least twice the bytes of its file.

@@ -8,40 +8,15 @@ use crate::run::Run;
 use crate::segment::Segment;
 use backend_default::rlwe::Graph;
 use client::error::program::Outcome;
-use compiler::prelude::Plan;
-use ir::analysis::Phases;
 use ir::{Instruction, PlaintextId, ValueId};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::iter::zip;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use vector::device::{DeviceCiphertext, DeviceInputs, DevicePlaintext, Operands, RlweDevice};
+use vector::device::{DeviceCiphertext, DeviceInputs, DevicePlaintext, Operands};
 
 /// The most graphs that are kept for one segment. There are several only if the bounds of its inputs vary.
 const MOST_GRAPHS: usize = 4;
-
-/// Returns the segments of a plan: its whole list, or else the three phases of its loop. If the plan is not to run as graphs
-/// on this device, it returns the reason.
-pub(crate) fn segments(
-    plan: &Plan,
-    phases: Option<&Phases>,
-    device: &dyn RlweDevice,
-) -> Outcome<Result<Vec<Segment>, &'static str>> {
-    let list = plan.list();
-    let Some(free_memory) = device.free_memory()? else { return Ok(Err("it needs a GPU")) };
-    if list.is_on_tfhe() {
-        return Ok(Err("it is on TFHE"));
-    }
-    // A graph needs all its plaintexts at once, and it keeps values longer than the list does.
-    let plaintexts: u64 = list.plaintext_ids().map(|id| list.plaintext_shape(id).bytes()).sum();
-    if plaintexts + plan.explain().peak_memory > free_memory / 2 {
-        return Ok(Err("with all its plaintexts it needs over half of the GPU's free memory"));
-    }
-    Ok(Ok(match phases {
-        Some(phases) => phases.all().map(|phase| Segment::new(list, phase.iter().copied())).into(),
-        None => vec![Segment::new(list, 0..list.instructions().len())],
-    }))
-}
 
 /// What one client keeps on the device for one segment.
 #[derive(Default)]

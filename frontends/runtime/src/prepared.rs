@@ -1,9 +1,8 @@
 //! A plan on a device, with no key: all that its clients can share.
 
-use crate::graphs;
 use crate::progress::Timeline;
 use crate::schedule::Schedule;
-use crate::segment::Segment;
+use crate::segment::{Segment, segments};
 use backend_default::{RlweBackend, TfheBackend};
 use client::error::circuit::{self, OrEngineError};
 use client::error::program::Outcome;
@@ -91,7 +90,7 @@ impl PreparedPlan {
             plan: plan.clone(),
             schedule: Schedule::new(list),
             timeline: OnceLock::new(),
-            segments: graphs::segments(plan, phases.as_ref(), &*device)?,
+            segments: segments(plan, phases.as_ref(), &*device)?,
             device,
             prepare_tfhe_key,
             phases,

@@ -1,7 +1,11 @@
 //! A stretch of a list that can be one graph, and all that goes into it and comes out of it.
 
+use client::error::program::Outcome;
+use compiler::prelude::Plan;
+use ir::analysis::Phases;
 use ir::{Instruction, InstructionList, PlaintextId, ValueId};
 use std::collections::BTreeSet;
+use vector::device::RlweDevice;
 
 /// Some instructions of a list on RLWE: a whole plan, or one phase of the loop over a table.
 #[derive(Default)]
@@ -23,7 +27,7 @@ pub(crate) struct Segment {
 }
 
 impl Segment {
-    pub(crate) fn new(list: &InstructionList, indices: impl IntoIterator<Item = usize>) -> Self {
+    fn new(list: &InstructionList, indices: impl IntoIterator<Item = usize>) -> Self {
         let instructions = list.instructions();
         let mut segment = Self::default();
         let mut is_in_body = vec![false; instructions.len()];
@@ -54,4 +58,27 @@ impl Segment {
     pub(crate) fn instructions(&self) -> impl Iterator<Item = usize> {
         [&self.uploads, &self.body, &self.downloads].into_iter().flatten().copied()
     }
+}
+
+/// Returns the segments of a plan: its whole list, or else the three phases of its loop. If the plan is not to run as graphs
+/// on this device, it returns the reason.
+pub(crate) fn segments(
+    plan: &Plan,
+    phases: Option<&Phases>,
+    device: &dyn RlweDevice,
+) -> Outcome<Result<Vec<Segment>, &'static str>> {
+    let list = plan.list();
+    let Some(free_memory) = device.free_memory()? else { return Ok(Err("it needs a GPU")) };
+    if list.is_on_tfhe() {
+        return Ok(Err("it is on TFHE"));
+    }
+    // A graph needs all its plaintexts at once, and it keeps values longer than the list does.
+    let plaintexts: u64 = list.plaintext_ids().map(|id| list.plaintext_shape(id).bytes()).sum();
+    if plaintexts + plan.explain().peak_memory > free_memory / 2 {
+        return Ok(Err("with all its plaintexts it needs over half of the GPU's free memory"));
+    }
+    Ok(Ok(match phases {
+        Some(phases) => phases.all().map(|phase| Segment::new(list, phase.iter().copied())).into(),
+        None => vec![Segment::new(list, 0..list.instructions().len())],
+    }))
 }

@@ -92,6 +92,13 @@ pub(super) fn bootstrapping_keys_keep_their_meaning() {
     assert!(
         cube.iter().zip([0.125, -1.0, 0.015625]).all(|(found, exact)| (found - exact).abs() < 2e-3)
     );
+    // The smaller key, whose parameters fit the sine with a quartic.
+    let parameters = small(64, 1, 19);
+    let (client, server) =
+        parties("../v2-long/", "bootstrap", parameters, &[VectorUse::Bootstrap(4)]);
+    let x = server.upload(&client.encrypt(&[0.5, -1.0, 0.25], -1.0..=1.0).unwrap()).unwrap();
+    let fresh = client.decrypt_private(&x.refresh().download().unwrap()).unwrap();
+    assert!(fresh.iter().zip([0.5, -1.0, 0.25]).all(|(found, exact)| (found - exact).abs() < 4e-6));
     let part: RlweEvaluationKey = kept("RlweEvaluationKey-raise", || {
         let mut host = DefaultEngine::new().unwrap();
         let secret = host.generate_new_rlwe_secret_key(&small(64, 1, 10)).unwrap();

@@ -56,3 +56,17 @@ fn ntts_do_not_depend_on_the_thread_order() {
         on_both!(it.fully_multiply_rlwe_ciphertexts(x, x, key) => each(&x.clear, &x.clear, |a, b| a * b)).unwrap();
     }
 }
+
+/// A rotation moves the rows' two tiles, and the jobs that follow it read what other threads wrote.
+#[test]
+fn a_graphs_chained_jobs_do_not_depend_on_the_thread_order() {
+    use pozzolan_tests::programs::{Job, bytes, small};
+    let job = Job::new(&small(4096), 4, |x| (x * x).sum(1).reshape(&[1, 1]) * x.rotate_left(1, 1));
+    let inputs = job.inputs(1);
+    for order in [Order::Reverse, Order::Shuffled] {
+        let executor = Executor::new(gpu(driver::CONSUMER_CARD), &job.plan, &job.key).unwrap();
+        driver::set_order(order);
+        let outputs = executor.run_bare(&inputs, RunOptions::new()).unwrap();
+        assert!(bytes(&outputs[0]) == job.bits(&inputs), "{order:?}");
+    }
+}
