@@ -8,13 +8,14 @@ folder=$(realpath -m "${1:-$root/target/gpu-host}")
 cd "$root"
 mkdir -p "$folder"
 
-# Runs a cargo build, and strips the executable of the target NAME into the folder.
+# Runs a cargo build, and puts the executable of the target NAME in the folder, stripped and compressed.
 pack() {
     local name=$1 built
     shift
     built=$(cargo "$@" --locked --release --message-format=json-render-diagnostics |
         grep -o "\"executable\":\"[^\"]*/$name\(-[0-9a-f]*\)\?\"" | cut -d '"' -f 4)
     strip -o "$folder/$name" "$built"
+    gzip --force "$folder/$name"
 }
 
 pack gpu test --no-run -p pozzolan-tests --test gpu
@@ -23,7 +24,7 @@ pack start_up build -p pozzolan-backend-gpu --example start_up
 pack transfers build -p pozzolan-backend-gpu --example transfers
 pack multi_bit build -p pozzolan-backend-gpu --example multi_bit
 if [[ -n ${POZZOLAN_DATA:-} ]]; then
-    cp "$POZZOLAN_DATA/models/resnet20.onnx" "$folder"
+    install -m 644 "$POZZOLAN_DATA/models/resnet20.onnx" "$folder"
     # The last column is the label.
     sed 's/,[^,]*$//' "$POZZOLAN_DATA/cifar10/test-100.csv" >"$folder/images.csv"
 fi

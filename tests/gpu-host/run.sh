@@ -42,6 +42,7 @@ done
 
 cd "$(dirname "$0")" || exit 2
 for program in gpu pozzolan start_up transfers multi_bit; do
+    [[ ! -e $program.gz ]] || gunzip --force "$program.gz"
     [[ -x $program ]] || refuse "$PWD has no program $program: run this script from the folder that pack.sh made"
 done
 logs=${logs:-$PWD/logs/$(date -u +%Y%m%d-%H%M%S)}
