@@ -25,7 +25,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use tracing::Span;
-use vector::device::RlweDevice;
 
 /// Runs a [`Plan`] on one backend, for one client. It holds no secret.
 ///
@@ -109,7 +108,7 @@ impl Executor {
             clear_timings.insert(node, timing);
             words
         })?;
-        let run = self.start(inputs, self.prepared.device(), clear, 0);
+        let run = self.start(inputs, clear, 0);
         let progress = self.progress(options, 0);
         let regions = self.plan().list().regions();
         let timings = Mutex::new(vec![Timing::default(); regions.len()]);
@@ -162,7 +161,6 @@ impl Executor {
         Ok(Run::new(
             &self.prepared,
             &self.keys,
-            self.prepared.device(),
             ClearInputs { tensors, ..ClearInputs::default() },
             0,
         ))
@@ -195,11 +193,10 @@ impl Executor {
     pub(crate) fn start<'a>(
         &'a self,
         inputs: &'a EncryptedValues,
-        device: &'a dyn RlweDevice,
         clear: ClearInputs,
         position: usize,
     ) -> Run<'a> {
-        let mut run = Run::new(&self.prepared, &self.keys, device, clear, position);
+        let mut run = Run::new(&self.prepared, &self.keys, clear, position);
         run.give_all(inputs);
         run
     }
@@ -213,7 +210,7 @@ impl Executor {
         inputs: &EncryptedValues,
         options: RunOptions,
     ) -> Outcome<Vec<EncryptedTensor>> {
-        let run = self.start(inputs, self.prepared.device(), self.admit(inputs, options)?, 0);
+        let run = self.start(inputs, self.admit(inputs, options)?, 0);
         let progress = self.progress(options, 0);
         // A capture pays only if it is replayed.
         let repeats = !options.is_last || inputs.blocks().len() > 1;
@@ -267,7 +264,7 @@ impl Executor {
         let Self { prepared, keys, .. } = &tail.executor;
         let options = options.without_progress();
         let clear = compute_clear(prepared.plan(), options, |_, compute| compute())?;
-        let mut run = Run::new(prepared, keys, prepared.device(), clear, 0);
+        let mut run = Run::new(prepared, keys, clear, 0);
         let PerScheme::Tfhe(evaluator) = &**keys else { unreachable!("a tail is on TFHE") };
         for (port, columns) in
             switch::inputs(self.plan().interface(), bare, &tail.from, evaluator).enumerate()
@@ -304,7 +301,7 @@ impl Executor {
     }
 
     /// Runs some instructions of one region, in order.
-    pub(crate) fn run_region(
+    fn run_region(
         &self,
         run: &Run,
         region: usize,

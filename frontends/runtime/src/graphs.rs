@@ -4,7 +4,7 @@
 
 use crate::options::RunOptions;
 use crate::prepared::PreparedPlan;
-use crate::run::Run;
+use crate::run::{Run, origin_of};
 use crate::segment::Segment;
 use backend_default::rlwe::Graph;
 use client::error::program::Outcome;
@@ -139,7 +139,7 @@ fn capture(
             ),
             key: run.key_of(read[0]),
         };
-        let blame = |cause| plan.origin(&list.regions()[list.region_of(index)]).blame(cause);
+        let blame = |cause| origin_of(plan, index).blame(cause);
         values.extend(zip(list.results(index), capture.execute(rlwe, operands).map_err(blame)?));
     }
     Ok(capture.finish(&Vec::from_iter(segment.writes.iter().map(|value| values[value].clone())))?)

@@ -98,7 +98,7 @@ impl PreparedPlan {
             plaintexts: vec![OnceLock::new(); list.plaintext_ids().len()],
         }));
         for id in list.plaintext_ids().filter(|&id| list.plaintext_shape(id).is_table) {
-            prepared.plaintext(prepared.device(), id, &ClearInputs::default())?;
+            prepared.plaintext(id, &ClearInputs::default())?;
         }
         Ok(prepared)
     }
@@ -158,15 +158,14 @@ impl PreparedPlan {
         })
     }
 
-    /// Returns an entry of the constant pool. Unless it is kept already, `device` encodes it.
+    /// Returns an entry of the constant pool. It is encoded unless it is kept already.
     pub(crate) fn plaintext(
         &self,
-        device: &dyn RlweDevice,
         id: PlaintextId,
         inputs: &ClearInputs,
     ) -> circuit::Outcome<DevicePlaintext> {
         let keeps = self.plan().kept_plaintexts()[id.index()] && !inputs.is_last;
-        self.encode(device, id, inputs, keeps)
+        self.encode(id, inputs, keeps)
     }
 
     /// Returns an entry of the constant pool for a graph. Every constant is kept, so that all clients' graphs share it.
@@ -175,12 +174,11 @@ impl PreparedPlan {
         id: PlaintextId,
         inputs: &ClearInputs,
     ) -> circuit::Outcome<DevicePlaintext> {
-        self.encode(self.device(), id, inputs, self.plan().list().plaintext_shape(id).is_constant)
+        self.encode(id, inputs, self.plan().list().plaintext_shape(id).is_constant)
     }
 
     fn encode(
         &self,
-        device: &dyn RlweDevice,
         id: PlaintextId,
         inputs: &ClearInputs,
         keeps: bool,
@@ -191,7 +189,7 @@ impl PreparedPlan {
         }
         let list = self.plan().list();
         let plaintext = &*list.plaintext(id);
-        let encoded = device.encode(list.context(plaintext.domain), plaintext, inputs)?;
+        let encoded = self.device().encode(list.context(plaintext.domain), plaintext, inputs)?;
         // Two runs may both encode it. That costs less than a lock held across their work.
         Ok(if keeps { kept.get_or_init(|| encoded).clone() } else { encoded })
     }

@@ -6,7 +6,7 @@ use backend_default::prelude::RlweCiphertext;
 use client::error::circuit;
 use client::error::program::Outcome;
 use client::plan::keys::{EncryptedTensor, PerScheme};
-use client::prelude::{EncryptedValues, VectorPublicKey};
+use client::prelude::{EncryptedValues, Origin, VectorPublicKey};
 use commons::rlwe::Context;
 use commons::rns::Hoard;
 use compiler::prelude::Plan;
@@ -15,7 +15,7 @@ use ir::{ClearInputs, Instruction, PortPart, Registers, RlweInstruction, ValueId
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
-use vector::device::{DeviceCiphertext, DeviceKey, RlweDevice};
+use vector::device::{DeviceCiphertext, DeviceKey};
 
 /// A value on a device.
 type Value = ir::Value<DeviceCiphertext, Integers>;
@@ -26,7 +26,6 @@ type Value = ir::Value<DeviceCiphertext, Integers>;
 pub struct Run<'a> {
     prepared: &'a PreparedPlan,
     keys: &'a Keys,
-    device: &'a dyn RlweDevice,
     clear: Cow<'a, ClearInputs>,
     registers: Registers<'a, Value>,
     /// The inputs that have been given, by port.
@@ -48,6 +47,12 @@ pub(crate) fn public_keys(keys: &Keys) -> Vec<&VectorPublicKey> {
     keys.parts().iter().map(|(public, _)| public).collect()
 }
 
+/// Returns the place in the user's program that an instruction comes from.
+pub(crate) fn origin_of(plan: &Plan, index: usize) -> Origin {
+    let list = plan.list();
+    plan.origin(&list.regions()[list.region_of(index)])
+}
+
 impl<'a> Run<'a> {
     /// Keeps the host's spare rows of the plan's rings, until the result is dropped.
     pub(crate) fn hoard_rows(&self) -> Vec<Hoard> {
@@ -55,18 +60,16 @@ impl<'a> Run<'a> {
         sets.map(|set| Context::of(set).ring.hoard()).collect()
     }
 
-    /// Starts a run at a position, on the prepared plan's device or on a fork of it.
+    /// Starts a run at a position.
     pub(crate) fn new(
         prepared: &'a PreparedPlan,
         keys: &'a Keys,
-        device: &'a dyn RlweDevice,
         clear: ClearInputs,
         position: usize,
     ) -> Self {
         Self {
             prepared,
             keys,
-            device,
             clear: Cow::Owned(clear),
             registers: Registers::new(prepared.plan().list(), position),
             inputs: HashMap::new(),
@@ -116,7 +119,7 @@ impl<'a> Run<'a> {
         block: usize,
         shared: &[(ValueId, DeviceCiphertext)],
     ) -> Run<'_> {
-        let mut run = Run::new(self.prepared, self.keys, self.device, ClearInputs::default(), 0);
+        let mut run = Run::new(self.prepared, self.keys, ClearInputs::default(), 0);
         run.clear = Cow::Borrowed(&*self.clear);
         run.query = self.query;
         run.block = Some(block);
@@ -148,7 +151,7 @@ impl<'a> Run<'a> {
     /// Executes one instruction, whose operands must have been computed.
     pub fn step(&self, index: usize) -> Outcome {
         let list = self.plan().list();
-        let origin = || self.plan().origin(&list.regions()[list.region_of(index)]);
+        let origin = || origin_of(self.plan(), index);
         let instruction = &list.instructions()[index];
         self.registers.step(index, |operands| {
             if let Instruction::Input(input) = *instruction {
@@ -176,7 +179,7 @@ impl<'a> Run<'a> {
             (PerScheme::Tfhe(columns), PerScheme::Tfhe(evaluator)) => {
                 Value::Column(Integers::upload(evaluator, &columns[part])?)
             }
-            _ => Value::Batch(self.device.upload(&tensor.parts()[part])?),
+            _ => Value::Batch(self.prepared.device().upload(&tensor.parts()[part])?),
         })
     }
 
@@ -196,9 +199,14 @@ impl<'a> Run<'a> {
                 let list = self.plan().list();
                 let key = self.key_of(instruction.first_operand().expect("the list was verified"));
                 let ciphertexts = Vec::from_iter(operands.into_iter().map(Value::into_batch));
-                let encode = |id| self.prepared.plaintext(self.device, id, &self.clear);
-                let results =
-                    self.device.execute_in(list, instruction, &ciphertexts, key, &encode)?;
+                let encode = |id| self.prepared.plaintext(id, &self.clear);
+                let results = self.prepared.device().execute_in(
+                    list,
+                    instruction,
+                    &ciphertexts,
+                    key,
+                    &encode,
+                )?;
                 Ok(results.into_iter().map(Value::Batch).collect())
             }
             (Instruction::Integer(integer), PerScheme::Tfhe(evaluator)) => {
@@ -219,7 +227,7 @@ impl<'a> Run<'a> {
     /// Moves a value to the host, as a tensor of one part. TFHE's is compressed, and perhaps washed.
     fn take_out(&self, value: Value, washes: bool) -> circuit::Outcome<EncryptedTensor> {
         Ok(match value {
-            Value::Batch(batch) => PerScheme::Rlwe(vec![self.device.download(&batch)?]),
+            Value::Batch(batch) => PerScheme::Rlwe(vec![self.prepared.device().download(&batch)?]),
             Value::Column(column) if washes => PerScheme::Tfhe(vec![column.shrink_washed()?]),
             Value::Column(column) => PerScheme::Tfhe(vec![column.shrink()?]),
         })
@@ -278,13 +286,13 @@ impl<'a> Run<'a> {
         self.registers
             .live()
             .into_iter()
-            .map(|value| Ok(self.device.download(&value.into_batch())?))
+            .map(|value| Ok(self.prepared.device().download(&value.into_batch())?))
             .collect()
     }
 
     /// Puts back a value that was live at the run's first position.
     pub(crate) fn restore(&self, value: ValueId, batch: &RlweCiphertext) -> Outcome {
-        self.registers.write(value, Value::Batch(self.device.upload(batch)?));
+        self.registers.write(value, Value::Batch(self.prepared.device().upload(batch)?));
         Ok(())
     }
 }

@@ -58,7 +58,7 @@ fn resume<'a>(
     let whole = checkpoint
         .and_then(|saved| Some((saved.position, saved.values().collect::<Option<Vec<_>>>()?)));
     let (position, values) = whole.unwrap_or_default();
-    let run = executor.start(inputs, executor.prepared().device(), clear, position);
+    let run = executor.start(inputs, clear, position);
     for (value, batch) in values {
         run.restore(value, &batch)?;
     }

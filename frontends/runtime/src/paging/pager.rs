@@ -9,6 +9,7 @@ use crate::executor::release_all;
 use crate::inputs::{check_encrypted, check_part, compute_clear};
 use crate::options::RunOptions;
 use crate::progress::{Progress, Timeline};
+use crate::run::origin_of;
 use backend_default::prelude::{Loader, RlweCiphertext};
 use client::plan::interface::Parameters;
 use client::plan::key_files::stream_evaluation_key;
@@ -267,7 +268,7 @@ impl Pager {
         let ciphertexts = Vec::from_iter(instruction.operands().into_iter().map(ciphertext));
         let plaintext = |id| Ok(lease.plaintext(Item::of_plaintext(list, id)).clone());
         let results = device.execute_in(list, instruction, &ciphertexts, &key, &plaintext);
-        let blame = |cause| self.plan.origin(&list.regions()[list.region_of(index)]).blame(cause);
+        let blame = |cause| origin_of(&self.plan, index).blame(cause);
         for (&item, result) in zip(&step.makes, results.map_err(blame)?) {
             self.residency.adopt(item, Ready::Ciphertext(result));
         }

@@ -242,10 +242,6 @@ impl<E: RlweBackend> RlweDevice for EngineDevice<E> {
         Ok(DeviceKey(Arc::new(merged)))
     }
 
-    fn fork(&self) -> Outcome<Arc<dyn RlweDevice>> {
-        self.0.with(|engine| engine.fork().or_engine_error()).map(device)
-    }
-
     fn is_host(&self) -> bool {
         E::IS_HOST
     }

@@ -25,7 +25,7 @@ pub struct DevicePlaintext(pub(super) Arc<dyn Any + Send + Sync>);
 #[derive(Clone)]
 pub struct DeviceKey(pub(super) Arc<dyn Any + Send + Sync>);
 
-/// What one instruction reads, all on the device that executes it or on a fork of that device.
+/// What one instruction reads, all on the device that executes it.
 pub struct Operands<'a> {
     /// The parameters of the instruction's domain.
     pub context: &'a Context,
@@ -74,8 +74,6 @@ pub trait RlweDevice: Send + Sync {
     /// Returns one key with the uses of all of these, which shares their memory.
     fn merge_keys(&self, keys: &[DeviceKey]) -> Outcome<DeviceKey>;
 
-    /// Returns other engines on the same hardware, which can read all that this device holds.
-    fn fork(&self) -> Outcome<Arc<dyn RlweDevice>>;
     /// Returns whether the device computes in the host's memory.
     fn is_host(&self) -> bool;
     /// Waits for the calls that have returned, which a GPU may only have queued.
