@@ -1,6 +1,8 @@
 //! What pozzolan's backends share. Outside the compatibility promise, except for the items that
 //! the `pozzolan` crate exports.
 
+#[cfg(test)]
+mod estimates;
 pub mod fft;
 pub mod file;
 pub mod fingerprint;

@@ -7,9 +7,9 @@ use specification::prelude::{RlweRange, RlweScale, RlweScheme};
 /// How many coefficients of the ephemeral secret are not zero.
 pub const SPARSE_WEIGHT: usize = 32;
 /// The most bits in the only modulus that the ephemeral secret is used at.
-pub(super) const SPARSE_MODULUS_BITS: u32 = 120;
+pub(crate) const SPARSE_MODULUS_BITS: u32 = 120;
 /// The least ring in which that is estimated at over 128 bits.
-pub(super) const SPARSE_SIZE: usize = 1 << 16;
+pub(crate) const SPARSE_SIZE: usize = 1 << 16;
 /// The levels of the polynomial that the modular reduction starts with.
 pub const SERIES_LEVELS: usize = 4;
 

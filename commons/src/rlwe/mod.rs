@@ -20,6 +20,8 @@ mod tests;
 pub use bootstrapping::{
     RlweBootstrapping, SERIES_LEVELS, SPARSE_WEIGHT, overflow_bound, overflow_log2,
 };
+#[cfg(test)]
+pub(crate) use bootstrapping::{SPARSE_MODULUS_BITS, SPARSE_SIZE};
 pub use context::Context;
 pub use digits::Digits;
 pub use joint::{JointPlan, JointRequest};

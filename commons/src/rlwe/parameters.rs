@@ -23,7 +23,7 @@ pub enum Security {
 }
 
 impl Security {
-    pub(super) const ALL: [Self; 3] = [Self::Bits128, Self::Bits192, Self::Bits256];
+    pub(crate) const ALL: [Self; 3] = [Self::Bits128, Self::Bits192, Self::Bits256];
 
     /// The most bits that the product of all primes may have, or 0 if the size is never secure. This is
     /// Table 5.2 of the Security Guidelines (ePrint 2024/463), for uniform ternary secrets.
