@@ -5,7 +5,7 @@
 
 use backend_default::prelude::*;
 use commons::parameters::TfheParameters;
-use pozzolan_backend_gpu::MultiBitForm::{Paired, Summed128, Summed256};
+use pozzolan_backend_gpu::MultiBitForm::{Paired, PairedTwo, Summed};
 use pozzolan_backend_gpu::prelude::*;
 use specification::prelude::*;
 use std::error::Error;
@@ -48,7 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             host.create_lwe_ciphertext_vector_from(words(count * (large + 1)), LweSize(large + 1))?;
         let input: GpuLweCiphertextVector64 = gpu.convert_lwe_ciphertext_vector(&raw)?;
         let lookups = vec![LweLookup::of(0); count];
-        for form in [Paired, Summed128, Summed256] {
+        for form in [Summed, Paired, PairedTwo] {
             gpu.force_multi_bit_form(form);
             let mut best = Duration::MAX;
             for _ in 0..RUNS {

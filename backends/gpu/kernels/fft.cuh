@@ -9,6 +9,7 @@
 #pragma once
 #include "words.cuh"
 
+constexpr u32 MIDDLE_BITS = 4;
 constexpr u32 LAST_BITS = 2;
 
 INLINE double2 add_product(double2 sum, double2 a, double2 b) {
@@ -45,7 +46,7 @@ INLINE void butterflies(double2 (&x)[1 << BITS], const double2* twiddles, u32 no
 }
 
 // Transforms of the same size, end to end, which the threads of a block work on together.
-template <u32 THREADS, u32 MIDDLE_BITS = 4>
+template <u32 THREADS>
 struct Transforms {
     double2* points;
     const double2* twiddles;

@@ -11,6 +11,16 @@
 
 constexpr u32 KEY_THREADS = 256;
 
+// What a blind rotation's key holds for each step.
+enum Form : u64 {
+    // One GGSW for one word of the mask.
+    CLASSIC,
+    // Three GGSWs for two words.
+    PAIRED,
+    // The sum of those three, from `sum_pairs`. Each ciphertext has a key of its own.
+    SUMMED
+};
+
 // Puts `count` polynomials in the Fourier domain, with the inverse transform's scale folded in.
 // The workspace has one spectrum for each block.
 KERNEL(KEY_THREADS)
@@ -50,44 +60,56 @@ struct StoredGgsw {
     INLINE double2 at(u32 poly, u32 i) const { return __ldg(points + index(poly, i)); }
 };
 
-// Those points of a pair's sum, which it computes from three stored GGSWs of `polys` spectra each.
-struct PairSum {
-    StoredGgsw stored;
-    u32 polys;
-    // X^a - 1 at each point, for each of the three.
-    double2 factors[3][4];
+// X^a - 1 at the points of one butterfly, for the three powers a of a pair. The points are z, -z,
+// iz and -iz, for a root z whose exponent is 1 plus 4 times the butterfly's number with its bits
+// reversed.
+struct PairFactors {
+    u32 first, second;
+    // z to those two powers.
+    double2 first_root, second_root;
 
-    // `roots` has exp(i pi k / N) for each k below 2N. The butterfly's points are z, -z, iz and
-    // -iz, for a root z whose k is 1 plus 4 times the butterfly's number with its bits reversed.
-    INLINE PairSum(StoredGgsw stored, u32 polys, const double2* roots, u32 first, u32 second)
-        : stored(stored), polys(polys) {
-        const u32 k = 1 + 4 * (__brev(stored.group) >> (32 - (stored.log_points - LAST_BITS)));
-        const u32 powers[3] = {first, second, first + second}, quarter_turns[4] = {0, 2, 1, 3};
-#pragma unroll
-        for (u32 j = 0; j < 3; ++j) {
-            const double2 root = __ldg(roots + (k * powers[j] & ((4u << stored.log_points) - 1)));
-#pragma unroll
-            for (u32 i = 0; i < 4; ++i) {
-                const u32 turns = quarter_turns[i] * powers[j];
-                const double2 z = turns & 1 ? double2{-root.y, root.x} : root;
-                factors[j][i] = turns & 2 ? double2{-z.x - 1, -z.y} : double2{z.x - 1, z.y};
-            }
-        }
+    // After the FFT's twiddles comes exp(i pi k / N) for each k below 2N.
+    static INLINE PairFactors of(const double2* twiddles, u32 log_points, u32 group, u32 first,
+                                 u32 second) {
+        const u32 k = 1 + 4 * (__brev(group) >> (32 - (log_points - LAST_BITS)));
+        const double2* roots = twiddles + (1u << log_points);
+        const u32 mask = (4u << log_points) - 1;
+        return {first, second, roots[k * first & mask], roots[k * second & mask]};
     }
 
-    INLINE double2 at(u32 poly, u32 i) const {
-        double2 sum = {0, 0};
-#pragma unroll
-        for (u32 j = 0; j < 3; ++j)
-            sum = add_product(sum, factors[j][i], stored.at(j * polys + poly, i));
-        return sum;
+    // The sum at point `i`, of the three GGSWs' values there.
+    INLINE double2 sum(u32 i, double2 of_first, double2 of_second, double2 of_both) const {
+        const double2 both_root = add_product({0, 0}, first_root, second_root);
+        double2 sum = add_product({0, 0}, factor(first_root, first, i), of_first);
+        sum = add_product(sum, factor(second_root, second, i), of_second);
+        return add_product(sum, factor(both_root, first + second, i), of_both);
+    }
+
+    static INLINE double2 factor(double2 root, u32 power, u32 i) {
+        const u32 quarter_turns = (i >> 1 | (i & 1) << 1) * power;
+        const double2 z = quarter_turns & 1 ? double2{-root.y, root.x} : root;
+        const double sign = quarter_turns & 2 ? -1 : 1;
+        return {fma(sign, z.x, -1.0), sign * z.y};
     }
 };
 
-// The roots follow the FFT's twiddles.
-INLINE const double2* roots_after(const double2* twiddles, u32 log_points) {
-    return twiddles + (1u << log_points);
-}
+// The points of a pair's sum that one butterfly meets, from three stored GGSWs of `polys` spectra
+// each.
+struct PairSum {
+    StoredGgsw stored;
+    u32 polys;
+    PairFactors factors;
+
+    INLINE PairSum(StoredGgsw stored, u32 polys, const double2* twiddles, u32 first, u32 second)
+        : stored(stored),
+          polys(polys),
+          factors(PairFactors::of(twiddles, stored.log_points, stored.group, first, second)) {}
+
+    INLINE double2 at(u32 poly, u32 i) const {
+        return factors.sum(i, stored.at(poly, i), stored.at(polys + poly, i),
+                           stored.at(2 * polys + poly, i));
+    }
+};
 
 // The sum of every pair, for each of `count` ciphertexts. No sum depends on an accumulator, so the
 // whole card shares them. Neighbouring blocks read the same GGSWs.
@@ -105,7 +127,7 @@ sum_pairs(double2* sums, const void* input, const double2* key, const double2* t
         for (u32 group = threadIdx.x; group < 1u << (log_points - LAST_BITS);
              group += KEY_THREADS) {
             const StoredGgsw stored{key + 3 * pair * ggsw_points, log_points, group};
-            const PairSum sum(stored, polys, roots_after(twiddles, log_points), first, second);
+            const PairSum sum(stored, polys, twiddles, first, second);
 #pragma unroll 1
             for (u32 poly = 0; poly < polys; ++poly) {
 #pragma unroll

@@ -27,7 +27,7 @@ combine(const __grid_constant__ Slots slots, void* output, const u64* program, u
         for (u64 column = threadIdx.x; column < width; column += LINEAR_THREADS) {
             u64 sum = column + 1 == width ? header[0] : 0;
             for (u64 term = header[1]; term < header[2]; term += 2) {
-                const Words input = words(slots.at<char>(program[term]), bits);
+                const Words input = words(slots.at(program[term]), bits);
                 sum += program[term + 1] * input.get(column);
             }
             words(output, bits).set(row * width + column, sum);

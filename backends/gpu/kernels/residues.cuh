@@ -8,25 +8,41 @@ struct Modulus {
     double p, reciprocal;
 
     // The centred residue, for a size below 2^51, and within 2 of it up to 2^53.
-    INLINE double reduce(double a) const { return fma(-rint(a * reciprocal), p, a); }
+    INLINE double reduce(double a) const {
+        return fma(ROUNDER - fma(a, reciprocal, ROUNDER), p, a);
+    }
 
-    // For a centred `b`, the size is at most p (1/2 + 1.5 |a| / 2^53).
+    template <u32 COUNT>
+    INLINE void reduce(double (&x)[COUNT]) const {
+        UNROLLED(k, COUNT) x[k] = reduce(x[k]);
+    }
+
+    // For a centred `b` and |a| up to 2^52, the size is at most p (1/2 + 1.5 |a| / 2^53).
     INLINE double mul(double a, double b) const {
         const double high = a * b;
         return reduce(high) + fma(a, b, -high);
     }
+
+    // Adds mul(a, b) to each sum. Each stage is written out for all the values, since the compiler
+    // otherwise finishes one product before it starts the next.
+    template <u32 COUNT>
+    INLINE void add_multiples(double (&sums)[COUNT], const double (&a)[COUNT], double b) const {
+        double high[COUNT], quotient[COUNT];
+        UNROLLED(k, COUNT) high[k] = a[k] * b;
+        UNROLLED(k, COUNT) quotient[k] = fma(high[k], reciprocal, ROUNDER);
+        UNROLLED(k, COUNT) sums[k] += fma(a[k], b, -high[k]);
+        UNROLLED(k, COUNT) quotient[k] = ROUNDER - quotient[k];
+        UNROLLED(k, COUNT) high[k] = fma(quotient[k], p, high[k]);
+        UNROLLED(k, COUNT) sums[k] += high[k];
+    }
 };
 
-// The position in a row of the value with this rank in bit-reversed order, and the inverse.
+// The position in a row of the value with this rank in bit-reversed order.
 INLINE u32 position_of(u32 rank) { return (rank & ~31u) | (rank & 3) << 3 | (rank >> 2 & 7); }
-INLINE u32 rank_of(u32 position) {
-    return (position & ~31u) | (position & 7) << 2 | (position >> 3 & 3);
-}
 
-// The position of the value at psi^(e power), given that of the value at psi^e. It maps each
-// aligned run of 32 positions to another, so a warp's scattered stores are still coalesced.
-INLINE u32 permuted(u32 position, u32 power, u32 log_size) {
+// The rank of the value at psi^(e power), given that of the value at psi^e.
+INLINE u32 permuted(u32 rank, u32 power, u32 log_size) {
     const u32 unused = 32 - log_size;
-    const u32 exponent = (2 * (__brev(rank_of(position)) >> unused) + 1) * power;
-    return position_of(__brev(exponent >> 1) >> unused);
+    const u32 exponent = (2 * (__brev(rank) >> unused) + 1) * power;
+    return __brev(exponent >> 1) >> unused;
 }

@@ -16,17 +16,12 @@ struct Slots {
     const u64* table;
     u64 bases[SLOT_COUNT];
 
-    template <class T = double>
-    INLINE T* at(Address address) const {
+    INLINE double* at(Address address) const {
         if (address & SLOT_TAG) {
             const u32 slot = (address ^ SLOT_TAG) >> SLOT_SHIFT;
             address = (table ? table[slot] : bases[slot]) + (address & ((1ull << SLOT_SHIFT) - 1));
         }
-        T* pointer = reinterpret_cast<T*>(address);
-#ifdef __CUDA_ARCH__
-        __builtin_assume(__isGlobal(pointer));
-#endif
-        return pointer;
+        return static_cast<double*>(__cvta_global_to_generic(address));
     }
 };
 

@@ -1,14 +1,19 @@
 // Torus words of either width, and what all kernels share.
 #pragma once
 
+using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long long;
 using i64 = long long;
 
 #define INLINE __device__ __forceinline__
+#define UNROLLED(i, count) _Pragma("unroll") for (u32 i = 0; i < (count); ++i)
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 
 extern __shared__ double2 shared_memory[];
+
+// Adding this to a real below 2^51 rounds it, and leaves the integer in the low mantissa.
+constexpr double ROUNDER = 0x1.8p52;
 
 // An array of 32-bit or 64-bit words. Its width is a run-time value: the kernels that are bound by
 // arithmetic touch words only on their way in and out.
@@ -34,6 +39,11 @@ struct Words {
         } else {
             atomicAdd(static_cast<u64*>(data) + index, value);
         }
+    }
+
+    // The words from `index` on.
+    INLINE Words from(u64 index) const {
+        return {static_cast<char*>(data) + index * (bits / 8), bits};
     }
 
     // The same torus element, modulo 2^64.

@@ -17,10 +17,12 @@
 #define __device__
 #define __global__
 #define __shared__
+#define __constant__ const
 #define __grid_constant__
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
-#define __syncthreads() pause_at(__LINE__)
+#define __syncthreads() pause_at({BLOCK, __LINE__})
+#define __syncwarp() pause_at({WARP, __LINE__})
 
 struct alignas(16) double2 {
     double x, y;
@@ -30,7 +32,16 @@ struct Index {
 };
 static Index threadIdx, blockIdx, blockDim, gridDim;
 
-static void pause_at(int line);
+// Where a thread waits, and for which others.
+enum Scope { WARP, BLOCK, FINISHED };
+struct Barrier {
+    Scope scope;
+    int line;
+};
+
+static void pause_at(Barrier barrier);
+
+static void* __cvta_global_to_generic(size_t address) { return reinterpret_cast<void*>(address); }
 
 template <class T>
 static T __ldg(const T* address) {
@@ -112,10 +123,10 @@ const Kernel* find_kernel(const std::string& name) {
         ENTRY(transform_key),
         ENTRY(sum_pairs),
         ENTRY(bootstrap_512_5),
-        ENTRY(bootstrap_2048_2),
+        ENTRY(bootstrap_2048),
+        ENTRY(bootstrap_summed),
         ENTRY(bootstrap_paired),
-        ENTRY(bootstrap_summed_128),
-        ENTRY(bootstrap_summed_256),
+        ENTRY(bootstrap_paired_two),
         ENTRY(bootstrap_narrow),
         ENTRY(bootstrap_wide),
         ENTRY(fill_slots),
@@ -145,14 +156,12 @@ switch_stack:
 
 namespace {
 
-constexpr int FINISHED = -1;
 constexpr size_t STACK_WORDS = 4096 + 8;
 
 struct Fiber {
     alignas(16) void* stack[STACK_WORDS];
     void* top;
-    // The source line of the barrier where it waits.
-    int line;
+    Barrier barrier;
 };
 
 Fiber fibers[1024];
@@ -162,13 +171,32 @@ const uint64_t* running_arguments;
 
 void start_fiber() {
     running->call(running_arguments);
-    pause_at(FINISHED);
+    pause_at({FINISHED, 0});
 }
 
 void arrange(std::vector<unsigned>& indices, size_t order, std::minstd_rand& random) {
     std::iota(indices.begin(), indices.end(), 0u);
     if (order == 1) std::reverse(indices.begin(), indices.end());
     if (order == 2) std::shuffle(indices.begin(), indices.end(), random);
+}
+
+void expect_together(unsigned thread, unsigned other) {
+    const Barrier a = fibers[thread].barrier, b = fibers[other].barrier;
+    if (a.scope != b.scope || a.line != b.line) fault("threads diverged at a barrier");
+}
+
+// Takes a warp through all its own barriers, so it gets as far ahead of the others as it can.
+void run_warp(unsigned first, Grid grid, std::minstd_rand& random) {
+    static std::vector<unsigned> lanes;
+    lanes.resize(std::min(WARP_THREADS, grid.threads - first));
+    do {
+        arrange(lanes, grid.order, random);
+        for (const unsigned lane : lanes) {
+            threadIdx.x = first + lane;
+            switch_stack(&scheduler, fibers[first + lane].top);
+            expect_together(first + lane, first + lanes[0]);
+        }
+    } while (fibers[first].barrier.scope == WARP);
 }
 
 void run_block(Grid grid, std::minstd_rand& random) {
@@ -181,16 +209,14 @@ void run_block(Grid grid, std::minstd_rand& random) {
         fiber.stack[STACK_WORDS - 2] = reinterpret_cast<void*>(start_fiber);
         fiber.top = &fiber.stack[STACK_WORDS - 8];
     }
-    std::vector<unsigned> threads(grid.threads);
+    std::vector<unsigned> warps((grid.threads + WARP_THREADS - 1) / WARP_THREADS);
     do {
-        arrange(threads, grid.order, random);
-        for (const unsigned thread : threads) {
-            threadIdx.x = thread;
-            switch_stack(&scheduler, fibers[thread].top);
-            if (fibers[thread].line != fibers[threads[0]].line)
-                fault("threads diverged at a barrier");
+        arrange(warps, grid.order, random);
+        for (const unsigned warp : warps) {
+            run_warp(warp * WARP_THREADS, grid, random);
+            expect_together(warp * WARP_THREADS, warps[0] * WARP_THREADS);
         }
-    } while (fibers[0].line != FINISHED);
+    } while (fibers[0].barrier.scope != FINISHED);
     const unsigned char* guard = shared + grid.shared_bytes;
     if (guard[0] != POISON || std::memcmp(guard, guard + 1, SHARED_GUARD - 1)) {
         fault("a kernel wrote past its shared memory");
@@ -199,9 +225,9 @@ void run_block(Grid grid, std::minstd_rand& random) {
 
 }  // namespace
 
-static void pause_at(int line) {
+static void pause_at(Barrier barrier) {
     Fiber& fiber = fibers[threadIdx.x];
-    fiber.line = line;
+    fiber.barrier = barrier;
     switch_stack(&fiber.top, scheduler);
 }
 

@@ -3,7 +3,7 @@
 use super::GpuEngine;
 use crate::Outcome;
 use crate::prelude::{GpuRlweCiphertext, GpuRlwePlaintext};
-use crate::rns::{GpuRow, Job, RnsKernel, Step, TILE, Term};
+use crate::rns::{GpuRow, Job, OUTER_JOBS, RnsKernel, Step, Term};
 use backend_default::rlwe::{Recorder, RnsEngine};
 use commons::rns::jobs::{self, Decomposition, KeyProduct, Lift, Sum};
 use commons::rns::{Automorphism, Modulus, Ring, twiddles};
@@ -16,6 +16,11 @@ use std::sync::Arc;
 type Rows = Outcome<Vec<GpuRow>>;
 /// The twiddles of some limbs.
 type Tables = FxHashMap<usize, GpuRow>;
+
+/// The values that keep a multiprocessor busy.
+const VALUES_AT_ONCE: usize = 1 << 14;
+/// A shorter row counts as this long, which bounds the jobs in a program.
+const LEAST_ROW: usize = 2048;
 
 backend_default::rlwe_engines!(GpuEngine, GpuEngine, GpuRow, |engine| engine);
 
@@ -82,15 +87,26 @@ impl GpuEngine {
     /// Returns each lift after the first half of its NTT.
     fn start_lifts(&mut self, ring: &Ring, tables: &Tables, lifts: &[&Lift<GpuRow>]) -> Rows {
         let halves = self.new_rows(lifts.len(), ring.size())?;
-        let jobs = zip(&halves, lifts).map(|(output, lift)| {
+        // Lifts of the same terms to several limbs share a task, which loads the terms once.
+        let mut groups = Vec::<Vec<_>>::new();
+        let mut numbers = FxHashMap::default();
+        for (output, lift) in zip(&halves, lifts) {
+            let number = *numbers.entry(std::ptr::from_ref(lift.terms)).or_insert_with(|| {
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
+            let group = &mut groups[number];
+            assert_eq!(lift.terms.len(), lift.weights.len() + 1);
             let weights = [1.0].iter().chain(&lift.weights);
             let terms = zip(weights, lift.terms).map(|(&weight, row)| Term::scaled(weight, row));
-            Job {
+            group.push(Job {
                 output: Some(output),
                 terms: terms.collect(),
+                continues: group.len() % OUTER_JOBS > 0,
                 ..transform(ring, tables, lift.limb)
-            }
-        });
+            });
+        }
+        let jobs = groups.into_iter().flatten();
         self.submit(RnsKernel::ForwardOuter, ring.size(), jobs).map(|()| halves)
     }
 
@@ -154,7 +170,7 @@ impl RnsEngine for GpuEngine {
     }
 
     fn rows_at_once(&self, ring: &Ring) -> usize {
-        8 * self.properties().multiprocessors / ring.size().div_ceil(TILE)
+        VALUES_AT_ONCE * self.properties().multiprocessors / ring.size().max(LEAST_ROW)
     }
 
     fn imaginary_units(&mut self, ring: &Ring, limbs: usize) -> Rows {
@@ -167,7 +183,7 @@ impl RnsEngine for GpuEngine {
         self.submit(RnsKernel::Sum, ring.size(), jobs).map(|()| outputs)
     }
 
-    /// One block takes a digit's limbs in turn through the second half, and adds the earlier terms as it stores.
+    /// One block takes all a digit's limbs through the second half, and then adds to each the earlier terms.
     fn decompositions(&mut self, ring: &Ring, decompositions: &[Decomposition<GpuRow>]) -> Rows {
         let steps = Vec::from_iter(decompositions.iter().flat_map(|job| job.0.iter().enumerate()));
         let tables = self.tables(ring, steps.iter().map(|(_, step)| step.limb))?;

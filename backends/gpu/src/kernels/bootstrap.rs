@@ -1,32 +1,39 @@
-//! The launches of `bootstrap.cuh` and `ggsw.cuh`.
+//! The launches of `bootstrap.cuh`, `bootstrap_2048.cuh` and `ggsw.cuh`.
 
+use self::MultiBitForm::{Paired, PairedTwo, Summed};
 use super::{Kernels, as_many_as_fit, values};
 use crate::Outcome;
 use crate::entities::Fourier;
 use commons::fft::root_of_unity;
 use commons::noise::accumulator_fits_32_bits;
 use commons::word::Word;
-use gpu_sys::{Argument, DeviceBuffer, Error, Launch, Stream};
+use gpu_sys::{Argument, DeviceBuffer, Error, Function, Launch, Stream};
 use std::ops::Range;
 
+/// The most blocks of a launch for each multiprocessor, so that it ends before a display's watchdog would end it.
+const WAVES: usize = 12;
 const GENERAL_THREADS: u32 = 256;
 /// How many outputs of the key product the general kernels keep in registers.
 const GENERAL_CHUNK: usize = 2;
-/// A batch is of few lookups if it has one for so many multiprocessors, or fewer. Then the sums of
-/// its pairs take about as long to write and read as one blind rotation takes.
-const FEW_LOOKUPS_PARTS: usize = 4;
+/// A batch is of few lookups if it has one for so many multiprocessors, or fewer. With more, writing and reading the sums
+/// of their pairs takes longer than it saves.
+const FEW_LOOKUPS_PARTS: usize = 3;
 /// The words of `Job`.
 const JOB_WORDS: usize = 4;
+/// The threads for each ciphertext in `bootstrap_2048.cuh`.
+const THREADS_2048: u32 = 128;
+/// Its shared memory for each, besides two bytes for each word of the mask: two padded spectra, twiddles and the accumulator.
+const SHARED_2048: usize = (2 * 16 * 73 + 16 * 9) * 16 + 2 * 2048 * 4;
 
-/// How a multi-bit blind rotation gets the sum of each pair's three GGSWs. All forms give the same bits.
+/// How a multi-bit blind rotation of the 4-bit set's shape gets the sum of each pair's three GGSWs. All forms give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MultiBitForm {
-    /// Each block adds them up as it multiplies. This is for full batches.
+    /// The whole card writes all the sums first. This is for few lookups.
+    Summed,
+    /// Each block adds them up as it multiplies. This is for up to one lookup on each multiprocessor.
     Paired,
-    /// The whole card writes all the sums first, and a block of 128 threads reads them.
-    Summed128,
-    /// A block of 256 threads reads them, in shorter passes. This is for few lookups.
-    Summed256,
+    /// So does a block that has two lookups, which share each load of the key. This is for larger batches.
+    PairedTwo,
 }
 
 /// What a bootstrap key encrypts.
@@ -36,6 +43,16 @@ pub(crate) enum KeyKind {
     Classic,
     /// It has three for each two words. With no form, the size of the batch decides.
     MultiBit(Option<MultiBitForm>),
+}
+
+impl KeyKind {
+    /// Returns the dimension of the ciphertexts that a key of this kind bootstraps.
+    fn mask_words(self, key: &Fourier) -> usize {
+        match self {
+            Self::Classic => key.dimension,
+            Self::MultiBit(_) => key.dimension / 3 * 2,
+        }
+    }
 }
 
 /// The twiddle of each node in the FFT's tree of moduli. The root is `X^(N/2) - i`, at index 1.
@@ -135,53 +152,55 @@ impl Kernels {
         batch: Batch<W>,
         key: &Fourier,
     ) -> Outcome {
-        let KeyKind::MultiBit(forced) = batch.kind else {
-            return self.rotate(stream, batch, key, None, &key.spectra);
-        };
-        let few = (self.device.properties().multiprocessors / FEW_LOOKUPS_PARTS).max(1);
-        let usual =
-            if batch.rows.len() <= few { MultiBitForm::Summed256 } else { MultiBitForm::Paired };
-        let form = forced.unwrap_or(usual);
-        if form != MultiBitForm::Paired {
-            match self.sum_pairs(stream, &batch, key) {
-                Ok(sums) => return self.rotate(stream, batch, key, Some(form), &sums),
-                // The other form needs no memory.
-                Err(Error::OutOfMemory { .. }) => {}
-                Err(error) => return Err(error),
-            }
+        let card = self.device.properties();
+        let dimension = batch.kind.mask_words(key);
+        let shared_bytes = SHARED_2048 + 2 * dimension;
+        let fitting = card.shared_memory / shared_bytes;
+        let shape = (is_narrow::<W>(key), key.size, key.polys, key.gadget.level_count);
+        if shape != (true, 2048, 2, 1) || fitting == 0 {
+            let rotation = self.general_rotation(stream, &batch, key)?;
+            return rotation.launch(stream, batch, key);
         }
-        self.rotate(stream, batch, key, Some(MultiBitForm::Paired), &key.spectra)
+
+        let count = batch.rows.len();
+        let form = match batch.kind {
+            KeyKind::Classic => None,
+            KeyKind::MultiBit(Some(forced)) => Some(forced),
+            _ if count <= card.multiprocessors.div_ceil(FEW_LOOKUPS_PARTS) => Some(Summed),
+            _ if count <= card.multiprocessors => Some(Paired),
+            _ => Some(PairedTwo),
+        };
+        let sums = match (form == Some(Summed)).then(|| self.sum_pairs(stream, &batch, key)) {
+            // The other forms need no memory.
+            Some(Err(Error::OutOfMemory { .. })) => None,
+            sums => sums.transpose()?,
+        };
+        let (kernel, each) = match form {
+            None => (&self.bootstrap_2048, 1),
+            Some(Summed) if sums.is_some() => (&self.bootstrap_summed, 1),
+            Some(PairedTwo) if fitting >= 2 => (&self.bootstrap_paired_two, 2),
+            Some(_) => (&self.bootstrap_paired, 1),
+        };
+        let mut shape = self.launch_for(count.div_ceil(each), WAVES, THREADS_2048 * each as u32);
+        shape.shared_bytes = (each * shared_bytes) as u32;
+        Rotation { kernel, shape, each, sums, workspace: None }.launch(stream, batch, key)
     }
 
-    /// Runs the blind rotations, whose steps take their GGSWs from `ggsws`. With no form they are classic.
-    fn rotate<W: Word>(
+    /// Returns a kernel of `bootstrap.cuh`. Shared memory goes first to the accumulator, then to the spectra, and the rest is global.
+    fn general_rotation<W: Word>(
         &self,
         stream: &Stream,
-        batch: Batch<W>,
+        batch: &Batch<W>,
         key: &Fourier,
-        form: Option<MultiBitForm>,
-        ggsws: &DeviceBuffer<[f64; 2]>,
-    ) -> Outcome {
-        use MultiBitForm::{Paired, Summed128, Summed256};
-        let Fourier { dimension, polys, size, gadget, .. } = *key;
-        // `Form`, the words of a mask, and the points of `ggsws` that each ciphertext has to itself.
-        let (form_number, dimension, own_points) = match form {
-            None => (0, dimension, 0),
-            Some(Paired) => (1, dimension / 3 * 2, 0),
-            Some(Summed128 | Summed256) => (2, dimension / 3 * 2, key.spectra.len() / 3),
-        };
-        let narrow = W::BITS == 32 || accumulator_fits_32_bits(gadget);
+    ) -> Outcome<Rotation<'_>> {
+        let Fourier { polys, size, gadget, .. } = *key;
+        let narrow = is_narrow::<W>(key);
         let levels = gadget.level_count;
-        let (kernel, threads, chunk) = match (narrow, size, polys, levels, form) {
-            (true, 512, 5, 1, None) => (&self.bootstrap_512_5, 128, polys),
-            (true, 2048, 2, 1, None) => (&self.bootstrap_2048_2, 128, polys),
-            (true, 2048, 2, 1, Some(Paired)) => (&self.bootstrap_paired, 128, polys),
-            (true, 2048, 2, 1, Some(Summed128)) => (&self.bootstrap_summed_128, 128, polys),
-            (true, 2048, 2, 1, Some(Summed256)) => (&self.bootstrap_summed_256, 256, polys),
+        let (kernel, threads, chunk) = match (narrow, size, polys, levels, batch.kind) {
+            (true, 512, 5, 1, KeyKind::Classic) => (&self.bootstrap_512_5, 128, polys),
             (true, ..) => (&self.bootstrap_narrow, GENERAL_THREADS, GENERAL_CHUNK),
             (false, ..) => (&self.bootstrap_wide, GENERAL_THREADS, GENERAL_CHUNK),
         };
-        // Shared memory goes first to the accumulator, then to the spectra. The rest is global.
         let accumulator = polys * size * if narrow { 4 } else { 8 };
         let spectra = (levels * polys + if polys > chunk { polys } else { 0 }) * size * 8;
         let room = self.device.properties().shared_memory;
@@ -189,54 +208,97 @@ impl Kernels {
             [(accumulator, accumulator), (spectra, accumulator + spectra)]
                 .map(|(bytes, end)| if end > room { bytes } else { 0 });
         let global = global_accumulator + global_spectra;
-        let count = batch.rows.len();
 
-        // A launch has a block for each input, and only a few waves of them, so that it ends before
-        // a display's watchdog would end it.
-        let mut shape = self.launch_for(count, if global == 0 { 12 } else { 1 }, threads);
+        let waves = if global == 0 { WAVES } else { 1 };
+        let mut shape = self.launch_for(batch.rows.len(), waves, threads);
         shape.shared_bytes = (accumulator + spectra - global) as u32;
         let mut workspace = None;
         if global > 0 {
-            let (buffer, fitted) = self.workspace(stream, shape, global)?;
-            (workspace, shape) = (Some(buffer), fitted);
+            let buffer;
+            (buffer, shape) = self.workspace(stream, shape, global)?;
+            let accumulators =
+                (global_accumulator > 0).then_some(shape.blocks as usize * global_spectra);
+            workspace = Some(Workspace { buffer, accumulators });
         }
-        let blocks = shape.blocks as usize;
-        let accumulators = workspace.as_ref().filter(|_| global_accumulator > 0);
-        let accumulators = accumulators.map_or(0, |all| all.address(blocks * global_spectra));
+        Ok(Rotation { kernel, shape, each: 1, sums: None, workspace })
+    }
+}
 
-        let log_size = size.ilog2() as usize;
-        let base_log = gadget.base_log as usize;
-        (0..count).step_by(blocks).try_for_each(|done| {
+/// Returns whether a key's accumulator has words of 32 bits.
+fn is_narrow<W: Word>(key: &Fourier) -> bool {
+    W::BITS == 32 || accumulator_fits_32_bits(key.gadget)
+}
+
+/// A bootstrap kernel, and the memory of its own that it needs.
+struct Rotation<'a> {
+    kernel: &'a Function,
+    /// The largest of its launches.
+    shape: Launch,
+    /// The ciphertexts of each block.
+    each: usize,
+    /// What each ciphertext reads in place of the key.
+    sums: Option<DeviceBuffer<[f64; 2]>>,
+    workspace: Option<Workspace>,
+}
+
+/// Global memory with every block's spectra.
+struct Workspace {
+    buffer: DeviceBuffer<u8>,
+    /// Where their accumulators start, if those are here too.
+    accumulators: Option<usize>,
+}
+
+impl Rotation<'_> {
+    fn launch<W: Word>(&self, stream: &Stream, batch: Batch<W>, key: &Fourier) -> Outcome {
+        let Fourier { polys, size, gadget, .. } = *key;
+        let dimension = batch.kind.mask_words(key);
+        let (ggsws, own_points) = match &self.sums {
+            Some(sums) => (sums, key.spectra.len() / 3),
+            None => (&key.spectra, 0),
+        };
+        let workspace = self.workspace.as_ref();
+        let most = self.shape.blocks as usize * self.each;
+        (0..batch.rows.len()).step_by(most).try_for_each(|done| {
+            let count = most.min(batch.rows.len() - done);
             let row = batch.rows.start + done;
-            let count = blocks.min(count - done);
-            let (first, jobs) = match batch.jobs {
-                Some(jobs) => (0, Argument::read(jobs, row * JOB_WORDS)),
-                None => (row, Argument::value(0)),
-            };
-            let mut arguments = vec![
-                Argument::write(batch.output, first * ((polys - 1) * size + 1)),
-                Argument::read(batch.input, done * (dimension + 1)),
-                Argument::read(batch.tables, first * polys * size),
-                jobs,
-                Argument::read(ggsws, done * own_points),
-                Argument::read(&key.twiddles, 0),
-                Argument::value(accumulators),
-                workspace.as_mut().map_or(Argument::value(0), |all| Argument::write(all, 0)),
+            let first = if batch.jobs.is_some() { 0 } else { row };
+            // The fields of the kernels' `Batch`.
+            let addresses = [
+                batch.output.address(first * ((polys - 1) * size + 1)),
+                batch.input.address(done * (dimension + 1)),
+                batch.tables.address(first * polys * size),
+                batch.jobs.map_or(0, |jobs| jobs.address(row * JOB_WORDS)),
+                ggsws.address(done * own_points),
+                key.twiddles.address(0),
+                workspace.and_then(|all| Some(all.buffer.address(all.accumulators?))).unwrap_or(0),
+                workspace.map_or(0, |all| all.buffer.address(0)),
             ];
-            arguments.extend(values([
+            let sizes = [
+                count,
                 dimension,
-                form_number,
-                log_size,
+                matches!(batch.kind, KeyKind::MultiBit(_)).into(),
+                size.ilog2() as usize,
                 polys,
-                levels,
-                base_log,
+                gadget.level_count,
+                gadget.base_log as usize,
                 W::BITS as usize,
-            ]));
-            // SAFETY: these are the kernel's parameters; the buffers have `count` more ciphertexts
-            // of the key's shapes, or all that the jobs name; and each block
-            // has its accumulator and spectra, in shared memory
-            // or in the workspace. The named kernels need 48 KiB of the former, which every GPU has.
-            unsafe { kernel.launch(stream, Launch { blocks: count as u32, ..shape }, &arguments) }
+            ];
+            let fields = [addresses, sizes.map(|size| size as u64)];
+            let mut arguments = vec![
+                Argument::structure(fields.as_flattened()),
+                Argument::write_indirectly(batch.output),
+                Argument::read_indirectly(batch.input),
+                Argument::read_indirectly(batch.tables),
+                Argument::read_indirectly(ggsws),
+                Argument::read_indirectly(&key.twiddles),
+            ];
+            arguments.extend(batch.jobs.map(Argument::read_indirectly));
+            arguments.extend(workspace.map(|all| Argument::write_indirectly(&all.buffer)));
+            let shape = Launch { blocks: count.div_ceil(self.each) as u32, ..self.shape };
+            // SAFETY: this is the kernel's parameter; the buffers have `count` more ciphertexts of the key's shapes, or all
+            // that the jobs name; no other thread has the output or the workspace; and each block has its accumulators and
+            // spectra, in shared memory or in the workspace. `bootstrap_512_5` needs 30 KiB of the former, which every GPU has.
+            unsafe { self.kernel.launch(stream, shape, &arguments) }
         })
     }
 }

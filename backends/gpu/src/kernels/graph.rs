@@ -1,7 +1,6 @@
-//! The launches of `rns.cuh` for a whole run, as a CUDA graph.
+//! The launches of CKKS, BGV and BFV for a whole run, as a CUDA graph.
 
 use super::Kernels;
-use super::rns::WAVES;
 use super::slots::{SLOT_COUNT, slots_parameter};
 use crate::Outcome;
 use crate::rns::{BatchLimits, Rows, Schedule, Trace};
@@ -11,6 +10,8 @@ use std::sync::{Mutex, PoisonError};
 
 /// Fusion and batching may each add one part in so many of the card's memory to a graph's scratch memory.
 const EARLY_PARTS: usize = 64;
+/// A launch with so many values for each multiprocessor gains nothing from more.
+const FULL_LAUNCH: usize = 1 << 16;
 
 /// A graph, with its programs and its constants. Its inputs, results and scratch memory are new in each replay.
 pub(crate) struct RnsGraph {
@@ -26,7 +27,7 @@ impl Kernels {
     pub(crate) fn capture(&self, staging: &mut Staging, trace: Trace) -> Outcome<RnsGraph> {
         let card = self.device.properties();
         let limits = BatchLimits {
-            tiles: WAVES * card.multiprocessors,
+            values: FULL_LAUNCH * card.multiprocessors,
             early_bytes: card.memory / EARLY_PARTS,
         };
         let Schedule { steps, addresses, constants, slots, scratch_len } = trace.schedule(limits);

@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 /// How far steps are joined.
 #[derive(Clone, Copy)]
 pub(crate) struct BatchLimits {
-    /// The tiles at which a launch fills the card.
-    pub tiles: usize,
+    /// The values at which a launch fills the card.
+    pub values: usize,
     /// The most bytes that steps may write before their turn. The scratch memory grows by no more.
     pub early_bytes: usize,
 }
@@ -67,7 +67,7 @@ pub(super) fn batch(
     limits: BatchLimits,
 ) -> Vec<Step<RowId>> {
     let mut dependencies = Dependencies::of(&steps, row_count);
-    let tiles = Vec::from_iter(steps.iter().map(Step::tile_count));
+    let widths = Vec::from_iter(steps.iter().map(Step::width));
     let bytes = Vec::from_iter(
         steps.iter().map(|step| step.outputs().count() * step.size * size_of::<f64>()),
     );
@@ -83,13 +83,13 @@ pub(super) fn batch(
         let ready = dependencies.ready_like(first);
         ready.remove(&first);
         let mut joined = vec![first];
-        let mut launch_tiles = tiles[first];
+        let mut width = widths[first];
         while let Some(&next) = ready.first()
-            && launch_tiles + tiles[next] <= limits.tiles
+            && width + widths[next] <= limits.values
             && early_bytes + bytes[next] <= limits.early_bytes
         {
             ready.remove(&next);
-            launch_tiles += tiles[next];
+            width += widths[next];
             early_bytes += bytes[next];
             launch.jobs.extend(steps[next].take().expect("a ready step is still to run").jobs);
             joined.push(next);

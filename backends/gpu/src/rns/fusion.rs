@@ -22,6 +22,9 @@ pub(super) fn fold_sums(steps: &mut [Step<RowId>], addresses: &Addresses, most_b
         let (earlier, [step, ..]) = steps.split_at_mut(index) else { unreachable!("it is a step") };
         let step_bytes = step.jobs.len() * step.size * size_of::<f64>();
         let most_terms = MOST_TERMS.min(most_bytes / step_bytes.max(1));
+        if step.kernel.is_outer() {
+            continue;
+        }
         // The terms of a job with no output are a key's rows, and no sum.
         for job in step.jobs.iter_mut().filter(|job| job.output.is_some()) {
             let Some(modulus) = job.modulus else { continue };

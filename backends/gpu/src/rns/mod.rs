@@ -21,5 +21,5 @@ mod trace;
 pub(crate) use batching::BatchLimits;
 pub use row::GpuRow;
 pub(crate) use row::Rows;
-pub(crate) use step::{Job, RnsKernel, Step, TILE, Term};
+pub(crate) use step::{Job, OUTER_JOBS, RnsKernel, Step, Term};
 pub(crate) use trace::{Schedule, Trace};

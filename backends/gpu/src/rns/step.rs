@@ -1,10 +1,10 @@
-//! The jobs of one launch of `rns.cuh`, over any way `R` to name a row.
+//! The jobs of one launch of a kernel of CKKS, BGV and BFV, over any way `R` to name a row. `program.cuh` reads them.
 
 use crate::Outcome;
 use commons::rns::Modulus;
 
-/// The values in a block's tile of a row.
-pub(crate) const TILE: usize = 2048;
+/// How many jobs a block of the NTT's outer half does at once.
+pub(crate) const OUTER_JOBS: usize = 4;
 /// The words of `RowJob`.
 const JOB_WORDS: usize = 9;
 
@@ -16,17 +16,24 @@ const JOB_WORDS: usize = 9;
 pub(crate) enum RnsKernel {
     /// `sum`
     Sum,
-    /// The first half of the NTT of `sum`.
+    /// The first half of the NTT of the terms, each a plain multiple of a whole row. A task's jobs all have the same rows.
     ForwardOuter,
     /// `factor` times the second half of the NTT of `row`, plus `sum`.
     ForwardInner,
     /// The first half of the inverse NTT of `sum`.
     InverseInner,
-    /// `factor` times the second half of the inverse NTT of `row`, plus `sum`, whose terms may be earlier outputs of its task.
+    /// `factor` times the second half of the inverse NTT of `row`, plus a multiple of each earlier output of its task.
     InverseOuter,
     /// A task's first two jobs are sums. Each digit after them has no output: the second half of the NTT of its `row` is multiplied
     /// by its two terms' rows, and added to those sums.
     KeyProduct,
+}
+
+impl RnsKernel {
+    /// Returns whether it is of the NTT's outer half, whose terms have a fixed form.
+    pub(crate) fn is_outer(self) -> bool {
+        matches!(self, Self::ForwardOuter | Self::InverseOuter)
+    }
 }
 
 /// `weight * left * right`, value by value.
@@ -118,7 +125,7 @@ impl<R: Copy> Job<R> {
 }
 
 impl<R: Copy> Step<R> {
-    pub(super) fn tasks(&self) -> impl Iterator<Item = &[Job<R>]> {
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = &[Job<R>]> {
         self.jobs.chunk_by(|_, next| next.continues)
     }
 
@@ -126,9 +133,9 @@ impl<R: Copy> Step<R> {
         self.tasks().count()
     }
 
-    /// Returns the number of blocks that it has work for.
-    pub(crate) fn tile_count(&self) -> usize {
-        self.task_count() * self.size.div_ceil(TILE)
+    /// Returns the number of values that it can work on at once.
+    pub(super) fn width(&self) -> usize {
+        self.task_count() * self.size
     }
 
     pub(super) fn reads(&self) -> impl Iterator<Item = R> {

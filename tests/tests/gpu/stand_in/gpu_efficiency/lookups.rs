@@ -1,9 +1,9 @@
 //! The forms of the multi-bit blind rotation.
 
 use super::*;
-use backend_gpu::MultiBitForm::{self, Paired, Summed128, Summed256};
+use backend_gpu::MultiBitForm::{self, Paired, PairedTwo, Summed};
 
-const FORMS: [MultiBitForm; 3] = [Paired, Summed128, Summed256];
+const FORMS: [MultiBitForm; 3] = [Summed, Paired, PairedTwo];
 
 #[test]
 fn a_lone_lookup_uses_the_whole_card_and_a_full_batch_one_block_for_each() {
@@ -44,7 +44,7 @@ fn the_forms_give_the_same_bits_and_a_warm_lookup_only_launches() {
         let tables = rig.tables(&random_words::<u64>(1, 2 * size), 1, size);
         let input = rig.vector(&random_words::<u64>(2, 3 * (size + 1)), size);
         let lookups = [LweLookup::of(0); 3];
-        let [batch, narrow, wide] = FORMS.map(|form| {
+        let [summed, paired, two] = FORMS.map(|form| {
             rig.engine.force_multi_bit_form(form);
             let mut lookup = || {
                 rig.engine
@@ -53,10 +53,10 @@ fn the_forms_give_the_same_bits_and_a_warm_lookup_only_launches() {
             lookup().unwrap();
             let (output, counts) = counted(card, lookup);
             assert_only_launches(counts);
-            assert_eq!(counts.launches, if form == Paired { 2 } else { 3 });
+            assert_eq!(counts.launches, if form == Summed && size == 2048 { 3 } else { 2 });
             rig.vector_words::<u64>(&output.unwrap())
         });
-        assert!(batch == narrow && batch == wide, "N = {size}");
+        assert!(summed == paired && summed == two, "N = {size}");
     }
 }
 
@@ -64,6 +64,6 @@ fn the_forms_give_the_same_bits_and_a_warm_lookup_only_launches() {
 #[test]
 fn the_form_for_few_lookups_has_the_noise_of_the_formula() {
     let mut engine = gpu(driver::LARGE_CARD);
-    engine.force_multi_bit_form(Summed256);
+    engine.force_multi_bit_form(Summed);
     pozzolan_tests::engines::paired_noise_is_within_the_formula::<u64, _>(Rig::new(engine));
 }
