@@ -174,13 +174,13 @@ stage_check() {
 
 stage_bench() {
     allow 180
-    local workloads=(tfhe.lookup:15 tfhe.lookup_paired:15 tfhe.lookup_large:25 ckks14.rotate:10 ckks16.rotate:15
-        ckks16.bootstrap:60) workload timed=()
+    local workloads=(tfhe.lookup:15 tfhe.paired_alone:15 tfhe.lookup_paired:15 tfhe.lookup_large:25 tfhe.paired_large:25
+        ckks14.rotate:10 ckks16.rotate:15 ckks16.bootstrap:60) workload timed=()
     # Timing each kernel slows the whole, so every workload is first timed without that.
     for workload in "${workloads[@]}"; do
         time_workload gpu "${workload%:*}" "${workload#*:}" && timed+=("$workload")
     done
-    attempt multi_bit 20 ./multi_bit 1 8 33 66 132 396 1584 && quote multi_bit lookups
+    attempt multi_bit 20 ./multi_bit 1 8 44 66 132 264 1584 && quote multi_bit lookups
     for workload in "${timed[@]}"; do
         time_kernels "${workload%:*}" "${workload#*:}"
     done
@@ -200,8 +200,8 @@ stage_network() {
 stage_baseline() {
     allow 60
     local workload
-    for workload in tfhe.lookup tfhe.lookup_paired ckks14.rotate ckks16.rotate; do
-        time_workload cpu "$workload" 12
+    for workload in tfhe.lookup tfhe.lookup_paired ckks14.rotate ckks16.rotate ckks16.bootstrap; do
+        time_workload cpu "$workload" 20
     done
     attempt transfers 20 ./transfers && quote transfers 'GB/s'
 }
@@ -216,7 +216,7 @@ sanitize() {
     allow_share
     # Between them these launch every kernel, on shared and on global memory.
     local quick=(linear_operations combinations keyswitches_keep bootstraps_read lookups_use two_engines
-        paired_lookups every_size_of_ring rotations_move_slots raising_adds a_graph_replays)
+        paired_lookups the_forms_give the_default_set_gives the_2_bit_set every_size_of_ring rotations_move_slots raising_adds a_graph_replays)
     attempt_if_installed "$1" 600 compute-sanitizer --tool "$1" --error-exitcode 1 \
         ./gpu --test-threads 1 --skip stand_in "${quick[@]}"
     quote "$1" 'SUMMARY|^test result'

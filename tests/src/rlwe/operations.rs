@@ -226,6 +226,8 @@ pub fn every_size_of_ring_and_prime_gives_the_hosts_bits<E: RlweBackend>(make: i
         insecure(large, 128, &[&[50, 50], &[40, 40], &[27, 27, 26]], &[49, 48, 47, 20]),
         insecure(CKKS, 1 << 15, &[&[30; 4], &[30]], &[32; 4]),
         insecure(BGV, 64, &[&[17, 18, 19], &[20, 21], &[50]], &[33, 22]),
+        // One digit of the widest primes, whose sums are the longest between reductions.
+        insecure(BGV, 2048, &[&[50][..]; 13], &[50; 14]),
         insecure(BFV, 4096, &[&[50], &[49], &[48]], &[50]),
         insecure(BFV, 64, &[&[25][..]; 12], &[]),
         insecure(RlweScheme::Bgv { plaintext_modulus: 2 }, 64, &[&[30], &[30]], &[35]),

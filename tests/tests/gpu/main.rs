@@ -6,6 +6,7 @@
 mod against_cpu;
 mod jobs;
 mod memory;
+mod multi_bit;
 mod stand_in;
 mod system;
 

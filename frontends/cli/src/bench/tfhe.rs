@@ -30,6 +30,18 @@ pub(super) const WORKLOADS: &[Workload] = &[
         run: |device| lookups(device, TfheParameters::BITS_4, 8192),
     },
     Workload {
+        name: "tfhe.paired_alone",
+        about: "one lookup with the multi-bit set",
+        long: false,
+        run: |device| lookups(device, TfheParameters::BITS_4_PAIRED, 1),
+    },
+    Workload {
+        name: "tfhe.paired_large",
+        about: "8,192 lookups with the multi-bit set, in all (long)",
+        long: true,
+        run: |device| lookups(device, TfheParameters::BITS_4_PAIRED, 8192),
+    },
+    Workload {
         name: "tfhe.keygen",
         about: "all keys, ready to evaluate",
         long: false,

@@ -77,7 +77,7 @@ fn the_figures_come_before_the_long_checks() {
     assert_eq!(run.stages(), STAGES);
     run.assert_reports("resnet20", "ok");
     assert!(run.summary.contains("--device cpu ckks16.rotate"));
-    assert_eq!(run.summary.matches("2 launches        0.750 ms in all").count(), 6);
+    assert_eq!(run.summary.matches("2 launches        0.750 ms in all").count(), 8);
 }
 
 #[test]

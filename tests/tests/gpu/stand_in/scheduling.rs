@@ -1,6 +1,7 @@
 //! A missing barrier may still decrypt, so these compare bits.
 
 use super::*;
+use crate::multi_bit::{FORMS, PairedLookups};
 use driver::Order;
 use pozzolan_tests::on_both;
 use pozzolan_tests::rlwe::{BGV, Session, each, insecure};
@@ -40,9 +41,23 @@ fn results_depend_on_neither_the_thread_order_nor_the_shared_memory() {
 }
 
 #[test]
+fn multi_bit_lookups_do_not_depend_on_the_thread_order() {
+    let mut rig = Rig::new(gpu(driver::LARGE_CARD));
+    let lookups = PairedLookups::new(&mut rig);
+    for form in FORMS {
+        let [forward, reverse, shuffled] =
+            [Order::Forward, Order::Reverse, Order::Shuffled].map(|order| {
+                driver::set_order(order);
+                lookups.words(&mut rig, form)
+            });
+        assert!(forward == reverse && forward == shuffled, "{form:?}");
+    }
+}
+
+#[test]
 fn ntts_do_not_depend_on_the_thread_order() {
-    // One tile, and then outer kernels of one pass and of two.
-    for (size, order) in [1 << 11, 1 << 12, 1 << 15]
+    // Tiles of one warp, of two, and of four with a pass more.
+    for (size, order) in [1 << 11, 1 << 14, 1 << 15]
         .into_iter()
         .flat_map(|size| [(size, Order::Reverse), (size, Order::Shuffled)])
     {
@@ -57,7 +72,7 @@ fn ntts_do_not_depend_on_the_thread_order() {
     }
 }
 
-/// A rotation moves the rows' two tiles, and the jobs that follow it read what other threads wrote.
+/// A rotation moves the rows' tiles, and the jobs that follow it read what it wrote.
 #[test]
 fn a_graphs_chained_jobs_do_not_depend_on_the_thread_order() {
     use pozzolan_tests::programs::{Job, bytes, small};
