@@ -106,9 +106,14 @@ fn rlwe_instances() -> Vec<String> {
     }
     for level in Security::ALL {
         for size in sizes_from(MIN_SIZE) {
-            let bits = level.modulus_limit(PolynomialSize(size)).into();
-            if bits > 0 {
-                instances.push(rlwe_instance("limit", level, size, bits, "ternary"));
+            let budget = level.modulus_budget(PolynomialSize(size)).into();
+            let limit = level.modulus_limit(PolynomialSize(size)).into();
+            assert!(budget <= limit, "the budget for {size} at {level:?} would be refused");
+            if budget > 0 {
+                instances.push(rlwe_instance("budget", level, size, budget, "ternary"));
+            }
+            if limit > budget {
+                instances.push(rlwe_instance("limit", level, size, limit, "ternary"));
             }
         }
     }
@@ -134,17 +139,30 @@ fn the_estimated_instances_are_the_librarys() {
 }
 
 #[test]
-fn only_the_limits_that_the_manual_lists_fall_short_of_their_level() {
-    let mut table = String::from(
-        "| Level | N | Bits of the modulus | Cheapest attack, in bits |\n|---|---|---|---|\n",
-    );
-    for Estimate { instance, name, level, dimension, modulus_bits, least } in estimates() {
+fn every_budget_and_named_set_reaches_its_level() {
+    for Estimate { instance, name, level, least, .. } in estimates() {
         assert!(least.is_finite(), "no attack was estimated for {instance}");
-        if least < f64::from(level) {
-            assert_eq!(name, "limit", "{least} bits for {instance}");
-            table +=
-                &format!("| {level} | 2^{} | {modulus_bits} | {least:.2} |\n", dimension.ilog2());
+        assert!(name == "limit" || least >= f64::from(level), "{least} bits for {instance}");
+    }
+}
+
+#[test]
+fn the_limits_above_their_budget_fall_short_as_the_manual_lists() {
+    let estimates = estimates();
+    let mut table = String::from(
+        "| Level | N | Budget | Cheapest attack | Limit | Cheapest attack |\n|---|---|---|---|---|---|\n",
+    );
+    for limit in estimates.iter().filter(|row| row.name == "limit") {
+        assert!(limit.least < f64::from(limit.level), "{} can be the budget", limit.instance);
+        let is_its_budget = |row: &&Estimate| {
+            row.name == "budget" && row.level == limit.level && row.dimension == limit.dimension
+        };
+        let budget = estimates.iter().find(is_its_budget).unwrap();
+        table += &format!("| {} | 2^{} |", limit.level, limit.dimension.ilog2());
+        for row in [budget, limit] {
+            table += &format!(" {} | {:.2} |", row.modulus_bits, row.least);
         }
+        table += "\n";
     }
     // The blank line ends the table.
     assert!(MANUAL.contains(&format!("{table}\n")), "{table}");
@@ -163,14 +181,14 @@ fn the_manual_gives_the_least_figures() {
         ("The CKKS, BGV and BFV presets", "preset", 128),
         ("The sparse secret of `ckks16`", "sparse ckks16", 128),
         ("The sparse secret at its largest modulus", "sparse limit", 128),
-        ("The largest modulus of each ring", "limit", 128),
-        ("The largest modulus of each ring", "limit", 192),
-        ("The largest modulus of each ring", "limit", 256),
+        ("The budget of each ring", "budget", 128),
+        ("The budget of each ring", "budget", 192),
+        ("The budget of each ring", "budget", 256),
     ] {
         let line = format!("| {keys} | {level} | {} |", least(prefix, level));
         assert!(MANUAL.contains(&line), "{line}");
     }
-    for prefix in ["tfhe", "preset", "sparse", ""] {
+    for prefix in ["tfhe", "preset", "sparse", "budget", ""] {
         let figure = least(prefix, 128);
         assert!(include_str!("../../SECURITY.md").contains(&figure), "{figure} for {prefix:?}");
     }

@@ -7,7 +7,7 @@ use super::parameters::MAX_PRIMES;
 use super::request::fresh;
 use super::{
     Context, FFT_ERROR, Log2Bound, NoiseModel, Outcome, RlweParameterError, RlweParameters,
-    RlweRequest, Security, State,
+    RlweRequest, State,
 };
 use crate::rns::MAX_SIZE;
 use specification::prelude::{PolynomialSize, RlweError, RlweRange, RlweScale, SharingBudget};
@@ -51,6 +51,9 @@ impl JointRequest {
     }
 
     /// The smallest secure ring that has room for the flooding.
+    ///
+    /// The primes may fill the ring's modulus limit, and not only its budget. The holders find a stored key by calling
+    /// this again, so other primes would leave that key unopened.
     pub fn plan(&self) -> Result<JointPlan, RlweParameterError> {
         // All the shares' flooding, in the canonical norm, over the noise that each hides.
         let room = |size| {
@@ -79,7 +82,7 @@ impl JointRequest {
         let request = RlweRequest::ckks(depth, precision).magnitude(2.0 * magnitude);
         let on = |size: usize| {
             let request = request.joint(self.shares).growth_bits(room(size) + depth as u32);
-            let limit = Security::default().modulus_limit(PolynomialSize(size));
+            let limit = request.most_bits(PolynomialSize(size));
             let settings = (0..12).map_while(|extra| request.settings(size, limit, extra));
             settings.filter_map(|set| RlweParameters::new(set).ok()).next().map(|set| self.on(set))
         };

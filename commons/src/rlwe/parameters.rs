@@ -26,7 +26,8 @@ impl Security {
     pub(crate) const ALL: [Self; 3] = [Self::Bits128, Self::Bits192, Self::Bits256];
 
     /// The most bits that the product of all primes may have, or 0 if the size is never secure. This is
-    /// Table 5.2 of the Security Guidelines (ePrint 2024/463), for uniform ternary secrets.
+    /// Table 5.2 of the Security Guidelines (ePrint 2024/463), for uniform ternary secrets. Settings and
+    /// files are checked against this limit, and the library chooses within [`Self::modulus_budget`].
     pub fn modulus_limit(self, size: PolynomialSize) -> u32 {
         let limits = match self {
             Self::Bits128 => [26, 53, 106, 214, 430, 868, 1747, 3523],
@@ -34,6 +35,18 @@ impl Security {
             Self::Bits256 => [0, 27, 56, 114, 230, 462, 929, 1866],
         };
         (10..).zip(limits).find(|&(log, _)| size.0 == 1 << log).map_or(0, |(_, limit)| limit)
+    }
+
+    /// Returns the most bits that a request or a planner gives to the product of all primes, or 0 if the size is never
+    /// secure. This is one bit under [`Self::modulus_limit`] for the five limits that `docs/estimates.md` finds short
+    /// of their level, and equal to the limit elsewhere.
+    pub fn modulus_budget(self, size: PolynomialSize) -> u32 {
+        let short_sizes: &[usize] = match self {
+            Self::Bits128 => &[1 << 16, 1 << 17],
+            Self::Bits192 => &[1 << 15, 1 << 17],
+            Self::Bits256 => &[1 << 17],
+        };
+        self.modulus_limit(size) - u32::from(short_sizes.contains(&size.0))
     }
 }
 

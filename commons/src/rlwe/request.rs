@@ -24,6 +24,15 @@ enum Numbers {
     Integer { min: i64, max: i64, scale_invariant: bool },
 }
 
+/// Which bound a request keeps its primes within.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Ceiling {
+    /// [`Security::modulus_budget`], for parameters that are chosen once and then stored.
+    Budget,
+    /// [`Security::modulus_limit`], for parameters that are derived again to find a stored key.
+    Limit,
+}
+
 /// What a computation needs. [`Self::parameters`] finds the smallest secure ring that has it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RlweRequest {
@@ -32,6 +41,7 @@ pub struct RlweRequest {
     growth_bits: u32,
     slots: usize,
     security: Security,
+    ceiling: Ceiling,
     key_shares: usize,
     /// Whether the holders of a joint key also make one for products, whose noise needs more room.
     has_joint_products: bool,
@@ -46,6 +56,7 @@ impl RlweRequest {
             growth_bits,
             slots: 1,
             security,
+            ceiling: Ceiling::Budget,
             key_shares: 1,
             has_joint_products: false,
         }
@@ -109,7 +120,7 @@ impl RlweRequest {
     /// For a key that is the sum of so many parties' secrets. Its holders' records are named after the parameters that this leads
     /// to, so those must never change.
     pub(super) fn joint(self, key_shares: usize) -> Self {
-        Self { key_shares, ..self }
+        Self { key_shares, ceiling: Ceiling::Limit, ..self }
     }
 
     /// For a joint key whose holders also make a relinearization key.
@@ -182,9 +193,15 @@ impl RlweRequest {
 
     fn search(self) -> Option<RlweParameters> {
         let mut sizes = (10..=MAX_SIZE.ilog2()).map(|log| PolynomialSize(1 << log));
-        sizes.find_map(|size| {
-            self.on(size.0, self.security.modulus_limit(size), RlweParameters::new)
-        })
+        sizes.find_map(|size| self.on(size.0, self.most_bits(size), RlweParameters::new))
+    }
+
+    /// Returns the most bits that the request's primes may have on a ring of some size.
+    pub(super) fn most_bits(self, size: PolynomialSize) -> u32 {
+        match self.ceiling {
+            Ceiling::Budget => self.security.modulus_budget(size),
+            Ceiling::Limit => self.security.modulus_limit(size),
+        }
     }
 
     /// The parameters for one ring, whose primes have at most `limit` bits.

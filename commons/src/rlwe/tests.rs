@@ -1,6 +1,7 @@
 //! Parameter sets: the security table, the presets and the search.
 
 use super::*;
+use crate::file::{Loader, to_bytes};
 use num_bigint::BigUint;
 use specification::prelude::*;
 
@@ -26,7 +27,13 @@ fn every_limit_is_accepted_and_one_bit_more_is_refused() {
                 RlweParameters::new(RlweSettings { levels, security, ..settings })
             };
             if limit > 0 {
-                assert_eq!(bits(&with(limit).unwrap()), limit);
+                let parameters = with(limit).unwrap();
+                assert_eq!(bits(&parameters), limit);
+                let stored = to_bytes(&parameters).unwrap();
+                assert_eq!(
+                    Loader::default().read_bytes::<RlweParameters>(&stored).unwrap(),
+                    parameters
+                );
             }
             let bits = (limit + 1).max(20);
             let size = 1 << log;
@@ -84,12 +91,60 @@ fn requests_are_met_within_the_table() {
         for request in reals.into_iter().chain(integers.into_iter().flatten()) {
             let parameters = request.security(security).parameters().unwrap();
             assert!(
-                bits(&parameters) <= security.modulus_limit(parameters.settings().polynomial_size)
+                bits(&parameters) <= security.modulus_budget(parameters.settings().polynomial_size)
             );
             assert!(parameters.depth() >= depth && parameters.slot_count() >= 512, "{request:?}");
         }
     }
     assert_eq!(RlweRequest::ckks(1, 10).slots(1 << 16).parameters().unwrap().slot_count(), 1 << 16);
+}
+
+#[test]
+fn the_fullest_request_stops_one_bit_under_a_short_limit() {
+    for (security, log, depths) in [
+        (Security::Bits128, 16, 28..36),
+        (Security::Bits128, 17, 64..72),
+        (Security::Bits192, 15, 8..12),
+        (Security::Bits192, 17, 42..49),
+        (Security::Bits256, 17, 30..37),
+    ] {
+        let size = PolynomialSize(1 << log);
+        let mut most_bits = 0;
+        for depth in depths {
+            let parameters =
+                RlweRequest::bgv(depth, 0..=9).security(security).parameters().unwrap();
+            assert_eq!(parameters.settings().polynomial_size, size, "{security:?} {depth}");
+            most_bits = most_bits.max(bits(&parameters));
+        }
+        assert_eq!(most_bits, security.modulus_limit(size) - 1, "{security:?} {size:?}");
+    }
+}
+
+#[test]
+fn a_planner_keeps_a_joint_key_within_the_budget() {
+    let parameters = RlweRequest::bgv(32, 0..=9).joint_with_products(2).parameters().unwrap();
+    assert_eq!(bits(&parameters), Security::Bits128.modulus_budget(PolynomialSize(1 << 16)));
+}
+
+#[test]
+fn a_joint_request_fills_the_limit_so_that_its_stored_key_is_found() {
+    let integers = RlweRange::from(0..=1000i64);
+    let reals = RlweRange::from(0.0..=1.0);
+    for (range, is_scale_invariant, depth) in
+        [(integers, false, 34), (integers, true, 33), (reals, false, 15)]
+    {
+        let request = JointRequest {
+            range,
+            error: 0.1,
+            is_scale_invariant,
+            depth,
+            shares: 2,
+            decryptions: 16,
+        };
+        let parameters = request.plan().unwrap().parameters;
+        let limit = Security::Bits128.modulus_limit(PolynomialSize(1 << 16));
+        assert_eq!(bits(&parameters), limit, "{request:?}");
+    }
 }
 
 #[test]

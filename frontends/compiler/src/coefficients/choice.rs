@@ -39,7 +39,7 @@ pub(crate) fn choose(
 
     let mut by_ring = (10..=MAX_SIZE.ilog2()).filter_map(|log| {
         let size = 1 << log;
-        let limit = security.modulus_limit(PolynomialSize(size)).min(MAX_BITS);
+        let limit = security.modulus_budget(PolynomialSize(size)).min(MAX_BITS);
         let tilings = tilings(map.shape, size, weight_bound, promise);
         let layouts = tilings.into_iter().flat_map(|tiling| roundings(tiling, promise));
         layouts.filter(|layout| layout.query_bits <= limit).min_by_key(traffic)

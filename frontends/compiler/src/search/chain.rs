@@ -117,8 +117,8 @@ impl Chain {
         let levels = Vec::from_iter([base].into_iter().chain(self.level_bits.iter().map(level)));
 
         let polynomial_size = PolynomialSize(size);
-        let limit = self.template.security.modulus_limit(polynomial_size);
-        let room = limit.checked_sub(levels.iter().flatten().sum())?;
+        let budget = self.template.security.modulus_budget(polynomial_size);
+        let room = budget.checked_sub(levels.iter().flatten().sum())?;
         let (least, keyswitch) = match self.rotates {
             true => (levels.iter().flatten().max()? + 4, BasicOperation::Rotate),
             false => (LEAST_SPECIAL_BITS, BasicOperation::Multiply),

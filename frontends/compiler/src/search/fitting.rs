@@ -55,7 +55,7 @@ fn sizing(candidate: &Candidate, public_level: usize) -> KeySizing {
 /// Returns some levels with all the special primes that are secure and of use, if there is room for one.
 fn with_special_primes(mut settings: RlweSettings) -> Option<RlweParameters> {
     let own: u32 = settings.levels.iter().flatten().sum();
-    let room = settings.security.modulus_limit(settings.polynomial_size).checked_sub(own)?;
+    let room = settings.security.modulus_budget(settings.polynomial_size).checked_sub(own)?;
     // One small prime will do where every key can borrow others.
     (room >= settings.polynomial_size.0.ilog2() + LEAST_PRIME_BITS).then_some(())?;
     settings.special = primes(room.min(own + SPECIAL_MARGIN_BITS));
