@@ -1,6 +1,8 @@
 //! The one bound that a frontend puts on an engine, for each family of schemes.
 
-use crate::prelude::{DefaultEngine, RlweCiphertext, RlweEvaluationKey, RlwePlaintext};
+use crate::prelude::{
+    Complex64, DefaultEngine, RlweCiphertext, RlweEvaluationKey, RlweParameters, RlwePlaintext,
+};
 use crate::{
     FftFourierLweBootstrapKey, GlweCiphertextVector, LweCiphertextVector, LweSeededBootstrapKey,
     LweSeededKeyswitchKey, PreparedLweKeyswitchKey,
@@ -26,7 +28,7 @@ use specification::prelude::{
     RlweCiphertextScaleReinterpretationEngine, RlweCiphertextSelectionEngine,
     RlweCiphertextSubtractionEngine, RlweCiphertextSumOfProductsEngine,
     RlweEvaluationKeyConversionEngine, RlweEvaluationKeyEntity, RlweEvaluationKeyMergingEngine,
-    RlwePlaintextConversionEngine, RlwePlaintextEntity,
+    RlwePlaintextConversionEngine, RlwePlaintextEncodingEngine, RlwePlaintextEntity,
 };
 
 /// Names a backend's TFHE entities, and gathers the engines that move and evaluate them.
@@ -80,6 +82,10 @@ pub trait RlweBackend:
     + RlweCiphertextConversionEngine<Self::Ciphertext, RlweCiphertext>
     + RlwePlaintextConversionEngine<RlwePlaintext, Self::Plaintext>
     + RlwePlaintextConversionEngine<Self::Plaintext, RlwePlaintext>
+    + RlwePlaintextEncodingEngine<RlweParameters, f64, Self::Plaintext>
+    + RlwePlaintextEncodingEngine<RlweParameters, Complex64, Self::Plaintext>
+    + RlwePlaintextEncodingEngine<RlweParameters, i64, Self::Plaintext>
+    + RlwePlaintextEncodingEngine<RlweParameters, u64, Self::Plaintext>
     + RlweEvaluationKeyConversionEngine<RlweEvaluationKey, Self::Key>
     + RlweEvaluationKeyConversionEngine<Self::Key, RlweEvaluationKey>
     + RlweArithmetic<Self::Ciphertext, Self::Ciphertext>

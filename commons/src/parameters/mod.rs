@@ -102,7 +102,8 @@ impl TfheParameters {
     /// Lookups on 4 bits: the fastest for most work.
     pub const BITS_4: Self = Self::named(4, [918, 1, 2048], [45, 17], [23, 1], [4, 4]);
     /// Lookups on 4 bits, with a multi-bit bootstrap. On the CPU it is faster where each thread has
-    /// several lookups to do at once. A lone lookup is slower, as is a GPU, and the key is larger.
+    /// several lookups to do at once. A lone lookup is slower there, and the key is larger.
+    /// On a GPU it is faster for any batch.
     pub const BITS_4_PAIRED: Self = Self(TfheSettings {
         paired: true,
         keyswitch: (DecompositionBaseLog(3), DecompositionLevelCount(5)),

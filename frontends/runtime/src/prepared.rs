@@ -12,6 +12,8 @@ use compiler::prelude::Plan;
 use integer::prelude::Evaluator;
 use ir::analysis::Phases;
 use ir::{ClearInputs, PlaintextId};
+use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use vector::device::{DeviceKey, DevicePlaintext, RlweDevice, device};
@@ -166,6 +168,19 @@ impl PreparedPlan {
     ) -> circuit::Outcome<DevicePlaintext> {
         let keeps = self.plan().kept_plaintexts()[id.index()] && !inputs.is_last;
         self.encode(id, inputs, keeps)
+    }
+
+    /// Encodes those of some entries that are not kept already, on all threads. A forest's dot product has a hundred, and
+    /// spends most of its time on them.
+    pub(crate) fn encode_together(
+        &self,
+        mut ids: Vec<PlaintextId>,
+        inputs: &ClearInputs,
+    ) -> circuit::Outcome<BTreeMap<PlaintextId, DevicePlaintext>> {
+        ids.retain(|id| self.0.plaintexts[id.index()].get().is_none());
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_par_iter().map(|id| Ok((id, self.plaintext(id, inputs)?))).collect()
     }
 
     /// Returns an entry of the constant pool for a graph. Every constant is kept, so that all clients' graphs share it.

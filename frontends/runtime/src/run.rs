@@ -199,7 +199,11 @@ impl<'a> Run<'a> {
                 let list = self.plan().list();
                 let key = self.key_of(instruction.first_operand().expect("the list was verified"));
                 let ciphertexts = Vec::from_iter(operands.into_iter().map(Value::into_batch));
-                let encode = |id| self.prepared.plaintext(id, &self.clear);
+                let fresh = self.prepared.encode_together(instruction.plaintexts(), &self.clear)?;
+                let encode = |id| match fresh.get(&id) {
+                    Some(plaintext) => Ok(plaintext.clone()),
+                    None => self.prepared.plaintext(id, &self.clear),
+                };
                 let results = self.prepared.device().execute_in(
                     list,
                     instruction,

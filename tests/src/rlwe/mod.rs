@@ -177,24 +177,21 @@ impl<E: RlweBackend> Session<E> {
         values: &[Complex64],
         with: impl Fn(RlweEncoding) -> RlweEncoding,
     ) -> (RlwePlaintext, E::Plaintext) {
-        let plaintext = if self.modulus().is_some() {
+        let Self { host, engine, parameters, .. } = self;
+        let (plaintext, on_device): (RlwePlaintext, E::Plaintext);
+        if parameters.settings().scheme.plaintext_modulus().is_some() {
             let integers = Vec::from_iter(values.iter().map(|value| value.re as i64));
-            self.host.encode_rlwe_plaintext(
-                &self.parameters,
-                &integers,
-                with(RlweEncoding::new(RlweRange::Wrapping)),
-            )
+            let encoding = with(RlweEncoding::new(RlweRange::Wrapping));
+            plaintext = host.encode_rlwe_plaintext(parameters, &integers, encoding).unwrap();
+            on_device = engine.encode_rlwe_plaintext(&*parameters, &integers, encoding).unwrap();
         } else {
-            self.host.encode_rlwe_plaintext(
-                &self.parameters,
-                values,
-                with(RlweEncoding::new(RlweRange::Complex { radius: 1.0 })),
-            )
-        };
-        (
-            plaintext.clone().unwrap(),
-            self.engine.convert_rlwe_plaintext(&plaintext.unwrap()).unwrap(),
-        )
+            let encoding = with(RlweEncoding::new(RlweRange::Complex { radius: 1.0 }));
+            plaintext = host.encode_rlwe_plaintext(parameters, values, encoding).unwrap();
+            on_device = engine.encode_rlwe_plaintext(&*parameters, values, encoding).unwrap();
+        }
+        let downloaded: RlwePlaintext = engine.convert_rlwe_plaintext(&on_device).unwrap();
+        assert!(downloaded == plaintext, "the engine's encoding differs from the host's");
+        (plaintext, on_device)
     }
 
     /// With the public key or the secret one, at random.

@@ -1,6 +1,6 @@
 //! CKKS, BGV and BFV. Evaluation is written once, over the few jobs of [`RnsEngine`], and
 //! [`rlwe_engines!`](crate::rlwe_engines) gives a backend every engine from it. The client's side is
-//! only on the host.
+//! only on the host, but for the NTTs that end an encoding.
 
 pub(crate) mod client;
 mod engines;
@@ -19,6 +19,7 @@ pub mod trimmed;
 pub use crate::files::rlwe::{Unguarded, ciphertext_bytes, measure_public_key};
 pub use crate::files::rlwe_keys::{read_evaluation_keys, write_evaluation_keys};
 pub use crate::files::trimmed::trimmed_bytes;
+pub use client::polynomials::Polynomials;
 pub use client::{coefficients, joint, joint_relinearization, product};
 pub use entities::{Batch, Ciphertext, Plaintext, RlwePublicKey, RlweSecretKey};
 pub use evaluation::{Evaluation, Operand, RnsEngine};

@@ -152,3 +152,17 @@ fn a_key_past_the_assumed_norm_is_not_kept() {
             .is_none()
     );
 }
+
+/// A range within the plaintext modulus takes a path with no division.
+#[test]
+fn integers_encode_to_the_same_rows_under_any_range_that_holds_them() {
+    let (mut engine, secret) = keys(RlweScheme::Bgv { plaintext_modulus: 65537 });
+    let parameters = secret.context.parameters();
+    let values = [-32768_i64, -1, 0, 1, 32768];
+    let [narrow, wrapping] = [(-32768..=32768).into(), RlweRange::Wrapping].map(|range| {
+        let encoded = engine.encode_rlwe_plaintext(&parameters, &values, RlweEncoding::new(range));
+        let plaintext: RlwePlaintext = encoded.unwrap();
+        Vec::from_iter(plaintext.rows.iter().map(|row| row.to_vec()))
+    });
+    assert!(narrow == wrapping);
+}

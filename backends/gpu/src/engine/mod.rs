@@ -1,6 +1,7 @@
 //! [`GpuEngine`], and its side of each engine trait, in one file for each family.
 
 mod ciphertexts;
+mod encoding;
 mod evaluation;
 mod graph;
 mod keys;

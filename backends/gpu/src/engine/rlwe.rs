@@ -14,7 +14,7 @@ use specification::backend::{
 use std::sync::Arc;
 
 impl GpuEngine {
-    fn upload_rows(&mut self, rows: &[Row], len: usize) -> Outcome<Vec<GpuRow>> {
+    pub(super) fn upload_rows(&mut self, rows: &[Row], len: usize) -> Outcome<Vec<GpuRow>> {
         let mut buffer = self.staging.allocate(rows.len() * len)?;
         self.staging.expand(&mut buffer, len, |index, row| row.copy_from_slice(&rows[index]))?;
         Ok(GpuRow::all_of(&Arc::new(buffer), len))

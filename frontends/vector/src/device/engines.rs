@@ -8,8 +8,9 @@ use backend_default::rlwe::{Graph, GraphInputs};
 use backend_default::{RlweArithmetic, RlweBackend};
 use client::engines::Engines;
 use client::error::circuit::{OrEngineError, OrRefusal, Outcome};
-use commons::rlwe::{Operation, Scalar};
-use ir::{Operand, RlweInstruction, Scalars};
+use client::rlwe::slots::Slots;
+use commons::rlwe::{Context, Operation, Scalar};
+use ir::{ClearInputs, Operand, Plaintext, RlweInstruction, Scalars};
 use specification::prelude::RlweCiphertextEntity;
 use std::any::Any;
 use std::iter::zip;
@@ -206,6 +207,35 @@ impl<E: RlweBackend> RlweDevice for EngineDevice<E> {
         operands: Operands,
     ) -> Outcome<Vec<DeviceCiphertext>> {
         self.0.with(|engine| execute(engine, instruction, &operands))
+    }
+
+    fn encode(
+        &self,
+        context: &Arc<Context>,
+        plaintext: &Plaintext,
+        inputs: &ClearInputs,
+    ) -> Outcome<DevicePlaintext> {
+        let parameters = context.parameters();
+        macro_rules! encode {
+            ($values:expr) => {
+                self.0.with(|engine| {
+                    engine
+                        .encode_rlwe_plaintext(&parameters, $values, plaintext.encoding)
+                        .or_refusal()
+                })
+            };
+        }
+        let slots = plaintext.values.evaluate(context, inputs);
+        let encoded: E::Plaintext = match &slots {
+            Slots::Real(values) => encode!(values),
+            Slots::Complex(values) => encode!(values),
+            Slots::Integer(values) => encode!(values),
+            Slots::Unsigned(values) => encode!(values),
+            Slots::Coefficients(_) => {
+                return self.upload_plaintext(&slots.encode(context, plaintext.encoding)?);
+            }
+        }?;
+        Ok(DevicePlaintext(Arc::new(encoded)))
     }
 
     fn upload(&self, batch: &RlweCiphertext) -> Outcome<DeviceCiphertext> {

@@ -61,6 +61,14 @@ pub trait RlweDevice: Send + Sync {
         operands: Operands,
     ) -> Outcome<Vec<DeviceCiphertext>>;
 
+    /// Encodes an entry of a constant pool on the device.
+    fn encode(
+        &self,
+        context: &Arc<Context>,
+        plaintext: &Plaintext,
+        inputs: &ClearInputs,
+    ) -> Outcome<DevicePlaintext>;
+
     /// Moves ciphertexts to the device.
     fn upload(&self, batch: &RlweCiphertext) -> Outcome<DeviceCiphertext>;
     /// Moves ciphertexts to the host.
@@ -109,16 +117,5 @@ pub trait RlweDevice: Send + Sync {
             rlwe,
             Operands { context: &list.state(first).context, ciphertexts, plaintexts, key },
         )
-    }
-
-    /// Encodes an entry of a constant pool, and moves it to the device.
-    fn encode(
-        &self,
-        context: &Arc<Context>,
-        plaintext: &Plaintext,
-        inputs: &ClearInputs,
-    ) -> Outcome<DevicePlaintext> {
-        let slots = plaintext.values.evaluate(context, inputs);
-        self.upload_plaintext(&slots.encode(context, plaintext.encoding)?)
     }
 }

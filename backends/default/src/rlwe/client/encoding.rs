@@ -1,8 +1,9 @@
 //! From slots to rows, and back.
 
 use super::super::slot::sealed::Number;
+use super::polynomials::{CHUNK_BITS, Polynomials};
 use super::{Client, Outcome};
-use crate::rlwe::{Batch, RlwePlaintext, RnsEngine, Slot};
+use crate::rlwe::{RlwePlaintext, RnsEngine, Slot};
 use commons::memory::MemoryError;
 use commons::rlwe::{Log2Bound, Scalar, State, nearest_to_zero};
 use commons::rns::jobs::{Decomposition, Sum, Term};
@@ -10,15 +11,21 @@ use commons::rns::{Buffer, Ring, Row};
 use specification::prelude::{RlweEncoding, RlweError, RlweRange, RlweScale};
 use std::iter::zip;
 
-/// Rounded CKKS coefficients are cut into chunks of this many bits.
-const CHUNK_BITS: u32 = 48;
-
 impl Client<'_> {
     pub(crate) fn encode<T: Slot>(
         &mut self,
         values: &[T],
         encoding: RlweEncoding,
     ) -> Outcome<RlwePlaintext> {
+        Ok(self.polynomials(values, encoding)?.transform_with(&mut self.public)?)
+    }
+
+    /// Checks some values, and returns the polynomials whose slots they are.
+    pub(super) fn polynomials<T: Slot>(
+        &mut self,
+        values: &[T],
+        encoding: RlweEncoding,
+    ) -> Outcome<Polynomials> {
         let size = self.ring.size();
         let slots = self.context.slot_count();
         let range = encoding.range;
@@ -55,33 +62,20 @@ impl Client<'_> {
         let state = state.checked()?;
         let shrink = (size / coefficients).ilog2();
         let subring = self.ring.subring(shrink);
-        let mut rows = Vec::new();
+        let mut items = Vec::new();
         for values in values.chunks(period) {
             let numbers = (0..slots).map(|slot| {
                 values.get(slot & (period - 1)).map_or(padding, |value| value.to_number())
             });
             let chunks = match state.scale {
-                RlweScale::Modular(scale) => self.interpolate_exactly(numbers, scale)?,
+                RlweScale::Modular(scale) => self.interpolate_exactly(numbers, scale, range)?,
                 RlweScale::Real(scale) => self.interpolate(numbers, scale, &state, shrink)?,
                 other => unreachable!("{other} was validated"),
             };
             let chunks = chunks.into_iter().map(|chunk| self.restrict(chunk, subring));
-            let chunks = chunks.collect::<Outcome<Vec<_>>>()?;
-            let whole = Self::transform(
-                &mut self.public,
-                subring,
-                (&chunks, CHUNK_BITS),
-                &Vec::from_iter(0..state.limb_count()),
-            )?;
-            for row in whole {
-                rows.push(if shrink == 0 {
-                    row
-                } else {
-                    self.ring.compact(&row, coefficients)?.into()
-                });
-            }
+            items.push(chunks.collect::<Outcome<_>>()?);
         }
-        Ok(Batch::new(state, rows).with_form(shrink, None))
+        Ok(Polynomials { state, shrink, items })
     }
 
     /// Returns the coefficients in a subring, of a polynomial that lies in it.
@@ -134,11 +128,17 @@ impl Client<'_> {
         &mut self,
         numbers: impl Iterator<Item = Number>,
         scale: u64,
+        range: RlweRange,
     ) -> Outcome<Vec<Row>> {
         let limb = self.context.plaintext_limb();
         let t = self.ring.modulus(limb);
         let mut values = self.ring.buffer()?;
+        // A division for each slot takes longer than the transform.
+        let is_small = matches!(range, RlweRange::Integer { min, max } if min.unsigned_abs().max(max.unsigned_abs()) < t.0);
         let mut residues = numbers.map(|number| match number {
+            Number::Exact(value) if is_small => {
+                (value as u64).wrapping_add(t.0 & (value as i64 >> 63) as u64)
+            }
             Number::Exact(value) => {
                 i64::try_from(value).map_or(value as u64 % t.0, |value| t.of_integer(value))
             }

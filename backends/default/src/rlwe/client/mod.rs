@@ -9,6 +9,7 @@ mod flooding;
 pub mod joint;
 pub mod joint_relinearization;
 mod keys;
+pub(crate) mod polynomials;
 pub mod product;
 #[cfg(test)]
 mod tests;
