@@ -179,6 +179,11 @@ fn budgets_keep_their_meaning() {
 }
 
 pub(super) fn parties_keep_their_meaning() {
+    // Only the plan of a party that evaluates has version 2.
+    ["v1", "v2-parties"].into_iter().for_each(parties_run);
+}
+
+fn parties_run(folder: &str) {
     let placed = std::cell::LazyCell::new(|| {
         let n = Tensor::encrypted("n", &[4], -2..=3_i64);
         let p = Tensor::clear("p", &[], 0..=9);
@@ -189,8 +194,9 @@ pub(super) fn parties_keep_their_meaning() {
     });
     let names = ["a", "b", "c"];
     let inputs = &planned_inputs().with("p", &[5_i64]);
-    let plans =
-        names.map(|it| kept(&format!("PartyPlan-{it}"), || placed.party(it).unwrap().clone()));
+    let plans = names.map(|it| {
+        kept(&format!("../{folder}/PartyPlan-{it}"), || placed.party(it).unwrap().clone())
+    });
     let learnt = std::thread::scope(|scope| {
         let play =
             |(plan, meeting)| scope.spawn(move || Device::Cpu.party(plan, meeting)?.run(inputs));

@@ -44,9 +44,9 @@ fn two_hundred_random_programs_are_right_or_refused_with_secure_parameters() {
 }
 
 #[test]
-#[ignore = "takes a few minutes"]
-fn thousands_of_random_programs_are_right_or_refused_on_small_rings() {
-    let counts = random_programs(engine, &small(64), 2000..5000, 70);
+#[ignore = "takes about ten minutes"]
+fn ten_thousand_random_programs_are_right_or_refused_on_small_rings() {
+    let counts = random_programs(engine, &small(64), 2000..12_000, 70);
     println!("{counts:?}");
-    assert!(counts.get("refused").is_none_or(|&refused| refused < 300));
+    assert!(counts.get("refused").is_none_or(|&refused| refused < 1000));
 }
