@@ -1,5 +1,5 @@
-// The bootstrap of the 4-bit sets: two polynomials of 2,048 words, and one level. It has the
-// transform of fft.cuh, in passes of 4, 4 and 2 levels.
+// The bootstrap of the 4-bit sets: two polynomials of 2,048 words, and one level of at most 30
+// bits. It has the transform of fft.cuh, in passes of 4, 4 and 2 levels.
 //
 // Each ciphertext has 128 threads, and each thread 16 points. The first pass cuts a spectrum into
 // 16 branches. A warp then owns the same branches of every spectrum in its block, so it takes them

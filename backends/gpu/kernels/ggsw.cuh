@@ -113,13 +113,16 @@ struct PairSum {
 
 // The sum of every pair, for each of `count` ciphertexts. No sum depends on an accumulator, so the
 // whole card shares them. Neighbouring blocks read the same GGSWs.
+//
+// The rotation is faster if the sums are still in the L2 cache. So the last are written first, and
+// the key is loaded as data that the cache need not keep.
 KERNEL(KEY_THREADS)
 sum_pairs(double2* sums, const void* input, const double2* key, const double2* twiddles, u64 count,
           u64 pairs, u64 log_size, u64 polys, u64 bits) {
     const u32 log_points = log_size - 1;
     const u64 ggsw_points = polys << log_points;
     for (u64 item = blockIdx.x; item < count * pairs; item += gridDim.x) {
-        const u64 ciphertext = item % count, pair = item / count;
+        const u64 ciphertext = item % count, pair = pairs - 1 - item / count;
         const u64 word = ciphertext * (2 * pairs + 1) + 2 * pair;
         const u32 first = power_of(words(input, bits).torus(word), log_size);
         const u32 second = power_of(words(input, bits).torus(word + 1), log_size);
@@ -127,11 +130,15 @@ sum_pairs(double2* sums, const void* input, const double2* key, const double2* t
         for (u32 group = threadIdx.x; group < 1u << (log_points - LAST_BITS);
              group += KEY_THREADS) {
             const StoredGgsw stored{key + 3 * pair * ggsw_points, log_points, group};
-            const PairSum sum(stored, polys, twiddles, first, second);
+            const PairFactors factors = PairFactors::of(twiddles, log_points, group, first, second);
 #pragma unroll 1
             for (u32 poly = 0; poly < polys; ++poly) {
-#pragma unroll
-                for (u32 i = 0; i < 4; ++i) output[stored.index(poly, i)] = sum.at(poly, i);
+                UNROLLED(i, 4) {
+                    const double2* points = stored.points + stored.index(poly, i);
+                    output[stored.index(poly, i)] =
+                        factors.sum(i, __ldcs(points), __ldcs(points + ggsw_points),
+                                    __ldcs(points + 2 * ggsw_points));
+                }
             }
         }
     }

@@ -11,7 +11,7 @@ struct TileTask {
 
     INLINE double* at(Address row) const { return program.slots.at(row); }
 
-    // Adds a job's terms to values under 1.5 p, and leaves them centred.
+    // Adds a job's terms to values under 2 p, and leaves them centred.
     INLINE void add_terms(const RowJob& job, Values& sums) const {
         const Modulus m = job.modulus;
         const Term* terms = program.terms(job);

@@ -48,6 +48,8 @@ static T __ldg(const T* address) {
     return *address;
 }
 
+#define __ldcs __ldg
+
 template <class T>
 static void atomicAdd(T* address, T value) {
     *address += value;

@@ -156,8 +156,8 @@ impl Kernels {
         let dimension = batch.kind.mask_words(key);
         let shared_bytes = SHARED_2048 + 2 * dimension;
         let fitting = card.shared_memory / shared_bytes;
-        let shape = (is_narrow::<W>(key), key.size, key.polys, key.gadget.level_count);
-        if shape != (true, 2048, 2, 1) || fitting == 0 {
+        let shape = (key.size, key.polys, key.gadget.level_count);
+        if shape != (2048, 2, 1) || !accumulator_fits_32_bits(key.gadget) || fitting == 0 {
             let rotation = self.general_rotation(stream, &batch, key)?;
             return rotation.launch(stream, batch, key);
         }
@@ -194,7 +194,7 @@ impl Kernels {
         key: &Fourier,
     ) -> Outcome<Rotation<'_>> {
         let Fourier { polys, size, gadget, .. } = *key;
-        let narrow = is_narrow::<W>(key);
+        let narrow = W::BITS == 32 || accumulator_fits_32_bits(gadget);
         let levels = gadget.level_count;
         let (kernel, threads, chunk) = match (narrow, size, polys, levels, batch.kind) {
             (true, 512, 5, 1, KeyKind::Classic) => (&self.bootstrap_512_5, 128, polys),
@@ -222,11 +222,6 @@ impl Kernels {
         }
         Ok(Rotation { kernel, shape, each: 1, sums: None, workspace })
     }
-}
-
-/// Returns whether a key's accumulator has words of 32 bits.
-fn is_narrow<W: Word>(key: &Fourier) -> bool {
-    W::BITS == 32 || accumulator_fits_32_bits(key.gadget)
 }
 
 /// A bootstrap kernel, and the memory of its own that it needs.
