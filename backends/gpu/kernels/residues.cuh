@@ -1,5 +1,5 @@
-// Residues modulo primes below 2^50, as doubles. The arithmetic, and its bounds, are those of
-// commons/src/rns/lanes.rs.
+// Residues modulo primes below 2^50, as doubles. The arithmetic is that of
+// commons/src/rns/lanes.rs, but a quotient here has one rounding fewer.
 #pragma once
 #include "words.cuh"
 
@@ -7,7 +7,9 @@
 struct Modulus {
     double p, reciprocal;
 
-    // The centred residue, for a size below 2^51, and within 2 of it up to 2^53.
+    // The centred residue, for a size below 2^52, which is 4 p for the widest primes. The error of
+    // the reciprocal then moves the quotient by under 1 / 2p, and no quotient is that near a tie.
+    // Up to 2^53 it is within 2 of the centred one. Only a centred result has the CPU's bits.
     INLINE double reduce(double a) const {
         return fma(ROUNDER - fma(a, reciprocal, ROUNDER), p, a);
     }

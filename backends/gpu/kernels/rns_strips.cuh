@@ -10,6 +10,9 @@
 
 constexpr u32 LINES = 1 << OUTER_LEVELS, WARP_THREADS = 32, MOST_WARPS = 4;
 
+// So many products, each under 0.6 p, take a value under 2^50 to less than 2^52.
+constexpr u32 STRIP_TERMS = 5;
+
 using Column = double[LINES];
 using Sums = double[MOST_WARPS][THREAD_VALUES];
 
@@ -52,8 +55,8 @@ struct StripJobs {
     }
 
     // Adds the first job's terms from `first` on, whose rows all the jobs have in the same places,
-    // to values under p. The sums are left centred. Each term is loaded while the one before it is
-    // added.
+    // to values under 2^50. The sums are left centred. Each term is loaded while the one before it
+    // is added.
     INLINE void add_shared_terms(u32 first, u32 line, Sums& sums) const {
         const u32 end = jobs->term_count;
         const Term* terms = program.terms(*jobs);
@@ -76,7 +79,7 @@ struct StripJobs {
 #pragma unroll 1
         for (u32 number = first; number < end;) {
 #pragma unroll 1
-            for (const u32 stop = smaller(number + 5, end); number < stop; ++number) {
+            for (const u32 stop = smaller(number + STRIP_TERMS, end); number < stop; ++number) {
                 Values x;
                 double weights[MOST_WARPS];
                 UNROLLED(k, 8) x[k] = next[k];

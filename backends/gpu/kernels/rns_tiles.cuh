@@ -4,6 +4,10 @@
 #include "ntt.cuh"
 #include "program.cuh"
 
+// Sums must be reduced before they reach 4 p. A centred value has room for 4 terms of 0.61 p, or
+// for 3 digits' products of 1.01 p, and one under 2 p has room for 3 terms.
+constexpr u32 LAZY_TERMS = 4, LAZY_DIGITS = 3;
+
 struct TileTask {
     const Program& program;
     const RowJob *first, *end;
@@ -31,7 +35,7 @@ struct TileTask {
                 UNROLLED(k, 8) x[k] = m.mul(left[k], x[k]);
             }
             if (term.weight != 1) UNROLLED(k, 8) x[k] = m.mul(x[k], term.weight);
-            if (number % 4 == 3) m.reduce(sums);
+            if (number % LAZY_TERMS == LAZY_TERMS - 1) m.reduce(sums);
             UNROLLED(k, 8) sums[k] += x[k];
         }
         m.reduce(sums);
@@ -104,7 +108,7 @@ RNS_KERNEL(ntt_inverse_inner, 1024) {
     each_tile(program, [](TileTask task) { task.follow(task.first); });
 }
 
-// The transformed digits never reach memory. Each product is at most 1.01 p.
+// The transformed digits never reach memory.
 RNS_KERNEL(key_product, 512) {
     each_tile(program, [](TileTask task) {
         const Modulus m = task.first->modulus;
@@ -120,7 +124,7 @@ RNS_KERNEL(key_product, 512) {
             UNROLLED(part, 2) {
                 task.tile.load(task.at(key[part].right), factors);
                 UNROLLED(k, 8) sums[part][k] += m.mul(x[k], factors[k]);
-                if (number % 3 == 0) m.reduce(sums[part]);
+                if (number % LAZY_DIGITS == 0) m.reduce(sums[part]);
             }
         }
         UNROLLED(part, 2) {

@@ -10,8 +10,10 @@ use bytemuck::Pod;
 use gpu_sys::{Device, DeviceBuffer, PinnedBuffer, Stream};
 use rayon::prelude::*;
 
-/// The size of each pinned buffer, unless one piece needs more.
+/// The greatest size of each pinned buffer, unless one piece needs more.
 const STAGE_BYTES: usize = 8 << 20;
+/// Their least size. Each thread has an engine, and most of those copy only single rows.
+const LEAST_STAGE_BYTES: usize = 1 << 20;
 /// What one thread copies at a time.
 const SHARE_BYTES: usize = 256 << 10;
 
@@ -45,7 +47,10 @@ impl Staging {
         let stage = &mut self.stages[turn % 2];
         let buffer = match stage.take() {
             Some(enough) if enough.bytes() >= bytes => enough,
-            _ => PinnedBuffer::new(self.uploads.device(), bytes.max(STAGE_BYTES))?,
+            _ => {
+                let usual = bytes.next_power_of_two().clamp(LEAST_STAGE_BYTES, STAGE_BYTES);
+                PinnedBuffer::new(self.uploads.device(), bytes.max(usual))?
+            }
         };
         Ok((stage.insert(buffer), &self.uploads))
     }
@@ -118,7 +123,8 @@ impl Staging {
         let turns = buffer.len().div_ceil(run);
         let result = (0..=turns).try_for_each(|turn| {
             if turn < turns {
-                self.stage(turn, 0)?.0.download(stream, buffer, range(turn))?;
+                let bytes = range(turn)[1] * size_of::<T>();
+                self.stage(turn, bytes)?.0.download(stream, buffer, range(turn))?;
             }
             if turn > 0 {
                 let [offset, count] = range(turn - 1);

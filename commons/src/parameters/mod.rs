@@ -40,7 +40,7 @@ pub struct TfheSettings {
     /// The decomposition in the keyswitch.
     pub keyswitch: (DecompositionBaseLog, DecompositionLevelCount),
     /// Whether the bootstrap takes two bits of the LWE key at a time, so that `n` must be even.
-    /// That is faster only on the CPU, with `k = 1`, one level and `N` up to 8192.
+    /// On the CPU that is faster only with `k = 1`, one level and `N` up to 8192.
     pub paired: bool,
 }
 

@@ -70,7 +70,7 @@ pub(crate) fn run(Options { file, values, device }: &Options) -> Result<(), Erro
     eprintln!("device: {}", device.describe()?);
     let parameters = match device {
         Device::Cpu => circuit.fastest_parameters(rayon::current_num_threads()),
-        _ => TfheParameters::default(),
+        _ => TfheParameters::BITS_4_PAIRED,
     };
     let client = ClientKey::generate(parameters)?;
     let server = device.evaluator(&client.evaluation_key()?)?;

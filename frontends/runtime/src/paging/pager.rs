@@ -185,7 +185,9 @@ impl Pager {
         let item = Item::of_plaintext(list, id);
         if !self.residency.holds(item) && self.steps.next_use(item, self.residency.cursor).is_some()
         {
-            self.residency.reserve(2 * self.steps.bytes(item), &[])?;
+            // A GPU holds the coefficients, the halves of their NTTs and the result at once.
+            let copies = if self.residency.device.is_host() { 2 } else { 3 };
+            self.residency.reserve(copies * self.steps.bytes(item), &[])?;
             let encoded = self.residency.device.encode(
                 list.context(DomainId::new(0)),
                 &list.plaintext(id),

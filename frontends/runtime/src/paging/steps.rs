@@ -152,12 +152,11 @@ impl Steps {
             let key = if with_keys { self.largest(&keys) } else { 0 };
             self.total(others.iter().chain(step.makes.first())) + key + self.scratch(step)
         };
-        // Making or taking in any item needs as much again.
-        let taken_in = self
-            .sizes
-            .iter()
-            .filter(|(item, _)| with_keys || !item.is_key())
-            .map(|(_, bytes)| 2 * bytes);
+        // Making or taking in any item needs as much again, and encoding on a GPU twice as much.
+        let taken_in =
+            self.sizes.iter().filter(|(item, _)| with_keys || !item.is_key()).map(
+                |(item, bytes)| if matches!(item, Item::Plaintext(_) | Item::Table(_)) { 3 } else { 2 } * bytes,
+            );
         self.all.iter().map(need).chain(taken_in).max().unwrap_or(0)
     }
 

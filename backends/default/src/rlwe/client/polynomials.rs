@@ -81,16 +81,19 @@ impl Polynomials {
     pub fn transform_on<E: RnsEngine>(
         self,
         engine: &mut E,
-        upload: impl FnOnce(&mut E, &[Row], usize) -> Result<Vec<E::Row>, E::Error>,
+        upload: impl Fn(&mut E, &[Row], usize) -> Result<Vec<E::Row>, E::Error>,
     ) -> Result<Plaintext<E::Row>, E::Error> {
         assert!(!self.are_compact());
         let ring = &self.state.context.ring;
-        let chunks = upload(engine, &self.items.concat(), ring.size())?;
         let limbs = self.state.limb_count();
-        let lifts = Vec::from_iter(chunks.chunks(self.items[0].len()).flat_map(|chunks| {
-            (0..limbs).map(|limb| Lift::of_chunks(ring, CHUNK_BITS, chunks, limb))
-        }));
-        let rows = engine.lifts(ring, &Vec::from_iter(&lifts))?;
+        let mut rows = Vec::new();
+        for items in self.items.chunks((engine.rows_at_once(ring) / limbs).max(1)) {
+            let chunks = upload(engine, &items.concat(), ring.size())?;
+            let lifts = Vec::from_iter(chunks.chunks(items[0].len()).flat_map(|chunks| {
+                (0..limbs).map(|limb| Lift::of_chunks(ring, CHUNK_BITS, chunks, limb))
+            }));
+            rows.extend(engine.lifts(ring, &Vec::from_iter(&lifts))?);
+        }
         Ok(Batch::new(self.state, rows))
     }
 }
