@@ -153,10 +153,15 @@ impl Steps {
             self.total(others.iter().chain(step.makes.first())) + key + self.scratch(step)
         };
         // Making or taking in any item needs as much again, and encoding on a GPU twice as much.
-        let taken_in =
-            self.sizes.iter().filter(|(item, _)| with_keys || !item.is_key()).map(
-                |(item, bytes)| if matches!(item, Item::Plaintext(_) | Item::Table(_)) { 3 } else { 2 } * bytes,
-            );
+        let copies = |item: &Item| match item {
+            Item::Plaintext(_) | Item::Table(_) => 3,
+            Item::Key(_) | Item::Ciphertext(_) => 2,
+        };
+        let taken_in = self
+            .sizes
+            .iter()
+            .filter(|(item, _)| with_keys || !item.is_key())
+            .map(|(item, bytes)| copies(item) * bytes);
         self.all.iter().map(need).chain(taken_in).max().unwrap_or(0)
     }
 

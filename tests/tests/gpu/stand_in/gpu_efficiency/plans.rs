@@ -42,6 +42,8 @@ fn compare(
     assert_eq!((graphs.downloads, graphs.downloaded_bytes), (expected.len(), reply_bytes));
     assert!(2 * graphs.kernels <= stepwise.kernels, "{graphs:?} against {stepwise:?}");
     assert_eq!(graphs.allocations, 0);
+    // The kernels that would have encoded the first executor's constants were skipped.
+    let executor = Executor::new(gpu(card), plan, key).unwrap();
     assert!(bits(&executor, RunOptions::new()).0 == expected);
     graphs
 }
