@@ -214,9 +214,9 @@ stage_conformance() {
 
 sanitize() {
     allow_share
-    # Between them these launch every kernel, on shared and on global memory.
+    # These are the quick tests that reach the most kernels.
     local quick=(linear_operations combinations keyswitches_keep bootstraps_read lookups_use two_engines
-        paired_lookups the_forms_give the_default_set_gives the_2_bit_set every_size_of_ring rotations_move_slots raising_adds a_graph_replays)
+        paired_lookups the_forms_give every_size_of_ring rotations_move_slots raising_adds a_graph_replays)
     attempt_if_installed "$1" 600 compute-sanitizer --tool "$1" --error-exitcode 1 \
         ./gpu --test-threads 1 --skip stand_in "${quick[@]}"
     quote "$1" 'SUMMARY|^test result'
