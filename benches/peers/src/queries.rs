@@ -1,4 +1,4 @@
-//! A filtered count and sum in tfhe-rs, with its defaults. `queries.py` times ours.
+//! A filtered count and sum in tfhe-rs, with its defaults.
 
 use crate::Outcome;
 use std::path::Path;
@@ -9,8 +9,8 @@ use tfhe::{ConfigBuilder, FheUint8, FheUint16, FheUint24};
 /// The rows that are timed. Its time grows in step with them.
 const ROWS: usize = 100;
 
-/// Prints the seconds that the server takes for a row of adult-test.csv, on the current thread pool.
-pub fn adult(file: &Path) -> Outcome {
+/// Returns the milliseconds that the server takes for a row of adult-test.csv.
+pub fn adult(file: &Path) -> Outcome<f64> {
     let mut rows = Vec::new();
     for line in std::fs::read_to_string(file)?.lines().take(ROWS) {
         let cells = Vec::from_iter(line.split(", "));
@@ -39,6 +39,5 @@ pub fn adult(file: &Path) -> Outcome {
     if (count.decrypt(&client), hours.decrypt(&client)) != expected {
         return Err("tfhe-rs gave a wrong result".into());
     }
-    println!("tfhe-rs takes {:.4} s for a row", seconds / ROWS as f64);
-    Ok(())
+    Ok(1e3 * seconds / ROWS as f64)
 }

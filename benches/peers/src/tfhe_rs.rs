@@ -1,6 +1,6 @@
 //! The workloads of `pozzolan bench` in tfhe-rs, timed by the same rule.
 
-use crate::{Outcome, Workload};
+use crate::Outcome;
 use std::time::{Duration, Instant};
 use tfhe::shortint::atomic_pattern::AtomicPatternServerKey;
 use tfhe::shortint::parameters::{
@@ -10,38 +10,39 @@ use tfhe::shortint::parameters::{
 use tfhe::shortint::server_key::ShortintBootstrappingKey;
 use tfhe::shortint::{Ciphertext, ClientKey, ServerKey};
 
-pub const WORKLOADS: &[Workload] = &[
-    ("tfhe.lookup", || fastest(all_sets(), |set| lookups(set, 1))),
-    ("tfhe.lookup_batch", || fastest(all_sets(), |set| lookups(set, 64))),
-    ("tfhe.lookup_paired", || fastest(all_sets(), |set| lookups(set, 64))),
-    ("tfhe.keygen", || fastest(sets(), keygen)),
-];
-
-fn fastest(
-    sets: impl IntoIterator<Item = ShortintParameterSet>,
-    time: impl Fn(ShortintParameterSet) -> Outcome<f64>,
-) -> Outcome<f64> {
-    let times = sets.into_iter().map(time).collect::<Outcome<Vec<_>>>()?;
-    eprintln!("tfhe-rs, for each set: {times:.2?}");
-    Ok(times.into_iter().fold(f64::MAX, f64::min))
+/// The peer's sets for 4-bit lookups that fail once in 2^128 lookups, as ours do.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Set {
+    Default,
+    /// The default set with a 32-bit keyswitch
+    Ks32,
+    /// The multi-bit set that takes two bits of the key at a time
+    Group2,
+    /// The multi-bit set that takes three
+    Group3,
+    /// The multi-bit set that takes four
+    Group4,
 }
 
-/// The classic sets, and then those that take two, three and four bits of the key at a time. All fail once in 2^128 lookups.
-fn all_sets() -> impl Iterator<Item = ShortintParameterSet> {
-    let multi_bit = [
-        current_params::V1_8_PARAM_MULTI_BIT_GROUP_2_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
-        current_params::V1_8_PARAM_MULTI_BIT_GROUP_3_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
-        current_params::V1_8_PARAM_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128,
-    ];
-    sets().into_iter().chain(multi_bit.map(Into::into))
-}
-
-/// The default set, and its twin with a 32-bit keyswitch.
-pub fn sets() -> [ShortintParameterSet; 2] {
-    [
-        PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128.into(),
-        PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128.into(),
-    ]
+impl Set {
+    pub fn parameters(self) -> ShortintParameterSet {
+        match self {
+            Self::Default => PARAM_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128.into(),
+            Self::Ks32 => PARAM_MESSAGE_2_CARRY_2_KS32_PBS_TUNIFORM_2M128.into(),
+            Self::Group2 => {
+                current_params::V1_8_PARAM_MULTI_BIT_GROUP_2_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128
+                    .into()
+            }
+            Self::Group3 => {
+                current_params::V1_8_PARAM_MULTI_BIT_GROUP_3_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128
+                    .into()
+            }
+            Self::Group4 => {
+                current_params::V1_8_PARAM_MULTI_BIT_GROUP_4_MESSAGE_2_CARRY_2_KS_PBS_TUNIFORM_2M128
+                    .into()
+            }
+        }
+    }
 }
 
 pub fn function(value: u64) -> u64 {
@@ -73,13 +74,13 @@ fn is_right(client: &ClientKey, outputs: &[Ciphertext]) -> bool {
     (0..).zip(outputs).all(|(i, output)| client.decrypt_message_and_carry(output) == function(i))
 }
 
-fn lookups(set: ShortintParameterSet, count: u64) -> Outcome<f64> {
+pub fn lookups(set: ShortintParameterSet, count: u64) -> Outcome<f64> {
     let (client, server) = keys(set);
     let inputs = encrypt(&client, count);
     minimum_ms(|| evaluate(&server, &inputs), |outputs| is_right(&client, &outputs))
 }
 
-fn keygen(set: ShortintParameterSet) -> Outcome<f64> {
+pub fn keygen(set: ShortintParameterSet) -> Outcome<f64> {
     minimum_ms(
         || keys(set),
         |(client, server)| is_right(&client, &evaluate(&server, &encrypt(&client, 2))),

@@ -1,10 +1,12 @@
 """What a call costs from Python beyond the same call from Rust, in alternating rounds.
 
-Install the package with its `sklearn` extra and pandas first, and run this from the checkout.
+It takes the program that `rust_side.rs` builds, and prints a line of JSON. It needs pandas.
 """
 
+import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -47,28 +49,27 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def main(folder: Path) -> None:
+def main(rust_side: str, folder: Path) -> None:
     ours = cases(folder)
     # Both sides then hold all their keys, so their allocators are in a like state.
     for *_, call in ours:
         call()
-    command = ["cargo", "bench", "--quiet", "-p", "pozzolan-python", "--bench", "rust_side"]
+    figures = {}
     environment = os.environ | {"POZZOLAN_OVERHEAD": str(folder)}
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as rust:
+    with subprocess.Popen(rust_side, env=environment, stdin=pipe, stdout=pipe, text=True) as rust:
         assert rust.stdin and rust.stdout
-        print(f"{'':<24}{'Rust, µs':>10}{'Python, µs':>12}{'more':>8}{'ratio':>8}")
         for title, name, count, call in ours:
             rounds = []
             for _ in range(ROUNDS):
                 print(f"{name},{count}", file=rust.stdin, flush=True)
                 theirs = median(map(float, rust.stdout.readline().split()))
                 rounds.append((theirs, median(seconds(call) for _ in range(count))))
-            in_rust, in_python = 1e6 * np.median(rounds, axis=0)
-            more, ratio = in_python - in_rust, in_python / in_rust
-            print(f"{title:<24}{in_rust:>10.1f}{in_python:>12.1f}{more:>8.1f}{ratio:>8.3f}")
+            in_rust, in_python = np.median(rounds, axis=0)
+            figures[title] = {"rust_seconds": in_rust, "python_seconds": in_python}
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary))
+        main(sys.argv[1], Path(temporary))

@@ -12,7 +12,7 @@ type Outcome = Result<(), Box<dyn Error>>;
 
 fn main() -> Outcome {
     let Some(folder) = std::env::var_os("POZZOLAN_OVERHEAD").map(PathBuf::from) else {
-        eprintln!("run frontends/python/benches/overhead.py, which starts this");
+        eprintln!("benches/measure.py runs this benchmark");
         return Ok(());
     };
     let model = ModelServerPlan::load(folder.join("server.plan"))?;

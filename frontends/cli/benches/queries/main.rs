@@ -1,6 +1,6 @@
-//! Runs one query on one thread, and prints its answers and its costs as JSON. It needs Linux.
+//! Runs one query on one thread, and prints its answers and its costs as JSON.
 //!
-//! It takes a job's name and a CSV file of integers. `benches/peers/queries.py` makes the files and checks the answers.
+//! It takes a job's name and a CSV file of integers. `benches/measure.py` makes the files and checks the answers.
 
 mod jobs;
 
@@ -18,7 +18,7 @@ const PART_ROWS: usize = 1 << 16;
 fn main() -> Outcome {
     let words = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
     let [name, file] = &words[..] else {
-        eprintln!("benches/peers/queries.py runs this benchmark");
+        eprintln!("benches/measure.py runs this benchmark");
         return Ok(());
     };
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
@@ -55,7 +55,7 @@ fn main() -> Outcome {
 
     let answers = answers.names().map(|name| Ok((name.into(), as_json(&answers, name)?)));
     let answers = answers.collect::<Outcome<Map<_, _>>>()?;
-    println!("{}", json!({"answers": answers, "seconds": seconds.0, "peak_bytes": peak_bytes()?}));
+    println!("{}", json!({"answers": answers, "seconds": seconds.0}));
     Ok(())
 }
 
@@ -95,10 +95,4 @@ impl Seconds {
 fn as_json(answers: &Values, name: &str) -> Outcome<Value> {
     let integers = answers.get_nullable::<i64>(name).map(Value::from);
     Ok(integers.or_else(|_| answers.get_nullable::<f64>(name).map(Value::from))?)
-}
-
-fn peak_bytes() -> Outcome<u64> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no peak")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
 }

@@ -1,15 +1,16 @@
-//! Many of the library's clients, each with its own token and keys, for five minutes. Every answer is checked.
+//! Many of the library's clients, each with its own token and keys, for two minutes. Every answer is checked.
 
 use crate::rig::{CLIENTS, Outcome, Rig, WIDTH, on_threads, quantile};
 use pozzolan::prelude::ProgramClientKey;
+use serde_json::{Value, json};
 use server::Client;
 use std::time::{Duration, Instant};
 
 const MEMORY: &str = "128MB";
-const SAMPLE: Duration = Duration::from_secs(30);
+const SAMPLE: Duration = Duration::from_secs(12);
 const SAMPLES: u32 = 10;
 
-pub(crate) fn run(rig: &Rig) -> Outcome {
+pub(crate) fn run(rig: &Rig) -> Outcome<Value> {
     let server = rig.serve(&["--memory", MEMORY])?;
     let end = Instant::now() + SAMPLE * SAMPLES;
     let table = rig.rows.len() / WIDTH;
@@ -37,24 +38,21 @@ pub(crate) fn run(rig: &Rig) -> Outcome {
         let crowd = scope.spawn(|| on_threads(CLIENTS, client));
         let sample = |_| {
             std::thread::sleep(SAMPLE);
-            Ok(format!("{:.0}", server.memory()?[0]))
+            Ok(server.memory()?[0])
         };
         let samples: Outcome<Vec<_>> = (0..SAMPLES).map(sample).collect();
         (crowd.join(), samples)
     });
     let (mut times, rows): (Vec<_>, Vec<_>) =
         answers.map_err(|_| "a client has panicked")??.into_iter().unzip();
-    println!(
-        "{CLIENTS} clients: {} answers for {} rows, all right; median {:.0} ms, 99% within {:.0} ms",
-        times.len(),
-        rows.iter().sum::<usize>(),
-        quantile(&mut times, 0.5),
-        quantile(&mut times, 0.99)
-    );
-    println!(
-        "the server's MB, every {SAMPLE:?}: {}; peak {:.0} of {MEMORY}",
-        samples?.join(" "),
-        server.memory()?[1]
-    );
-    Ok(())
+    let samples = samples?;
+    Ok(json!({
+        "answers": times.len(),
+        "rows": rows.iter().sum::<usize>(),
+        "median_ms": quantile(&mut times, 0.5),
+        "percentile_99_ms": quantile(&mut times, 0.99),
+        "least_server_bytes": samples.iter().copied().reduce(f64::min),
+        "most_server_bytes": samples.iter().copied().reduce(f64::max),
+        "server_peak_bytes": server.memory()?[1],
+    }))
 }

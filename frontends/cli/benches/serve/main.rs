@@ -1,6 +1,6 @@
 //! `pozzolan serve` under load, on the loopback interface with the breast cancer model. It needs Linux.
 //!
-//! `cargo bench -p pozzolan-cli --bench serve` runs every part, and `-- warm`, `-- crowd` or `-- overload` picks one.
+//! It takes the name of a part, `warm`, `crowd` or `overload`, and prints that part's figures as a line of JSON.
 
 mod crowd;
 mod overload;
@@ -8,17 +8,15 @@ mod rig;
 mod warm;
 
 fn main() -> rig::Outcome {
-    let chosen = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
-    let is_chosen = |part: &str| chosen.is_empty() || chosen.iter().any(|word| word == part);
-    let rig = rig::Rig::new()?;
-    if is_chosen("warm") {
-        warm::run(&rig)?;
-    }
-    if is_chosen("crowd") {
-        crowd::run(&rig)?;
-    }
-    if is_chosen("overload") {
-        overload::run(&rig)?;
-    }
+    let part = match std::env::args().nth(1).as_deref() {
+        Some("warm") => warm::run,
+        Some("crowd") => crowd::run,
+        Some("overload") => overload::run,
+        _ => {
+            eprintln!("benches/measure.py runs this benchmark");
+            return Ok(());
+        }
+    };
+    println!("{}", part(&rig::Rig::new()?)?);
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Queries at ten times the rate that the server can answer, and then at half of that rate.
 
 use crate::rig::{Asker, CLIENTS, Outcome, Rig, Served, WIDTH, on_threads, quantile};
+use serde_json::{Value, json};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
@@ -10,14 +11,13 @@ const SENDERS: usize = 400;
 /// One reply in so many is decrypted and checked, since the senders share the server's cores.
 const CHECKED: u32 = 16;
 
-pub(crate) fn run(rig: &Rig) -> Outcome {
+pub(crate) fn run(rig: &Rig) -> Outcome<Value> {
     let server = rig.serve(&["--memory", MEMORY])?;
     let askers = (0..CLIENTS).map(|client| rig.asker(&server, client, rig.rows.len() / WIDTH));
     let askers = askers.collect::<Outcome<Vec<_>>>()?;
     let capacity = capacity(&server, &askers)?;
-    println!("capacity: {capacity:.0} queries a second");
-    println!("offered a second  answered  429  503  median ms  99% ms  refusal, median ms");
-    for (load, seconds) in [(0.5, 10), (10.0, 30), (0.5, 10)] {
+    let mut figures = json!({ "capacity": capacity });
+    for (phase, load, seconds) in [("before", 0.5, 10), ("flood", 10.0, 30), ("after", 0.5, 10)] {
         let responses =
             offer(rig, &server, &askers, load * capacity, Duration::from_secs(seconds))?;
         let times = |wanted: &[u16]| {
@@ -29,20 +29,17 @@ pub(crate) fn run(rig: &Rig) -> Outcome {
             )
         };
         let rate = |wanted: &[u16]| times(wanted).len() as f64 / seconds as f64;
-        let mut refusals = times(&[429, 503]);
-        println!(
-            "{:>16.0}{:>10.0}{:>5.0}{:>5.0}{:>11.1}{:>8.1}{:>9.1}",
-            rate(&[200, 429, 503]),
-            rate(&[200]),
-            rate(&[429]),
-            rate(&[503]),
-            quantile(&mut times(&[200]), 0.5),
-            quantile(&mut times(&[200]), 0.99),
-            if refusals.is_empty() { 0.0 } else { quantile(&mut refusals, 0.5) }
-        );
+        let median = |mut times: Vec<_>| (!times.is_empty()).then(|| quantile(&mut times, 0.5));
+        figures[phase] = json!({
+            "offered": rate(&[200, 429, 503]),
+            "answered": rate(&[200]),
+            "refused": rate(&[429, 503]),
+            "answer_ms": median(times(&[200])),
+            "refusal_ms": median(times(&[429, 503])),
+        });
     }
-    println!("the server's peak: {:.0} MB of {MEMORY}", server.memory()?[1]);
-    Ok(())
+    figures["server_peak_bytes"] = server.memory()?[1].into();
+    Ok(figures)
 }
 
 /// Returns the queries that the server answers each second when it is never idle.

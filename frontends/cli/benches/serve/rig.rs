@@ -145,7 +145,7 @@ impl Served {
         Ok(Connection(BufReader::new(stream)))
     }
 
-    /// Returns the megabytes that the process holds now, and the most that it has held.
+    /// Returns the bytes that the process holds now, and the most that it has held.
     pub(crate) fn memory(&self) -> Outcome<[f64; 2]> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
         let figure = |name| -> Option<f64> {
@@ -158,7 +158,7 @@ impl Served {
                 .ok()
         };
         let (now, peak) = figure("VmRSS:").zip(figure("VmHWM:")).ok_or("the server has stopped")?;
-        Ok([now, peak].map(|kibibytes| kibibytes * 1024.0 / 1e6))
+        Ok([now, peak].map(|kibibytes| kibibytes * 1024.0))
     }
 }
 

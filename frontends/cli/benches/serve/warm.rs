@@ -2,19 +2,20 @@
 
 use crate::rig::{Outcome, Rig, WIDTH, quantile};
 use pozzolan::prelude::*;
+use serde_json::{Value, json};
 use std::time::Instant;
 
 /// The two sides take turns, for so many rounds of so many batches.
 const ROUNDS: usize = 20;
 const BATCHES: usize = 50;
 
-pub(crate) fn run(rig: &Rig) -> Outcome {
+pub(crate) fn run(rig: &Rig) -> Outcome<Value> {
     let cores = std::thread::available_parallelism()?.get();
-    println!("threads  rows  in process, ms  request, ms  ratio of the medians");
-    for threads in [1, cores] {
+    let mut figures = json!({});
+    for (name, threads) in [("one_thread", 1), ("all_threads", cores)] {
         let server = rig.serve(&["--threads", &threads.to_string()])?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        for rows in [rig.rows.len() / WIDTH, 1] {
+        for (batch, rows) in [("table", rig.rows.len() / WIDTH), ("row", 1)] {
             let asker = rig.asker(&server, 0, rows)?;
             let executor = Device::Cpu.executor(rig.plan.plan(), &asker.key.evaluation_key()?)?;
             let mut connection = server.connect()?;
@@ -39,8 +40,8 @@ pub(crate) fn run(rig: &Rig) -> Outcome {
                 }
             }
             let [local, remote] = [local, remote].map(|mut times| quantile(&mut times, 0.5));
-            println!("{threads:>7}{rows:>6}{local:>16.2}{remote:>13.2}{:>7.2}", remote / local);
+            figures[name][batch] = json!({"in_process_ms": local, "request_ms": remote});
         }
     }
-    Ok(())
+    Ok(figures)
 }

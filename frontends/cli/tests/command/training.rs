@@ -192,7 +192,7 @@ fn a_model_is_replaced_only_with_force_and_is_not_lost_if_its_name_is_taken_mean
     assert_ne!(desk.read("m.onnx"), earlier);
 }
 
-/// Even digits against odd ones. The figures of `docs/benchmarks.md` are from this.
+/// Even digits against odd ones. The figures of `docs/training.md` are from this.
 #[test]
 #[ignore = "needs POZZOLAN_DATA and gzip, and takes twenty minutes with --release"]
 fn mnist_is_as_accurate_as_the_same_algorithm_in_the_clear() {

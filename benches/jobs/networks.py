@@ -1,8 +1,7 @@
-"""`DATA WORK JOB` writes the model, the table and the sample of a job of `networks.py`.
+"""`DATA WORK JOB` writes the model, the table and the sample of a network's benchmark.
 
 A job on images also gets all those that its model was not trained on, with their true labels.
-It writes onnxruntime's results last. LeNet-5 has ReLUs and average pools, and is trained here on
-MNIST's test images from the 2,001st on.
+LeNet-5 has ReLUs and average pools, and is trained here on MNIST's test images from the 2,001st on.
 """
 
 import gzip

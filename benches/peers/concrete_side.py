@@ -1,4 +1,4 @@
-"""Concrete ML's side of `trees.py`. Each step prints one line of JSON.
+"""Concrete ML's side of the benchmarks of trees. Each step prints one line of JSON.
 
 `compile` trains a model on the rows that ours was trained on, since Concrete ML cannot run
 that one, and saves its circuit. `time` makes keys and answers one row through the deployment
@@ -10,10 +10,8 @@ and trees that the client sums in the clear. The server unpacks its keys once.
 
 import argparse
 import json
-import resource
 import warnings
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +22,8 @@ from concrete.ml.deployment import FHEModelClient, FHEModelDev, FHEModelServer
 from concrete.ml.sklearn import LogisticRegression, XGBClassifier
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
-from trees_timing import Time, repeat, timed
+
+from suite.timing import repeat, timed
 
 Array = NDArray[Any]
 
@@ -39,7 +38,7 @@ ESTIMATORS = {
 class Job:
     """One row's answer, from the making of its keys."""
 
-    stages: dict[str, Time]
+    stages: dict[str, float]
     sizes: dict[str, int]
     probabilities: Array
 
@@ -64,8 +63,7 @@ def compile_model(folder: Path, name: str) -> dict[str, object]:
     FHEModelDev(str(saved / "circuit"), model).save()
     np.savez(saved / "rows.npz", rows=rows, quantised=quantised)
     return {
-        "version": version("concrete-ml"),
-        "compile_seconds": compiling.seconds,
+        "compile_seconds": compiling,
         "bootstraps_per_row": circuit.programmable_bootstrap_count,
         "float_accuracy": float(np.mean(exact.argmax(1) == truth)),
         "accuracy": float(np.mean(quantised.argmax(1) == truth)),
@@ -95,24 +93,20 @@ def time_model(folder: Path, name: str) -> dict[str, object]:
     jobs = repeat(lambda: answer(saved / "circuit", server, row))
     error = max(float(np.abs(job.probabilities - arrays["quantised"][:1]).max()) for job in jobs)
 
-    line: dict[str, object] = {"runs": len(jobs), **jobs[0].sizes}
-    for unit in asdict(jobs[0].stages["keys"]):
-        least = {
-            stage: min(asdict(job.stages[stage])[unit] for job in jobs) for stage in jobs[0].stages
-        }
-        line[unit] = sum(least.values())
-        line[f"{unit}_per_row"] = least["encrypt"] + least["evaluate"] + least["decrypt"]
-        line[f"stage_{unit}"] = least
-    line["peak_bytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    line["error_from_quantised"] = error
-    return line
+    least = {stage: min(job.stages[stage] for job in jobs) for stage in jobs[0].stages}
+    return {
+        "seconds": sum(least.values()),
+        "seconds_without_keys": least["encrypt"] + least["evaluate"] + least["decrypt"],
+        "error_from_quantised": error,
+        **jobs[0].sizes,
+    }
 
 
 def main() -> None:
     steps = {"compile": compile_model, "time": time_model}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=steps)
-    parser.add_argument("folder", type=Path, help="the folder that trees_models.py wrote")
+    parser.add_argument("folder", type=Path, help="the folder that jobs/trees.py wrote")
     parser.add_argument("model", choices=ESTIMATORS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -1,4 +1,4 @@
-"""Orion's side of `networks.py`: one image through an ONNX model, with its weights and its ReLUs.
+"""Orion's side of the benchmarks: one image through an ONNX model, with its weights and its ReLUs.
 
 The last line that it prints is JSON, with the CPU seconds of each part and the logits. The primes
 are those of Orion's own configuration for ResNet-20, and every other setting is its default.

@@ -1,4 +1,4 @@
-"""Trains and exports the models that `trees.py` times, with seeds and on one thread.
+"""Trains and exports the models of the benchmarks of trees, with seeds and on one thread.
 
 A model has the files NAME.onnx, NAME.csv with its held-out rows, NAME.expected.csv with
 onnxruntime's answers, and NAME.truth.csv with the rows' true labels. The models of the breast
@@ -17,10 +17,10 @@ import numpy as np
 import onnx
 import onnxmltools
 import onnxruntime
+from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -31,8 +31,8 @@ Array = NDArray[Any]
 
 ROOT = Path(__file__).resolve().parents[2]
 SEED = 7
-REFERENCE_TRAINING_ROWS = 20_000
-REFERENCE_ROWS = 16_384
+SYNTHETIC_TRAINING_ROWS = 20_000
+SYNTHETIC_ROWS = 16_384
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ def breast_cancer() -> Split:
 
 def synthetic() -> Split:
     """Rows of 30 features, with enough wrong labels that the trees grow about 45 leaves each."""
-    count = REFERENCE_TRAINING_ROWS
+    count = SYNTHETIC_TRAINING_ROWS
     features, labels = make_classification(
-        count + REFERENCE_ROWS, 30, n_informative=20, flip_y=0.035, random_state=SEED
+        count + SYNTHETIC_ROWS, 30, n_informative=20, flip_y=0.035, random_state=SEED
     )
     features = features.astype(np.float32)
     return Split(Rows(features[:count], labels[:count]), Rows(features[count:], labels[count:]))
@@ -76,30 +76,26 @@ def boosted_trees(rows: Rows) -> onnx.ModelProto:
     return model
 
 
-def export(estimator: Any, rows: Rows) -> onnx.ModelProto:
-    estimator.fit(rows.features, rows.labels)
-    model: onnx.ModelProto = to_onnx(estimator, rows.features[:1], options={"zipmap": False})
+def leafwise_trees(rows: Rows) -> onnx.ModelProto:
+    trees = LGBMClassifier(random_state=SEED, n_jobs=1, verbose=-1)
+    trees.fit(rows.features, rows.labels)
+    types = [("input", FloatTensorType([None, rows.features.shape[1]]))]
+    model: onnx.ModelProto = onnxmltools.convert_lightgbm(trees, initial_types=types, zipmap=False)
     return model
 
 
-def scaled_logistic() -> Any:
-    return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-
-
 def logistic(rows: Rows) -> onnx.ModelProto:
-    return export(scaled_logistic(), rows)
-
-
-def calibrated_logistic(rows: Rows) -> onnx.ModelProto:
-    """skl2onnx exports this wrongly, so the file is far less accurate than the model."""
-    return export(CalibratedClassifierCV(scaled_logistic(), cv=3), rows)
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    pipeline.fit(rows.features, rows.labels)
+    model: onnx.ModelProto = to_onnx(pipeline, rows.features[:1], options={"zipmap": False})
+    return model
 
 
 MODELS: dict[str, tuple[Callable[[], Split], Callable[[Rows], onnx.ModelProto]]] = {
     "xgboost": (breast_cancer, boosted_trees),
+    "lightgbm": (breast_cancer, leafwise_trees),
     "logistic": (breast_cancer, logistic),
-    "calibrated_logistic": (breast_cancer, calibrated_logistic),
-    "reference": (synthetic, boosted_trees),
+    "synthetic": (synthetic, boosted_trees),
 }
 
 
@@ -141,7 +137,6 @@ def make(name: str, folder: Path) -> None:
     if load is breast_cancer:
         training = labelled(split.training.labels, split.training.features)
         write_table(folder / f"{name}.train.csv", ["label", *names], training)
-    # It is written last, since `trees.py` takes it to mean that the others are there.
     onnx.save(model, folder / f"{name}.onnx")
     print(json.dumps({"model": name, "rows": len(labels), **count_trees(model)}))
 
