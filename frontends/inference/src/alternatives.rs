@@ -51,7 +51,7 @@ pub(crate) fn alternatives(
 
 fn offer(is_measured: bool, error: f64, forecast: Forecast) -> CheaperPlan {
     let Forecast { time, key_bytes, .. } = forecast;
-    CheaperPlan { is_measured, error, time, key_bytes }
+    CheaperPlan { is_measured, error, time, evaluation_key_bytes: key_bytes }
 }
 
 impl Search<'_> {

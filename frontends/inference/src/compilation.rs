@@ -221,9 +221,9 @@ impl ModelCompiler {
 
     /// Returns a few ways to compile a network for less: with a measured error, or with a larger one. It plans none of them.
     /// Once its patience has run out, it settles for the first that it finds, and extrapolates that from one measurement.
-    pub fn alternatives(&self, patience: Duration) -> Vec<CheaperPlan> {
+    pub fn alternatives(&self, time_limit: Duration) -> Vec<CheaperPlan> {
         match self.model.layers().map(|_| self.terms(0)) {
-            Some(Ok(terms)) => alternatives(self.choice(&terms), self.request, patience),
+            Some(Ok(terms)) => alternatives(self.choice(&terms), self.request, time_limit),
             _ => Vec::new(),
         }
     }

@@ -44,7 +44,7 @@ pub struct CheaperPlan {
     /// The time of one core.
     pub time: Duration,
     /// The length of the evaluation key's file.
-    pub key_bytes: u64,
+    pub evaluation_key_bytes: u64,
 }
 
 /// It shows as its name, such as `checked`.

@@ -17,7 +17,7 @@ pub(crate) fn choose(
     let names = Names::new(header);
     let is_by_name = !header.is_empty() && !wanted.names.is_empty();
     let mut is_offered = vec![true; layout.width];
-    for value in &wanted.options.ignored {
+    for value in &wanted.options.ignore {
         let columns = names.resolve(value, layout.width);
         if columns.is_empty() && !is_by_name {
             return Err(no_column("--ignore", value, layout));

@@ -6,7 +6,7 @@ const SEPARATORS: [char; 8] = [',', '.', ' ', '\'', '\u{2019}', '\u{a0}', '\u{20
 /// A decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-pub enum Mark {
+pub enum DecimalMark {
     /// A half is written `0.5`.
     #[cfg_attr(feature = "clap", value(alias = ".", help = None))]
     Point,
@@ -15,7 +15,7 @@ pub enum Mark {
     Comma,
 }
 
-impl Mark {
+impl DecimalMark {
     fn symbol(self) -> char {
         match self {
             Self::Point => '.',
@@ -32,8 +32,8 @@ impl Mark {
 }
 
 /// Returns the number that a text is where `mark` is the decimal mark.
-pub(crate) fn parse(text: &str, mark: Mark) -> Option<f64> {
-    if (mark == Mark::Point || !text.contains('.'))
+pub(crate) fn parse(text: &str, mark: DecimalMark) -> Option<f64> {
+    if (mark == DecimalMark::Point || !text.contains('.'))
         && let Ok(value) = text.parse()
     {
         return Some(value);
@@ -54,7 +54,7 @@ pub(crate) fn parse(text: &str, mark: Mark) -> Option<f64> {
 
 /// Returns the number that a text is with a decimal point, or else with a decimal comma.
 pub(crate) fn parse_either(text: &str) -> Option<f64> {
-    parse(text, Mark::Point).or_else(|| parse(text, Mark::Comma))
+    parse(text, DecimalMark::Point).or_else(|| parse(text, DecimalMark::Comma))
 }
 
 /// Says whether a whole number is in groups of three digits, or in India's groups, as `12,34,567` is.
@@ -77,7 +77,7 @@ pub(crate) fn has_mark(text: &str) -> bool {
 
 /// Says whether the text is one number with a decimal point and another with a decimal comma.
 pub(crate) fn is_ambiguous(text: &str) -> bool {
-    has_mark(text) && parse(text, Mark::Point).is_some() && parse(text, Mark::Comma).is_some()
+    has_mark(text) && parse(text, DecimalMark::Point).is_some() && parse(text, DecimalMark::Comma).is_some()
 }
 
 /// Says quickly whether the text ends as `1.500` does, with a mark and three more characters.
@@ -86,5 +86,5 @@ pub(crate) fn ends_in_a_group(text: &str) -> bool {
 }
 
 pub(crate) fn has_decimal_comma(text: &str) -> bool {
-    text.contains(',') && parse(text, Mark::Point).is_none() && parse(text, Mark::Comma).is_some()
+    text.contains(',') && parse(text, DecimalMark::Point).is_none() && parse(text, DecimalMark::Comma).is_some()
 }

@@ -40,7 +40,7 @@ mod table;
 mod tests;
 mod text;
 
-pub use decimal::Mark;
+pub use decimal::DecimalMark;
 pub use encoding_rs::Encoding;
 pub use error::TableError;
 pub use options::{Input, Role, TableOptions, Wanted};

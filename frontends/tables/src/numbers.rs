@@ -1,7 +1,7 @@
 //! Finds which decimal mark a table uses, and reads its numbers with that mark.
 
 use crate::cell::{self, Kind};
-use crate::decimal::{Mark, ends_in_a_group, has_decimal_comma, has_mark, is_ambiguous, parse};
+use crate::decimal::{DecimalMark, ends_in_a_group, has_decimal_comma, has_mark, is_ambiguous, parse};
 use crate::error::{CellProblem, shown};
 use crate::options::Input;
 use crate::records::Row;
@@ -40,7 +40,7 @@ struct Doubt {
 /// The first cell that can be read in one way only settles the mark. Without one, `1.500` is one
 /// and a half unless the table gives a reason for doubt, and `1,500` is always in doubt.
 pub(crate) struct Numbers {
-    mark: Option<Mark>,
+    mark: Option<DecimalMark>,
     /// The cell that settled the mark, if the user did not.
     witness: Option<String>,
     /// The delimiter, if the table has several columns.
@@ -60,7 +60,7 @@ pub(crate) struct Numbers {
 }
 
 impl Numbers {
-    pub(crate) fn new(stated: Option<Mark>, delimiter: Option<u8>, inputs: usize) -> Self {
+    pub(crate) fn new(stated: Option<DecimalMark>, delimiter: Option<u8>, inputs: usize) -> Self {
         Self {
             mark: stated,
             witness: None,
@@ -112,7 +112,7 @@ impl Numbers {
             self.table.whole = self.table.whole.max(whole);
         } else if !is_ambiguous(text) {
             self.mark =
-                [Mark::Point, Mark::Comma].into_iter().find(|&mark| parse(text, mark).is_some());
+                [DecimalMark::Point, DecimalMark::Comma].into_iter().find(|&mark| parse(text, mark).is_some());
             self.witness = self.mark.map(|_| shown(text));
         } else if text.contains(',') || self.delimiter == Some(b';') {
             // Semicolons come from the countries where `1.500` is over a thousand.
@@ -157,13 +157,13 @@ impl Numbers {
                 let Doubt { text, cause } = doubt.clone();
                 return Err(CellProblem::Ambiguous { text, cause });
             }
-            (Some(Mark::Comma), _, Some(presumed)) => {
+            (Some(DecimalMark::Comma), _, Some(presumed)) => {
                 let cause = format!("\"{}\" comes too late in a pipe to settle it", shown(text));
                 return Err(CellProblem::Ambiguous { text: presumed.clone(), cause });
             }
             _ => {}
         }
-        let mark = self.mark.unwrap_or(Mark::Point);
+        let mark = self.mark.unwrap_or(DecimalMark::Point);
         if self.witness.is_some() && self.dependent.is_none() && ends_in_a_group(text) {
             self.dependent = is_ambiguous(text).then(|| shown(text));
             if let Some((text, dissenter)) = self.dependent.clone().zip(self.dissenter.as_ref()) {
@@ -181,7 +181,7 @@ impl Numbers {
         }
     }
 
-    fn refuse(&mut self, text: &str, mark: Mark, input: Input) -> CellProblem {
+    fn refuse(&mut self, text: &str, mark: DecimalMark, input: Input) -> CellProblem {
         match cell::kind(text) {
             Kind::Empty => CellProblem::Empty,
             Kind::Missing if input.takes_gaps => CellProblem::NoGap(shown(text)),

@@ -1,6 +1,6 @@
 //! What the user and the program say about a table.
 
-use crate::decimal::Mark;
+use crate::decimal::DecimalMark;
 use encoding_rs::Encoding;
 
 /// What a user may say about a table. By default the file itself settles everything.
@@ -9,8 +9,8 @@ use encoding_rs::Encoding;
 #[non_exhaustive]
 pub struct TableOptions {
     /// A column to leave out, by name or by position from 1; give it once for each
-    #[cfg_attr(feature = "clap", arg(long = "ignore", value_name = "COLUMN"))]
-    pub ignored: Vec<String>,
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
+    pub ignore: Vec<String>,
     /// The first row names the columns, though it may look like data
     #[cfg_attr(feature = "clap", arg(long))]
     pub header: bool,
@@ -22,7 +22,7 @@ pub struct TableOptions {
     pub header_row: Option<u64>,
     /// The decimal mark, which settles what 1.500 and 1,500 mean [default: as other cells show]
     #[cfg_attr(feature = "clap", arg(long, value_name = "MARK", ignore_case = true))]
-    pub decimal: Option<Mark>,
+    pub decimal: Option<DecimalMark>,
     /// The encoding of the text, such as windows-1252 or utf-16le [default: as its bytes show]
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", value_parser = parse_encoding))]
     pub encoding: Option<&'static Encoding>,
@@ -103,7 +103,7 @@ impl<'a> Wanted<'a> {
 
     /// Returns the names and positions that the user has given for columns that are ignored or kept.
     pub(crate) fn set_aside(self) -> impl Iterator<Item = &'a String> {
-        let ignored = &self.options.ignored;
+        let ignored = &self.options.ignore;
         ignored.iter().chain(self.kept.iter().filter(|value| !ignored.contains(value)))
     }
 

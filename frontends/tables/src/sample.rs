@@ -1,7 +1,7 @@
 //! The first rows of a file, and the delimiter that divides them best.
 
 use crate::cell::{self, Kind};
-use crate::decimal::{Mark, parse_either};
+use crate::decimal::{DecimalMark, parse_either};
 use crate::error::Problem;
 use crate::limits::COLUMN_LIMIT;
 use crate::names;
@@ -89,7 +89,7 @@ impl Sample {
             let whole = Self::split(prefix, b';', 1);
             let is_named = best.lines[0].kinds == [Kind::Word]
                 && whole.lines.get(1).is_some_and(|line| line.kinds == [Kind::Number]);
-            let is_stated = wanted.options.decimal == Some(Mark::Comma);
+            let is_stated = wanted.options.decimal == Some(DecimalMark::Comma);
             if (is_named || is_stated) && wanted.set_aside().next().is_none() {
                 return whole;
             }

@@ -339,7 +339,7 @@ impl Table {
         self.body.row.cell(column)
     }
 
-    /// Returns the columns, from 0, that a name or a position from 1 means, as in [`TableOptions::ignored`].
+    /// Returns the columns, from 0, that a name or a position from 1 means, as in [`TableOptions::ignore`].
     pub fn find(&self, column: &str) -> Vec<usize> {
         Names::new(&self.layout.header).resolve(column, self.layout.width)
     }

@@ -19,7 +19,7 @@ const AUTHORIZATION: &str = "Authorization: Bearer $TOKEN";
 static SERVER: LazyLock<(RunningServer, String)> = LazyLock::new(|| {
     let mut tokens = Tokens::new();
     let token = tokens.add("client", Quota { rows: u64::MAX, keys: 2 }).unwrap();
-    let mut server = Server::new().tokens(tokens).threads(1).batches_per_query(3);
+    let mut server = Server::new().tokens(tokens).threads(1).max_batches(3);
     for name in MODELS {
         let file = golden(name, "server-plan");
         let parameters = FileSummary::read_header(&file[..]).unwrap().parameters.unwrap();

@@ -41,7 +41,7 @@ static QUERY: LazyLock<(ProgramClientKey, EncryptedRows)> = LazyLock::new(|| {
 const PLAN: &str = "tests/golden/v1-command/client.plan";
 
 fn plant() {
-    let catalogue = br#"{"models":[{"name":"m","plan":"","rows_per_batch":4,"batches_per_query":1,
+    let catalogue = br#"{"models":[{"name":"m","plan":"","rows_per_batch":4,"max_batches":1,
         "seconds_per_batch":0.1,"evaluation_key_bytes":1,"query_bytes_per_batch":1,"reply_bytes_per_batch":1}]}"#;
     let account = br#"{"name":"a","rows":{"used":1,"limit":9},"keys":{"used":0,"limit":null}}"#;
     let job = br#"{"job":"a1","state":"running","progress":0.5}"#;
@@ -111,7 +111,7 @@ fn ask(input: &[u8]) -> Option<()> {
     let path = String::from_utf8_lossy(messages.next()?.0);
     *SCRIPT.lock().unwrap() = messages.map(|(head, body)| frame(head, body)).collect();
     // The slash ends the host, so no input can name another server.
-    let client = Client::new(&format!("http://{}/{path}", *ADDRESS)).patience(Duration::ZERO);
+    let client = Client::new(&format!("http://{}/{path}", *ADDRESS)).wait(Duration::ZERO);
     let remote = accepted(client.connect())?;
     accepted(remote.check_quota(5));
 

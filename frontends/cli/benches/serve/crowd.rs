@@ -24,7 +24,7 @@ pub(crate) fn run(rig: &Rig) -> Outcome<Value> {
             let count = fastrand::usize(1..=table);
             let first = fastrand::usize(..=table - count);
             if remote.plan().rows_left(&key)?.is_some_and(|left| left < count as u64) {
-                remote.delete_key(&key)?;
+                remote.forget(&key)?;
                 key = ProgramClientKey::generate(remote.plan().plan())?;
             }
             let start = Instant::now();

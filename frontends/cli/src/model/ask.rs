@@ -204,7 +204,7 @@ fn exchange(
 pub(crate) fn forget(Forget { url, secret_key, connection }: &Forget) -> Result<(), Error> {
     let key: ProgramClientKey = load(Loader::default(), secret_key)?;
     let key_name = secret_key.display();
-    if connection.connect(url)?.delete_key(&key)? {
+    if connection.connect(url)?.forget(&key)? {
         eprintln!("The server has deleted the evaluation key of {key_name}.");
     } else {
         eprintln!("The server has no evaluation key of {key_name}.");

@@ -53,15 +53,15 @@ pub(super) fn is_large(plan: &Explanation) -> bool {
 pub(super) fn alternatives(compiler: &ModelCompiler, known: Option<&Explanation>) -> String {
     let is_cheaper = |other: &CheaperPlan| {
         known.is_none_or(|known| {
-            other.time < known.time || other.key_bytes < known.evaluation_key_bytes / 2
+            other.time < known.time || other.evaluation_key_bytes < known.evaluation_key_bytes / 2
         })
     };
-    let line = |CheaperPlan { is_measured, error, time, key_bytes, .. }| {
+    let line = |CheaperPlan { is_measured, error, time, evaluation_key_bytes, .. }| {
         let option = if is_measured { "--measured " } else { "" };
         let seconds = time.as_secs_f64().ceil();
         format!(
             "\n  {option}--error {error} would take roughly {seconds} s of one core for each batch, with keys of {}",
-            size(key_bytes)
+            size(evaluation_key_bytes)
         )
     };
     compiler.alternatives(PATIENCE).into_iter().filter(is_cheaper).map(line).collect()

@@ -44,8 +44,8 @@ impl Connection {
 
     pub(super) fn connect(&self, url: &str) -> Result<RemoteModel, Error> {
         let mut client = Client::new(url)
-            .size_limit(self.max_size.0)
-            .patience(Duration::from_secs(self.wait.into()))
+            .max_size(self.max_size.0)
+            .wait(Duration::from_secs(self.wait.into()))
             .in_flight(self.in_flight.into());
         let token = match &self.token_file {
             Some(path) => Some(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned()),
@@ -55,7 +55,7 @@ impl Connection {
             client = client.token(&token);
         }
         if let Some(path) = &self.ca_certificate {
-            client = client.trust(&read(path)?)?;
+            client = client.ca_certificate(&read(path)?)?;
         }
         if self.allow_http {
             client = client.allow_http();

@@ -169,9 +169,9 @@ impl<'a> Sources<'a> {
         };
         // It need not have the columns that the other tables leave out.
         let mut whole = settings.table.clone();
-        whole.ignored.clear();
+        whole.ignore.clear();
         let mut table = match open(&whole) {
-            Err(_) if !settings.table.ignored.is_empty() => open(&settings.table)?,
+            Err(_) if !settings.table.ignore.is_empty() => open(&settings.table)?,
             other => other?,
         };
         table.advance(3)?;

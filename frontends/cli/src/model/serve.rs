@@ -137,7 +137,7 @@ impl Options {
         let mut server = Server::new()
             .listen(self.listen)
             .queue(seconds(limits.queue))
-            .batches_per_query(limits.max_batches)
+            .max_batches(limits.max_batches)
             .timeout(seconds(limits.timeout))
             .abandon_after(seconds(limits.abandon_after));
         if let Some(folder) = &self.store {

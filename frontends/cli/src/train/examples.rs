@@ -32,7 +32,7 @@ impl Examples {
     fn read(common: &Common, side: Side, wanted: Wanted) -> Result<Self, Error> {
         let path = &common.table;
         let mut table = Table::open(path, wanted)?;
-        let mut finder = IdFinder::new(path, &table, side, &common.ids, &common.reading.ignored)?;
+        let mut finder = IdFinder::new(path, &table, side, &common.ids, &common.reading.ignore)?;
         let mut values = Vec::new();
         let mut rows = Vec::new();
         while table.read(1, &mut values, &mut rows)? > 0 {
@@ -67,6 +67,6 @@ impl Examples {
 /// Returns the table's options, with the columns that `--id` names left out too.
 fn without_ids(common: &Common) -> TableOptions {
     let mut options = common.reading.clone();
-    options.ignored.extend(common.ids.columns.iter().cloned());
+    options.ignore.extend(common.ids.columns.iter().cloned());
     options
 }

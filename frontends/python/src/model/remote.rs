@@ -32,16 +32,16 @@ pub(crate) struct Connection {
 
 impl Connection {
     fn client(&self) -> Outcome<Client> {
-        let patience = Duration::try_from_secs_f64(self.wait).map_err(Failure::input)?;
+        let wait = Duration::try_from_secs_f64(self.wait).map_err(Failure::input)?;
         let mut client = Client::new(&self.url)
-            .size_limit(self.max_size)
-            .patience(patience)
+            .max_size(self.max_size)
+            .wait(wait)
             .in_flight(self.in_flight.into());
         if let Some(token) = &self.token {
             client = client.token(token);
         }
         if let Some(certificates) = &self.ca_certificate {
-            client = client.trust(certificates)?;
+            client = client.ca_certificate(certificates)?;
         }
         Ok(if self.allow_http { client.allow_http() } else { client })
     }
@@ -98,6 +98,6 @@ impl Remote {
     fn forget(&self, py: Python<'_>, key: &ProgramKey) -> PyResult<bool> {
         let remote = self.0.clone();
         let key = key.0.clone();
-        run(py, "deleting the key", move |_| Ok(remote.delete_key(&key)?))
+        run(py, "deleting the key", move |_| Ok(remote.forget(&key)?))
     }
 }

@@ -57,7 +57,7 @@ pub(crate) struct ModelSummary {
     /// The fingerprint of the plan, which its keys and queries carry.
     pub plan: String,
     pub rows_per_batch: u64,
-    pub batches_per_query: u64,
+    pub max_batches: u64,
     pub seconds_per_batch: f64,
     pub evaluation_key_bytes: u64,
     pub query_bytes_per_batch: u64,

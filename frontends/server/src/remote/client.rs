@@ -30,8 +30,8 @@ pub struct Client {
     token: Option<String>,
     roots: Option<Vec<CertificateDer<'static>>>,
     allows_http: bool,
-    size_limit: u64,
-    patience: Duration,
+    max_size: u64,
+    wait: Duration,
     in_flight: usize,
 }
 
@@ -43,8 +43,8 @@ impl Client {
             token: None,
             roots: None,
             allows_http: false,
-            size_limit: 2_000_000_000,
-            patience: Duration::from_secs(600),
+            max_size: 2_000_000_000,
+            wait: Duration::from_secs(600),
             in_flight: 2,
         }
     }
@@ -59,7 +59,7 @@ impl Client {
     /// # Errors
     ///
     /// If there is no certificate.
-    pub fn trust(self, certificates: &[u8]) -> Result<Self, AskError> {
+    pub fn ca_certificate(self, certificates: &[u8]) -> Result<Self, AskError> {
         let roots: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(certificates).collect();
         match roots {
             Ok(roots) if !roots.is_empty() => Ok(Self { roots: Some(roots), ..self }),
@@ -73,14 +73,14 @@ impl Client {
     }
 
     /// Sets the most bytes that a plan may ask for in its evaluation key, or in a batch of a query or a reply. The default is 2 GB.
-    pub fn size_limit(self, bytes: u64) -> Self {
-        Self { size_limit: bytes, ..self }
+    pub fn max_size(self, bytes: u64) -> Self {
+        Self { max_size: bytes, ..self }
     }
 
     /// Sets how long a request is tried for while the server is busy. The default is 10 minutes. A server that does not answer
     /// gets a minute at most.
-    pub fn patience(self, time: Duration) -> Self {
-        Self { patience: time, ..self }
+    pub fn wait(self, time: Duration) -> Self {
+        Self { wait: time, ..self }
     }
 
     /// Sets how many batches may be with the server at once. The default is 2, and more make use of more cores or replicas.
@@ -107,7 +107,7 @@ impl Client {
         }
         let path = found?;
 
-        let patience = Patience { busy: self.patience, unreachable: OUTAGE };
+        let patience = Patience { busy: self.wait, unreachable: OUTAGE };
         let fetch = || transport.call(Method::GET, &format!("{path}/plan"), PLAN_BYTES);
         let plan = self.check_plan(&patience.persist(AskOptions::new(), fetch)?.body)?;
         Ok(RemoteModel::new(transport, path, plan, patience, self.in_flight))
@@ -115,7 +115,7 @@ impl Client {
 
     /// Returns the path of the model with this name, or else of the only one.
     fn find_model(&self, transport: &Transport, name: Option<&str>) -> Outcome<String> {
-        let patience = Patience { busy: self.patience, unreachable: FIRST_CONTACT };
+        let patience = Patience { busy: self.wait, unreachable: FIRST_CONTACT };
         let response = patience
             .persist(AskOptions::new(), || transport.call(Method::GET, MODELS, DOCUMENT_BYTES))?;
         let Catalogue { models } = response.document()?;
@@ -142,7 +142,7 @@ impl Client {
         if explanation.security.is_none() {
             return Err(AskError::InsecurePlan);
         }
-        let limit = self.size_limit;
+        let limit = self.max_size;
         for (what, bytes) in [
             ("the evaluation key", explanation.evaluation_key_bytes),
             ("one batch of a query", explanation.input_bytes),

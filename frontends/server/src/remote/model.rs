@@ -191,7 +191,7 @@ impl RemoteModel {
     }
 
     /// Deletes a key's evaluation key from the server, which frees its place in the quota. Returns whether it was there.
-    pub fn delete_key(&self, key: &ProgramClientKey) -> Result<bool, AskError> {
+    pub fn forget(&self, key: &ProgramClientKey) -> Result<bool, AskError> {
         let path = format!("{}/keys/{}", self.path, key.remote_name()?);
         self.provided.lock().unwrap_or_else(PoisonError::into_inner).remove(&path);
         has_key(self.call(Method::DELETE, &path, AskOptions::new()))

@@ -48,7 +48,7 @@ pub(super) struct Model {
 pub(super) struct Machine {
     pub device: Device,
     pub threads: usize,
-    pub batches_per_query: u64,
+    pub max_batches: u64,
 }
 
 impl Model {
@@ -70,7 +70,7 @@ impl Model {
             name,
             plan: plan.plan().fingerprint().to_string(),
             rows_per_batch: plan.client().rows() as u64,
-            batches_per_query: machine.batches_per_query,
+            max_batches: machine.max_batches,
             seconds_per_batch: public.time.as_secs_f64(),
             evaluation_key_bytes: public.evaluation_key_bytes,
             query_bytes_per_batch: query_bytes(&public),

@@ -53,7 +53,7 @@ impl Default for Server {
             store: None,
             memory: None,
             device_memory: None,
-            machine: Machine { device: Device::Cpu, threads, batches_per_query: 64 },
+            machine: Machine { device: Device::Cpu, threads, max_batches: 64 },
             tls: None,
             tokens: None,
             is_behind_proxy: false,
@@ -161,8 +161,8 @@ impl Server {
     }
 
     /// Sets the most batches in one request, which bounds its size. The default is 64.
-    pub fn batches_per_query(mut self, batches: u32) -> Self {
-        self.machine.batches_per_query = batches.max(1).into();
+    pub fn max_batches(mut self, batches: u32) -> Self {
+        self.machine.max_batches = batches.max(1).into();
         self
     }
 

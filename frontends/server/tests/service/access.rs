@@ -53,9 +53,9 @@ fn tls_and_a_token_let_only_their_client_in() {
     let server = server.start().unwrap();
     let client = Client::new(&server.url());
 
-    let stranger = client.clone().trust(certificate().0.as_bytes()).unwrap().token(&token);
+    let stranger = client.clone().ca_certificate(certificate().0.as_bytes()).unwrap().token(&token);
     assert!(matches!(stranger.connect(), Err(AskError::Tls(_))));
-    let client = client.trust(chain.as_bytes()).unwrap();
+    let client = client.ca_certificate(chain.as_bytes()).unwrap();
     for client in [client.clone(), client.clone().token("pzl_0")] {
         assert!(
             matches!(client.connect(), Err(AskError::Refused(it)) if it.kind == ProblemKind::Unauthorized)

@@ -97,7 +97,7 @@ fn every_operation_of_the_description_has_a_route_and_anything_else_is_a_problem
 #[test]
 fn each_bad_query_is_refused_and_the_next_one_is_answered() {
     let store = tempdir().unwrap();
-    let server = settings(&QUICK, &store).batches_per_query(3).start().unwrap();
+    let server = settings(&QUICK, &store).max_batches(3).start().unwrap();
     let owner = Owner::known_to(&server, &QUICK, "");
     let good = owner.query(&rows(4));
     let long = owner.query(&rows(12));

@@ -84,7 +84,7 @@ fn plain_http_to_another_machine_is_refused_before_any_connection() {
 fn a_plan_that_is_insecure_or_too_large_is_refused() {
     let store = tempdir().unwrap();
     let server = settings(&QUICK, &store).start().unwrap();
-    let refused = Client::new(&server.url()).size_limit(1000).connect();
+    let refused = Client::new(&server.url()).max_size(1000).connect();
     assert!(matches!(refused, Err(AskError::PlanTooLarge { what: "the evaluation key", .. })));
 
     let weak = std::fs::read(format!("{ROOT}/tests/golden/v2-checked/client-plan.pzl")).unwrap();
@@ -184,7 +184,7 @@ fn a_key_that_the_server_has_lost_is_uploaded_again_but_a_changed_plan_is_refuse
     let [remote, other] = [(); 2].map(|()| Client::new(&server.url()).connect().unwrap());
     let key = new_key();
     remote.predict(&key, &rows(1)).unwrap();
-    assert_eq!([other.delete_key(&key).unwrap(), other.delete_key(&key).unwrap()], [true, false]);
+    assert_eq!([other.forget(&key).unwrap(), other.forget(&key).unwrap()], [true, false]);
     assert_right(&remote.predict(&key, &rows(9)).unwrap(), &rows(9));
 
     let address = server.address();

@@ -60,10 +60,10 @@ pub(super) async fn submit(
         plan: session.model.fingerprint(),
         key: Some(session.key.fingerprint),
         envelope_bytes: model.query_bytes_per_batch,
-        envelopes: model.batches_per_query,
+        envelopes: model.max_batches,
         remedy: format!(
             "{SEND_A_QUERY}, for at most {} rows; `pozzolan ask` takes a table of any length",
-            model.rows_per_batch.saturating_mul(model.batches_per_query)
+            model.rows_per_batch.saturating_mul(model.max_batches)
         ),
     };
     let upload = Upload::new(request, expected, state.patience.silence).await?;
