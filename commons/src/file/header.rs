@@ -8,7 +8,7 @@ use std::io::Read;
 /// The high byte and the line ends show a transfer as text.
 const MAGIC: [u8; 8] = *b"\x89PZL\r\n\x1a\n";
 /// The latest version of the format. A file has the earliest version that can hold its contents.
-pub const LATEST_VERSION: u32 = 2;
+const LATEST_VERSION: u32 = 2;
 
 /// The magic, the version and their checksum, which every version will start with.
 const PREAMBLE_BYTES: usize = 16;

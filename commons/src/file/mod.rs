@@ -14,7 +14,7 @@ mod writer;
 
 pub use atomic::{TEMPORARY_PREFIX, follow_links, replace, sync_folder, try_sync_folder};
 pub use error::FileError;
-pub use header::{Fingerprints, HEADER_BYTES, LATEST_VERSION};
+pub use header::{Fingerprints, HEADER_BYTES};
 pub use kind::{Element, Kind, WordType};
 pub use name::{is_plain_name, is_reserved_name};
 pub use reader::{Loader, Reader, read_as, read_start};

@@ -138,7 +138,7 @@ impl NoiseModel {
 
     /// How many times as noisy a key is for having been made by several holders. Its noise is then `s e0 + u e1 + e2`, where
     /// `u` is made as the secret `s` is.
-    pub fn joint_key_factor(self) -> Log2Bound {
+    pub(crate) fn joint_key_factor(self) -> Log2Bound {
         Log2Bound::of(if self.shares > 1.0 { 2.0 * self.secret() + 1.0 } else { 1.0 })
     }
 }

@@ -18,9 +18,11 @@ const FEWEST_KEPT_ROWS: usize = 1024;
 pub(crate) enum Margin {
     /// They are the sample's own.
     None,
-    /// They are a few times as wide, and have round ends.
+    /// They are as under `Widest`, and never doubled.
+    #[cfg(test)]
     Narrow,
-    /// A linear model's are also doubled, as far as its ring has bits to spare.
+    /// They are a few times as wide, and have round ends. A linear model's are also doubled, as far as its ring has
+    /// bits to spare.
     Widest,
 }
 

@@ -147,10 +147,9 @@ impl ModelCompiler {
         Self { ranges: Some(ranges.collect()), ..self }
     }
 
-    /// Keeps each input's range near the sample's. By default a linear model's ranges are up to 1,024 times as wide,
-    /// which is of no use if the sample has every row that will be asked about.
-    #[must_use]
-    pub fn narrow(self) -> Self {
+    /// Leaves a linear model's ranges unwidened, so that a test can compare the two.
+    #[cfg(test)]
+    pub(crate) fn narrow(self) -> Self {
         Self { margin: Margin::Narrow, ..self }
     }
 

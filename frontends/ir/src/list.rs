@@ -61,13 +61,13 @@ pub enum Role {
 pub struct BootstrapRegion {
     /// The value that it refreshes.
     pub input: ValueId,
-    /// The index at which each of its [phases](Self::PHASES) starts, and then the index at which it ends.
+    /// The index at which each of its four phases starts, and then the index at which it ends.
     pub boundaries: [usize; 5],
 }
 
 impl BootstrapRegion {
     /// The names of the phases, in order.
-    pub const PHASES: [&str; 4] = ["SlotsToCoeffs", "ModRaise", "CoeffsToSlots", "EvalMod"];
+    pub(crate) const PHASES: [&str; 4] = ["SlotsToCoeffs", "ModRaise", "CoeffsToSlots", "EvalMod"];
 
     /// Returns the indices of its instructions.
     pub fn span(&self) -> Range<usize> {
@@ -132,7 +132,7 @@ impl InstructionList {
     }
 
     /// Returns whether the list sums values over the blocks of a table.
-    pub fn has_blocks(&self) -> bool {
+    pub(crate) fn has_blocks(&self) -> bool {
         let is_sum =
             |it: &Instruction| matches!(it, Instruction::Rlwe(RlweInstruction::SumBlocks(..)));
         self.instructions.iter().any(is_sum)

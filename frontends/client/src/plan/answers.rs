@@ -182,7 +182,7 @@ impl Piece {
 
 impl Answer {
     /// Returns whether the answer is a check, which the user gets no value of.
-    pub fn is_check(&self) -> bool {
+    pub(crate) fn is_check(&self) -> bool {
         self.pieces.iter().any(|piece| piece.formula == Formula::ZeroDivisor)
     }
 

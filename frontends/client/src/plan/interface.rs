@@ -156,12 +156,12 @@ impl Interface {
     }
 
     /// Returns all the outputs that go to the key's owner.
-    pub fn all_replies(&self) -> impl Iterator<Item = &Port> {
+    pub(crate) fn all_replies(&self) -> impl Iterator<Item = &Port> {
         self.replies().iter().chain(self.tail.iter().flat_map(|tail| &tail.outputs))
     }
 
     /// Returns whether the key's owner adds up the rows of an output, which are one block's.
-    pub fn is_summed(&self, output: &Port) -> bool {
+    pub(crate) fn is_summed(&self, output: &Port) -> bool {
         output.by_rows && self.table().is_some()
     }
 

@@ -59,7 +59,7 @@ impl Digit {
 
 impl Planes {
     /// Returns the number of elements of the source.
-    pub fn source_len(&self) -> usize {
+    pub(crate) fn source_len(&self) -> usize {
         self.shape.iter().product()
     }
 

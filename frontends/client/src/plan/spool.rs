@@ -11,7 +11,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Once a query's inputs take this much memory, the others are spooled.
-pub const HELD_BYTES: u64 = 256 << 20;
+pub(crate) const HELD_BYTES: u64 = 256 << 20;
 
 /// The bytes of a file's checksum, which follows its payload.
 const CHECKSUM_BYTES: usize = size_of::<u32>();

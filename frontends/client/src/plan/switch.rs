@@ -40,7 +40,7 @@ pub const SPARE_BITS: u32 = 6;
 pub const MOST_DRIFT: f64 = 0.25 / (1 << SPARE_BITS) as f64;
 
 /// The most bits of a value on CKKS, whose factors are doubles.
-pub const MOST_ROUNDED_BITS: u32 = 36;
+const MOST_ROUNDED_BITS: u32 = 36;
 
 /// What the evaluation key of a plan with a tail has beside its RLWE keys.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use super::shape::strides;
 use super::view::{View, element_count};
 use super::{Tensor, Whole, ranges_of};
-use crate::graph::{Approximant, Forest, Function, Op};
+use crate::graph::{Forest, Function, Op};
 use client::error::program::Outcome;
 use client::plan::number::ElementType;
 use client::prelude::{Number, Operator, Origin};
@@ -216,14 +216,6 @@ impl Tensor<f64> {
     #[track_caller]
     pub fn map(&self, function: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {
         self.unary(Op::Function(Function::Custom(Arc::new(function))))
-    }
-
-    /// Takes the values that were computed, with their noise, for the exact ones. The planner keeps that noise within
-    /// `limit`, and no bound after this counts it, or what approximations before this have missed.
-    #[doc(hidden)]
-    #[track_caller]
-    pub fn assume_exact(&self, limit: f64) -> Self {
-        self.unary(Op::Approximate(Approximant::AssumeExact(limit)))
     }
 
     /// Returns 1 where this tensor is greater, and 0 where it is less. You vouch that the two differ by `gap` or more.
