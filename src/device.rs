@@ -15,16 +15,16 @@ use std::fmt;
 use std::sync::Arc;
 use vector::prelude::VectorEvaluator;
 
-/// Where to compute.
+/// The processor to compute on. Its methods prepare keys and plans for that processor.
 ///
-/// It parses from `cpu`, `gpu`, `gpu:N` and `auto`, which is [`Device::auto`].
+/// A device parses from `cpu`, `gpu`, `gpu:N` or `auto`. The last of these is [`Device::auto`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
     /// The CPU, on the current rayon pool.
     #[default]
     Cpu,
-    /// The NVIDIA GPU at this index. It needs the feature `backend_gpu`, and never falls back.
+    /// The NVIDIA GPU at this index. This needs the feature `backend_gpu`, and never falls back to the CPU.
     Gpu(usize),
 }
 
@@ -60,13 +60,13 @@ macro_rules! with_engine {
 }
 
 impl Device {
-    /// The largest GPU that has fast double precision, and otherwise the CPU. [`DeviceChoice`] has the rule,
-    /// and gives the reasons.
+    /// Returns the largest GPU that has fast double precision, or the CPU if there is none. [`DeviceChoice`] has the
+    /// rule, and says why each other GPU was not chosen.
     pub fn auto() -> Self {
         DeviceChoice::make().device
     }
 
-    /// The CPU, then each GPU that this build can reach.
+    /// Returns the CPU, followed by each GPU that this build can reach.
     pub fn all() -> Result<Vec<Self>, DeviceError> {
         #[cfg(feature = "backend_gpu")]
         let gpus = GpuProperties::all()?.len();
@@ -75,7 +75,7 @@ impl Device {
         Ok([Self::Cpu].into_iter().chain((0..gpus).map(Self::Gpu)).collect())
     }
 
-    /// One line for people, which starts with the device's name.
+    /// Returns a one-line description of the device, which starts with its name.
     pub fn describe(self) -> Result<String, DeviceError> {
         match self {
             Self::Cpu => {
@@ -96,12 +96,12 @@ impl Device {
         }
     }
 
-    /// Prepares an evaluation key for this device.
+    /// Returns an evaluator of encrypted Booleans and integers on this device.
     pub fn evaluator(self, key: &EvaluationKey) -> Result<Evaluator, CircuitError> {
         with_engine!(self, |engine| Evaluator::new(engine, key))
     }
 
-    /// Prepares an evaluation key for vectors.
+    /// Returns an evaluator of encrypted vectors on this device.
     pub fn vector_evaluator(
         self,
         key: &VectorEvaluationKey,
@@ -109,7 +109,8 @@ impl Device {
         with_engine!(self, |engine| VectorEvaluator::new(engine, key))
     }
 
-    /// Reads such a key from a stream, and moves its parts to this device one at a time.
+    /// Reads a [`VectorEvaluationKey`] from a stream, and returns an evaluator for it. The parts of the key move to
+    /// this device one at a time.
     pub fn read_vector_evaluator(
         self,
         loader: &Loader,
@@ -118,12 +119,12 @@ impl Device {
         with_engine!(self, |engine| VectorEvaluator::read_from(engine, loader, reader))
     }
 
-    /// Prepares a plan for this device, with no key. The executors of all its clients share the result.
+    /// Prepares a plan for this device, without a key. The executors for all the plan's clients can share the result.
     pub fn prepare(self, plan: &Plan) -> Result<PreparedPlan, ProgramError> {
         with_engine!(self, |engine| PreparedPlan::new(engine, plan))
     }
 
-    /// Prepares a plan and its key for this device.
+    /// Returns an executor that runs a plan on this device, with one client's evaluation key.
     pub fn executor(
         self,
         plan: &Plan,
@@ -132,7 +133,7 @@ impl Device {
         with_engine!(self, |engine| Executor::new(engine, plan, key))
     }
 
-    /// Reads a plan's key from a stream, and prepares both for a long job on this device.
+    /// Reads a plan's evaluation key from a stream, and returns a worker that runs a long job on this device.
     pub fn worker(
         self,
         runtime: &Runtime,
@@ -142,7 +143,7 @@ impl Device {
         self.read_worker(runtime, plan, &mut key)
     }
 
-    /// It is not generic, so that the engines are compiled here and not in each caller.
+    /// This function is not generic, so that the engines are compiled here and not in each caller.
     fn read_worker(
         self,
         runtime: &Runtime,
@@ -157,7 +158,7 @@ impl Device {
         with_engine!(self, |engine| Party::new(engine, plan, meeting))
     }
 
-    /// Times this device for a few seconds, as [`CostModel::calibrate`] says.
+    /// Times this device for a few seconds, and returns its cost model. See [`CostModel::calibrate`].
     pub fn calibrate(self) -> Result<CostModel, ProgramError> {
         with_engine!(self, |engine| CostModel::calibrate(engine))
     }

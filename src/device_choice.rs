@@ -27,13 +27,13 @@ pub struct DeviceChoice {
     pub passed_over: Vec<PassedOverGpu>,
 }
 
-/// A GPU that [`Device::auto`] does not take. It can still be used by name.
+/// A GPU that [`Device::auto`] does not choose. Such a GPU can still be used by name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PassedOverGpu {
     /// The GPU.
     pub device: Device,
-    /// Why it is not taken.
+    /// Why the GPU was not chosen.
     pub objection: GpuObjection,
 }
 
@@ -41,21 +41,21 @@ pub struct PassedOverGpu {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GpuObjection {
-    /// Its double precision is so slow that the CPU is expected to be faster.
+    /// The GPU's double precision is so slow that the CPU is expected to be faster.
     #[non_exhaustive]
     SlowFp64 {
-        /// How many times as fast its single precision is, by its driver's account.
+        /// The speed of single precision divided by that of double precision, as the driver reports it.
         ratio: usize,
     },
-    /// Its driver failed, or no engine starts on it.
+    /// The GPU's driver failed, or no engine starts on the GPU.
     Unusable(DeviceError),
-    /// This other GPU is taken, and has at least as many multiprocessors.
+    /// This other GPU was chosen, and has at least as many multiprocessors.
     Outranked(Device),
 }
 
 impl DeviceChoice {
-    /// Chooses among the devices that this build can reach. It loads the kernels on the GPU that it takes, and the
-    /// first engine there has them.
+    /// Chooses among the devices that this build can reach. The kernels are loaded on the chosen GPU, so its first
+    /// engine need not load them again.
     pub fn make() -> Self {
         #[cfg(feature = "backend_gpu")]
         return Self::among_gpus();

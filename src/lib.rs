@@ -1,6 +1,19 @@
 //! Fast fully homomorphic encryption that gives the right answer or a clear refusal.
 //!
-//! `use pozzolan::prelude::*` brings in everything. There are three levels to work at.
+//! `use pozzolan::prelude::*` brings in everything. Start from the type for your job:
+//!
+//! | Job | Start at |
+//! |---|---|
+//! | Run an ONNX model on encrypted rows | `Model` and `ModelCompiler` |
+//! | Serve such a model over HTTP | the crate `pozzolan-server` |
+//! | Write a computation on arrays | `Tensor`, `Program` and `Planner` |
+//! | Filter and aggregate an encrypted table | `Table` |
+//! | Compute on Booleans and integers, one operation at a time | `ClientKey` and `Fhe` |
+//! | Compute on vectors, one operation at a time | `VectorClientKey` and `FheVector` |
+//! | Train on labels that another party keeps private | `Trainer` and `LabelHolder` |
+//! | Split a program or a key among several parties | `Placement` and `JointKey` |
+//!
+//! These types belong to three levels: programs, circuits and engines.
 //!
 //! # Programs
 //!

@@ -2,17 +2,18 @@
 
 use std::fmt;
 
-/// Names a key or a parameter set: a hash of public data, which tells nothing of a secret.
+/// The public name of a key, a parameter set or a plan. A fingerprint is a hash of public data, and reveals nothing
+/// about a secret.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fingerprint([u8; 16]);
 
 impl Fingerprint {
-    /// The fingerprint that prints as these bytes.
+    /// Returns the fingerprint that prints as these bytes.
     pub const fn from_bytes(bytes: [u8; 16]) -> Self {
         Self(bytes)
     }
 
-    /// Its bytes, in the order that they print.
+    /// Returns the fingerprint's bytes, in the order that they print.
     pub const fn to_bytes(self) -> [u8; 16] {
         self.0
     }

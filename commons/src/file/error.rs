@@ -9,76 +9,76 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FileError {
-    /// There is not one byte.
+    /// The file is empty.
     #[error("the file is empty")]
     Empty,
-    /// It does not start as our files do.
+    /// The file does not start as a pozzolan file does.
     #[error("this is not a pozzolan file")]
     Foreign,
-    /// It ends too early.
+    /// The file ends too early.
     #[error("the file is truncated: it ends after {length} bytes")]
     #[non_exhaustive]
     Truncated {
         /// How many bytes there were.
         length: u64,
     },
-    /// It has changed since it was written.
+    /// The file has changed since it was written, so a checksum fails.
     #[error("the file is corrupt: it has changed since it was written, or was copied as text")]
     Corrupt,
-    /// More follows the one value that it should hold.
+    /// The file has more data after the one value that it should hold.
     #[error("the file has extra bytes after its end")]
     Trailing,
-    /// A later release wrote it.
+    /// A later release of pozzolan wrote the file.
     #[error(
         "the file has format version {found}, and this release reads versions up to {supported}"
     )]
     #[non_exhaustive]
     Version {
-        /// The file's.
+        /// The version of the file's format.
         found: u32,
-        /// The latest that this release knows.
+        /// The latest version that this release knows.
         supported: u32,
     },
-    /// It holds something else.
+    /// The file holds another kind of value.
     #[error("the file holds {found}, but {expected} is needed")]
     Kind {
         /// What was asked for.
         expected: String,
-        /// What it holds.
+        /// What the file holds.
         found: String,
     },
-    /// It holds a secret key, where something public belongs.
+    /// The file holds a secret key, where a public value was expected.
     #[error("the file holds a secret key, which must stay private, but {expected} is needed")]
     #[non_exhaustive]
     Secret {
         /// What was asked for.
         expected: String,
     },
-    /// It is for other parameters than the [`Loader`](super::Loader) expects.
+    /// The file is for other parameters than the [`Loader`](super::Loader) expects.
     #[error("the file has parameters {found}, but parameters {expected} are expected")]
     #[non_exhaustive]
     Parameters {
-        /// The loader's.
+        /// The parameters that the loader expects.
         expected: Fingerprint,
-        /// The file's.
+        /// The parameters that the file is for.
         found: Fingerprint,
     },
-    /// Its parameters are weak, and the loader was not told to expect them.
+    /// The file's parameters are insecure, and the loader was not told to expect them.
     #[error("the file has insecure parameters: name them in `Loader::parameters` to accept them")]
     Insecure,
-    /// It is past the loader's size limit.
+    /// The value is larger than the loader's size limit.
     #[error(
         "the file would take {bytes} bytes once expanded, and the limit is {limit}: \
          raise the size limit if you trust it"
     )]
     #[non_exhaustive]
     TooLarge {
-        /// Its size with every seed expanded. It saturates.
+        /// The value's size with every seed expanded. This number saturates.
         bytes: u64,
         /// The limit.
         limit: u64,
     },
-    /// Its checksums hold, but no release would have written its contents.
+    /// The file's checksums hold, but no release would have written its contents.
     #[error("the file is invalid: {0}")]
     Invalid(String),
     /// A ciphertext has no mask, as `x - x` has none, so its file would show its contents.
@@ -87,7 +87,7 @@ pub enum FileError {
     /// Saving would destroy a secret key, or a damaged or later file that may be one.
     #[error("{} may hold a secret key, so it is never replaced: move it or delete it", .0.display())]
     WouldReplaceSecret(PathBuf),
-    /// There is no memory for it.
+    /// There is not enough memory for the value.
     #[error(transparent)]
     Memory(#[from] MemoryError),
     /// The system failed to read or write.
@@ -96,7 +96,7 @@ pub enum FileError {
     Io {
         /// The system's class of error.
         kind: io::ErrorKind,
-        /// Its message, with the path if there is one.
+        /// The system's message, with the path if there is one.
         message: String,
     },
 }

@@ -58,15 +58,15 @@ pub trait Decode: Stored + Sized {
     fn decode(input: &mut Reader) -> Outcome<Self>;
 }
 
-/// A value that can be stored. Sealed.
+/// A value that can be written to a file or a stream. No other crate can implement this trait.
 pub trait Save: Encode {
-    /// Streams it to a writer, in large pieces.
+    /// Writes the value to a stream, in large pieces.
     fn write_to(&self, mut writer: impl Write) -> Result<(), FileError> {
         writer::write(self, &mut writer)
     }
 
-    /// Writes a file, which appears whole or not at all. A secret key's file can be read only by
-    /// its owner, and is never replaced.
+    /// Writes the value to a file, which appears whole or not at all. A secret key's file can be read only by its
+    /// owner, and is never replaced.
     fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         atomic::replace(path.as_ref(), Self::KIND.is_secret(), |file| self.write_to(file))
     }
@@ -74,7 +74,7 @@ pub trait Save: Encode {
 
 impl<T: Encode> Save for T {}
 
-/// A value that can be loaded, from bytes that need not be trusted. Sealed.
+/// A value that can be loaded from bytes, which need not be trusted. No other crate can implement this trait.
 ///
 /// These methods use the default [`Loader`].
 pub trait Load: Decode {

@@ -8,30 +8,31 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-/// What a file holds, from its envelope alone. It has no part of a secret.
+/// A description of a file, taken from its header and checksums alone. A summary holds no part of a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FileSummary {
-    /// What it holds, unless only a later release knows that.
+    /// The kind of value in the file, or `None` for a kind that only a later release knows.
     pub kind: Option<Kind>,
-    /// What that is called.
+    /// The name of the kind of value in the file.
     pub contents: String,
-    /// Whether its holder can decrypt.
+    /// Whether the file holds a secret key.
     pub is_secret: bool,
-    /// The version of its format.
+    /// The version of the file's format.
     pub version: u32,
-    /// Its parameters or its plan, if it knows them.
+    /// The fingerprint of the value's parameters or plan, if the file records one.
     pub parameters: Option<Fingerprint>,
-    /// The secret key that it is, or is under, if it knows that.
+    /// The fingerprint of the secret key that the value is, or is encrypted under, if the file records one.
     pub key: Option<Fingerprint>,
-    /// How many envelopes it has. The rest of this is of the first.
+    /// The number of envelopes in the file. An envelope is one value with its header and checksums. The fields above
+    /// describe the first envelope.
     pub parts: u64,
-    /// Its length.
+    /// The length in bytes of what was read.
     pub bytes: u64,
 }
 
 impl FileSummary {
-    /// Reads a file through, in constant memory, and refuses it unless its checksums hold.
+    /// Reads a whole file in constant memory, and describes it. The file is refused unless its checksums hold.
     pub fn of(path: impl AsRef<Path>) -> Result<Self, FileError> {
         Self::read(path.as_ref()).map_err(|error| error.at(path.as_ref()))
     }

@@ -132,7 +132,7 @@ impl TfheParameters {
         })
     }
 
-    /// The cheapest named set whose lookups take at least `bits` bits.
+    /// Returns the cheapest named set whose lookups take at least `bits` bits.
     pub fn for_bits(bits: u32) -> Result<Self, TfheParameterError> {
         match bits {
             1..=2 => Ok(Self::BITS_2),
@@ -154,7 +154,8 @@ impl TfheParameters {
         Ok(parameters)
     }
 
-    /// Like [`Self::new`], with no check of security. For tests, which small keys make fast.
+    /// Accepts settings as [`Self::new`] does, but does not check their security. Use this only in tests, which small
+    /// keys make fast.
     pub fn new_insecure(settings: TfheSettings) -> Result<Self, TfheParameterError> {
         settings.check_ranges()?;
         let log2_probability = Self(settings).log2_failure_probability();
@@ -164,28 +165,28 @@ impl TfheParameters {
         Ok(Self(settings))
     }
 
-    /// The numbers.
+    /// Returns the numbers in the parameter set.
     pub fn settings(&self) -> TfheSettings {
         self.0
     }
 
-    /// The width of the integers that a lookup takes.
+    /// Returns the width of the integers that a lookup takes.
     pub fn message_bits(&self) -> u32 {
         self.0.message_bits
     }
 
-    /// The most noise that a lookup's input may have, in standard deviations of a lookup's
-    /// output. It is what packing two half-width values into one takes.
+    /// Returns the most noise that a lookup's input may have, in standard deviations of a lookup's output. This is
+    /// enough to pack two half-width values into one.
     pub fn max_noise(&self) -> f64 {
         f64::from(1 + (1 << (self.0.message_bits / 2)))
     }
 
-    /// The variance of the noise in a lookup's output.
+    /// Returns the variance of the noise in a lookup's output.
     pub fn lookup_variance(&self) -> Variance {
         Variance(self.bootstrap_variance(Arithmetic::OURS))
     }
 
-    /// The base-2 logarithm of the chance that a lookup at [`Self::max_noise`] is wrong.
+    /// Returns the base-2 logarithm of the chance that a lookup at [`Self::max_noise`] is wrong.
     pub fn log2_failure_probability(&self) -> f64 {
         self.log2_failure_with(Arithmetic::OURS)
     }

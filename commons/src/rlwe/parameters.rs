@@ -25,9 +25,10 @@ pub enum Security {
 impl Security {
     pub(crate) const ALL: [Self; 3] = [Self::Bits128, Self::Bits192, Self::Bits256];
 
-    /// The most bits that the product of all primes may have, or 0 if the size is never secure. This is
-    /// Table 5.2 of the Security Guidelines (ePrint 2024/463), for uniform ternary secrets. Settings and
-    /// files are checked against this limit, and the library chooses within [`Self::modulus_budget`].
+    /// Returns the most bits that the product of all primes may have, or 0 if the size is never secure.
+    ///
+    /// This is Table 5.2 of the Security Guidelines (ePrint 2024/463), for uniform ternary secrets. Settings and files
+    /// are checked against this limit, and the library chooses within [`Self::modulus_budget`].
     pub fn modulus_limit(self, size: PolynomialSize) -> u32 {
         let limits = match self {
             Self::Bits128 => [26, 53, 106, 214, 430, 868, 1747, 3523],
@@ -113,7 +114,7 @@ pub struct RlweSettings {
 }
 
 impl RlweSettings {
-    /// At 128-bit security.
+    /// Returns settings with these primes, at 128-bit security.
     pub fn new(
         scheme: RlweScheme,
         size: PolynomialSize,
@@ -205,19 +206,20 @@ impl RlweParameters {
         "bfv15",
     ];
 
-    /// For reals, with an error of at most `2^-precision_bits` after `depth` products in a row.
-    /// [`RlweRequest::ckks`] says more, and has more to set.
+    /// Returns CKKS parameters for reals, with an error of at most `2^-precision_bits` after `depth` successive
+    /// products. [`RlweRequest::ckks`] has the details, and more settings.
     pub fn ckks(depth: usize, precision_bits: u32) -> Result<Self, RlweParameterError> {
         RlweRequest::ckks(depth, precision_bits).parameters()
     }
 
-    /// For reals at any depth. A refresh comes after each `depth` products, and adds an error of at most
-    /// `2^-precision_bits`. [`RlweRequest::bootstrapping`] says more.
+    /// Returns CKKS parameters for reals at any depth. A bootstrap comes after every `depth` products, and adds an
+    /// error of at most `2^-precision_bits`. [`RlweRequest::bootstrapping`] has the details.
     pub fn bootstrapping(depth: usize, precision_bits: u32) -> Result<Self, RlweParameterError> {
         RlweRequest::bootstrapping(depth, precision_bits).parameters()
     }
 
-    /// For exact integers in `range`, results included, and `depth` products in a row.
+    /// Returns BGV parameters for `depth` successive products of exact integers. `range` must hold every value,
+    /// including the results.
     pub fn bgv(
         depth: usize,
         range: std::ops::RangeInclusive<i64>,
@@ -233,8 +235,8 @@ impl RlweParameters {
         RlweRequest::bfv(depth, range).parameters()
     }
 
-    /// One of [`Self::PRESETS`], all at 128 bits. CKKS has a 40-bit scale, and the others have the
-    /// plaintext modulus 65537. `ckks16` is for bootstrapping.
+    /// Returns one of the [`Self::PRESETS`], which all have 128-bit security. The CKKS sets have a 40-bit scale, and
+    /// the others have the plaintext modulus 65537. `ckks16` is for bootstrapping.
     pub fn preset(name: &str) -> Result<Self, RlweParameterError> {
         let ckks = |depth| [vec![vec![30, 30]], vec![vec![40]; depth]].concat();
         let singly = |runs: &[(u32, usize)]| {
@@ -268,41 +270,42 @@ impl RlweParameters {
         parameters.0.check_security().map(|()| parameters)
     }
 
-    /// Checks all but security, for tests. Files with such parameters load only if they are named.
+    /// Checks settings as [`Self::new`] does, except for their security. Use this only in tests. A file with such
+    /// parameters loads only if its loader is told to expect them.
     pub fn new_insecure(settings: RlweSettings) -> Result<Self, RlweParameterError> {
         settings.validate()?;
         let primes = settings.primes()?;
         Ok(Self(Arc::new(Context::new(settings, primes))))
     }
 
-    /// Its numbers.
+    /// Returns the numbers in the parameter set.
     pub fn settings(&self) -> &RlweSettings {
         &self.0.settings
     }
 
-    /// Its primes: those of each level from 0 up, then the special ones.
+    /// Returns the primes of each level from 0 up, followed by the special primes.
     pub fn primes(&self) -> Vec<u64> {
         (0..self.0.special.end).map(|limb| self.0.ring.modulus(limb).0).collect()
     }
 
-    /// The level of a fresh ciphertext.
+    /// Returns the level of a fresh ciphertext.
     pub fn top_level(&self) -> usize {
         self.0.top_level()
     }
 
-    /// How many values one ciphertext holds: `N/2` for CKKS, and `N` for BGV and BFV if the plaintext
-    /// modulus is a prime that is 1 modulo `2N`. With any other it holds one.
+    /// Returns how many values one ciphertext holds. That is `N/2` for CKKS. For BGV and BFV it is `N` if the plaintext
+    /// modulus is a prime that is 1 modulo `2N`, and otherwise 1.
     pub fn slot_count(&self) -> usize {
         self.0.slot_count()
     }
 
-    /// How many products in a row the noise bounds allow, from a public-key encryption, with
-    /// nothing between them, and before any refresh is due.
+    /// Returns how many successive products the noise bounds allow before a bootstrap is due. The count starts from a
+    /// public-key encryption, and assumes no other operation between the products.
     pub fn depth(&self) -> usize {
         super::request::depth(&self.0)
     }
 
-    /// Its name in values and files.
+    /// Returns the fingerprint by which values and files name these parameters.
     pub fn fingerprint(&self) -> Fingerprint {
         self.0.fingerprint
     }

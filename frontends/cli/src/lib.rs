@@ -51,36 +51,36 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run an ONNX model on a CSV file under encryption, playing both parties
+    /// Run an ONNX model on a CSV file under encryption, as both client and server
     Run(model::run::Options),
-    /// Server: plan a model, and write client.plan and server.plan
+    /// Server: compile an ONNX model, and write client.plan and server.plan
     Compile(model::compile::Options),
-    /// Say what a plan promises, reveals and takes
+    /// Show a plan's guarantees, what it reveals, and its costs
     Explain(model::explain::Options),
     /// Client: make a secret key, and the evaluation key for the server
     Keygen(model::client::Keygen),
-    /// Client: turn a table into a query
+    /// Client: encrypt a CSV table into a query
     Encrypt(model::client::Encrypt),
-    /// Server: turn a query into a reply
+    /// Server: run the model on a query, and write the encrypted reply
     Evaluate(model::evaluate::Options),
-    /// Client: print or save the results in a reply
+    /// Client: decrypt a reply, and print or save its results
     Decrypt(model::client::Decrypt),
     /// Server: answer queries over HTTP
     Serve(model::serve::Options),
     /// Server: make a token for a client of `serve`
     Token(token::Options),
-    /// Client: get a served model's results for a table, which leaves this machine only encrypted
+    /// Client: send a CSV table to `serve` encrypted, and decrypt the results
     Ask(model::ask::Options),
     /// Client: delete the evaluation key that `ask` has uploaded
     Forget(model::ask::Forget),
     /// Train a model with another party, whose labels stay private
     #[command(subcommand)]
     Train(train::Command),
-    /// Make the secret and the certificate by which a party is known
+    /// Make a party's secret identity and its certificate, for `train`
     Certificate(party::Certify),
-    /// Say what a file holds, and check that it is whole
+    /// Show what a file holds, and check that it is undamaged
     Inspect(model::inspect::Options),
-    /// List or delete the entries of a store
+    /// List or delete the entries of a store, such as the checkpoints of `evaluate`
     #[command(subcommand)]
     Store(store::Command),
     /// Time workloads, checking each result by decryption
@@ -89,9 +89,9 @@ enum Command {
     Circuit(circuit::Options),
     /// List the devices that --device can name, and say which one auto takes
     Devices,
-    /// Print the script with which a shell completes this command's arguments
+    /// Print a shell's completion script for this command
     Completions {
-        /// The shell that is to read the script
+        /// The shell to print the script for
         shell: clap_complete::Shell,
     },
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// List each entry's name, generation and bytes, and say what it holds if its checksums do
+    /// List each entry's name, generation and size, and what an undamaged entry holds
     List {
         /// The store's folder
         dir: PathBuf,
@@ -17,7 +17,7 @@ pub(crate) enum Command {
     Delete {
         /// The store's folder
         dir: PathBuf,
-        /// Their names
+        /// The names of the entries to delete
         #[arg(value_name = "NAME", required = true)]
         names: Vec<String>,
     },

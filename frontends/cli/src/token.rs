@@ -9,10 +9,10 @@ use std::path::PathBuf;
 pub(crate) struct Options {
     /// The client's name: up to 64 of a-z, 0-9, '-' and '_'
     name: String,
-    /// The file of tokens that `serve` reads, which is made if it is missing and gets only a hash
+    /// The file of tokens that `serve` reads, which is made if it is missing; only the token's hash is stored
     #[arg(long, value_name = "FILE")]
     tokens: PathBuf,
-    /// The most rows that the client ever gets results for
+    /// The client's quota: the most rows that the server will ever answer for this token
     #[arg(long, value_name = "N", default_value_t = Quota::default().rows)]
     rows: u64,
     /// The most evaluation keys that the client may store

@@ -34,7 +34,7 @@ impl Path {
     }
 }
 
-/// Some named [`Tensor`]s, and all that they depend on.
+/// A computation to be planned: some named output [`Tensor`]s, and every operation and input that they depend on.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -63,10 +63,11 @@ impl Program {
         self
     }
 
-    /// Returns the same program with some operations replaced, which is how to write a [pass](crate::prelude::Planner::pass).
+    /// Returns the program with some operations replaced. Use this to write a [pass](crate::prelude::Planner::pass).
     ///
-    /// `replace(operator, operands, result)` sees each operation whose operands and result hold `T`, after
-    /// those that it depends on. A replacement has as many elements as the result, and is encrypted if that is.
+    /// `replace(operator, operands, result)` is called for each operation whose operands and result hold `T`, after the
+    /// operations that it depends on. Return `None` to keep the operation. A replacement must have as many elements as
+    /// `result`, and must be encrypted if `result` is.
     pub fn rewrite<T: Number>(
         &self,
         mut replace: impl FnMut(Operator, &[Tensor<T>], &Tensor<T>) -> Option<Tensor<T>>,

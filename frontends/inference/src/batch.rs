@@ -4,10 +4,10 @@ use client::prelude::{EncryptedValues, ProgramError};
 use commons::fingerprint::Fingerprint;
 use runtime::prelude::{Executor, RunOptions};
 
-/// One batch of a query, or of its reply.
+/// One encrypted batch of rows, which is part of a query or of a reply.
 ///
-/// A batch from [`Self::load_all`] remembers its query and its place in it, and so does the reply to
-/// that batch. Two batches are equal if they have the same rows and ciphertexts, in any place.
+/// A batch from [`Self::load_all`] records which query it belongs to and its position in that query. The reply to that
+/// batch records the same. Equality compares only the rows and the ciphertexts.
 #[derive(Clone, Debug)]
 pub struct EncryptedRows {
     pub(crate) values: EncryptedValues,
@@ -53,12 +53,13 @@ impl EncryptedRows {
         Self { values, rows, place: None }
     }
 
-    /// Returns how many rows the batch has, which both parties see.
+    /// Returns the number of rows in the batch. Both the client and the server see this number.
     pub fn row_count(&self) -> usize {
         self.rows
     }
 
-    /// Returns the name that [`Self::save_all`] gave to the query that this batch is part of, or answers.
+    /// Returns the random name that [`Self::save_all`] gave to this batch's query. A reply has the name of the query
+    /// that it answers.
     pub fn query(&self) -> Option<Fingerprint> {
         let name = self.place?.names?.query;
         (name != Fingerprint::default()).then_some(name)
@@ -70,7 +71,8 @@ impl EncryptedRows {
         self.evaluate_with(options, |inputs, options| server.run_with(inputs, options))
     }
 
-    /// Computes the reply through whatever runs the plan with the options that it is given, such as a `Worker`.
+    /// Computes the reply as [`Self::evaluate`] does, but calls `run` to run the plan, for example on a `Worker`. `run`
+    /// must pass on the options that it is given.
     pub fn evaluate_with<E>(
         &self,
         options: RunOptions,

@@ -18,11 +18,9 @@ const FEWEST_KEPT_ROWS: usize = 1024;
 pub(crate) enum Margin {
     /// They are the sample's own.
     None,
-    /// They are as under `Widest`, and never doubled.
-    #[cfg(test)]
+    /// They are a few times as wide, and have round ends.
     Narrow,
-    /// They are a few times as wide, and have round ends. A linear model's are also doubled, as far as its ring has
-    /// bits to spare.
+    /// A linear model's are also doubled, as far as its ring has bits to spare.
     Widest,
 }
 

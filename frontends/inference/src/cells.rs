@@ -14,13 +14,13 @@ pub(crate) const BLANKS: [&str; 2] = ["", "NA"];
 /// The range of a column whose values need no bound.
 pub(crate) const UNBOUNDED: Interval = Interval::Real(f64::NEG_INFINITY, f64::INFINITY);
 
-/// What one column of a model's rows takes.
+/// The values that one input of a model accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ModelInput {
-    /// The kind of its values.
+    /// The kind of the input's values.
     pub holds: InputKind,
-    /// What becomes of a missing value, which a row gives as NaN.
+    /// What the model does with a missing value. In a row, a missing value is NaN.
     pub missing: Missing,
     /// Whether a value may be infinite.
     pub takes_infinities: bool,
@@ -44,17 +44,18 @@ pub enum InputKind {
 pub enum Missing {
     /// The row is refused.
     Refused,
-    /// A step before the model fills it in, or encodes it as a category.
+    /// A preprocessing step fills the value in, or encodes it as a category.
     Imputed,
-    /// Each split of the trees has a branch for it.
+    /// Each split of the trees has a branch for missing values.
     Routed,
-    /// It fails each split of the trees, as in onnxruntime, because the file gives it no branches. scikit-learn's
-    /// exporter leaves those out, so its own answer may differ.
+    /// The ONNX file has no branches for missing values, so the value fails the test of each split, as in onnxruntime.
+    /// scikit-learn's exporter leaves those branches out, so scikit-learn's own answer may differ.
     Unrouted,
 }
 
-/// Returns the number that stands for a text in a row. It is a hash of 52 bits. Spaces and quotes around the text do not
-/// count, since a table's reader cannot tell them from its padding.
+/// Returns the number that stands for a text in a row, which is a 52-bit hash of the text.
+///
+/// Spaces and quotes around the text are ignored, since the reader of a table cannot tell them from padding.
 ///
 /// ```
 /// use pozzolan::prelude::*;

@@ -21,9 +21,11 @@ use std::iter::zip;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-/// Plans a [`Model`] for a server that has its weights and a client that has the rows.
+/// Compiles a [`Model`] into a plan for the server, which has the weights, and a plan for the client, which has the
+/// rows.
 ///
-/// A compiler needs [`Self::calibrate`] or [`Self::ranges`], unless the model is trees. Every other setting is optional.
+/// The compiler must know the range of each input. Give it a calibration sample with [`Self::calibrate`], or the ranges
+/// themselves with [`Self::ranges`]. A model of decision trees needs neither. Every other setting is optional.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -70,8 +72,11 @@ pub struct ModelCompiler {
 }
 
 impl ModelCompiler {
-    /// Returns a compiler with an error of 1e-4. Its [contract](Contract) is the proved one, or the checked one if there is a sample
-    /// and a proof needs bootstraps that a check would mostly save. It refuses a plan whose bootstraps take over an hour.
+    /// Returns a compiler that chooses the [`Contract`], with an error of 1e-4.
+    ///
+    /// The contract is [proved](Contract::Proved) by default. With a sample, it becomes [checked](Contract::Checked) if
+    /// a proof is out of reach, or needs bootstraps that a check would mostly save. This compiler refuses a plan whose
+    /// bootstraps take over an hour. [`Self::proved`] and [`Self::trusting`] have no such limit.
     pub fn new(model: &Model) -> Self {
         Self {
             model: model.clone(),
@@ -89,20 +94,26 @@ impl ModelCompiler {
         }
     }
 
-    /// Returns a compiler for the [checked](Contract::Checked) contract, whatever that costs. It takes the ranges inside the model
-    /// from the sample, with a margin. Decryption refuses a row that leaves them.
+    /// Returns a compiler for the [checked](Contract::Checked) contract, however slow its plan is. The command's option
+    /// is `--trust-calibration`, and Python's is `trust_calibration`.
+    ///
+    /// The ranges of the values inside the model are taken from the sample, with a margin. Decryption refuses a row
+    /// that leaves those ranges.
+    #[doc(alias = "trust_calibration")]
     pub fn trusting(model: &Model) -> Self {
         Self { request: Request::Checked, ..Self::new(model) }
     }
 
-    /// Returns a compiler for the [proved](Contract::Proved) contract, whatever that costs. No row within the inputs' ranges is
-    /// ever refused.
+    /// Returns a compiler for the [proved](Contract::Proved) contract, however slow its plan is. No row within the
+    /// inputs' ranges is ever refused.
     pub fn proved(model: &Model) -> Self {
         Self { request: Request::Proved, ..Self::new(model) }
     }
 
-    /// Returns a compiler for the [measured](Contract::Measured) contract, which deep models need. It checks the ranges, and takes
-    /// the coarsest polynomials that keep the error on the sample. **The error of a row unlike the sample has no bound.**
+    /// Returns a compiler for the [measured](Contract::Measured) contract, which deep models need.
+    ///
+    /// The plan checks the ranges inside the model, and uses the cheapest polynomials that stay within the error on the
+    /// sample. **The error of a row unlike the sample has no bound.**
     pub fn measured(model: &Model) -> Self {
         Self { request: Request::Measured, ..Self::new(model) }
     }
@@ -114,27 +125,32 @@ impl ModelCompiler {
         Self { error, ..self }
     }
 
-    /// Sets the rows in a batch, which mostly takes as long whether it is full or not. The default is the sample's
-    /// number, or more if they cost no more, up to [`Model::usual_rows`].
+    /// Sets the number of rows in a batch. A batch usually takes the same time whether it is full or not.
+    ///
+    /// The default is the number of rows in the sample, or more if they cost no more, up to [`Model::usual_rows`].
     #[must_use]
     pub fn rows(self, rows: usize) -> Self {
         Self { rows: Some(rows), ..self }
     }
 
-    /// Says how many rows the job has, so that the compiler takes the batch that makes all of it cheapest.
+    /// Sets the number of rows in the whole table that will be queried. The compiler then chooses the size of batch
+    /// that is cheapest for that table, unless [`Self::rows`] has fixed the size.
     #[must_use]
     pub fn table_rows(self, rows: usize) -> Self {
         Self { table_rows: Some(rows), ..self }
     }
 
-    /// Declares that each input of some trees is an integer in a range, or is missing. Any other value is then refused.
-    /// The trees take less work, and a query fewer bytes. The ranges are public, and those of texts are not read.
+    /// Declares that each input of a model of trees is an integer in the given range, or is missing. Any other value is
+    /// then refused.
+    ///
+    /// The server does less work, and a query has fewer bytes. The ranges are public. The range of a text input is
+    /// ignored.
     #[must_use]
     pub fn grid(self, ranges: &[RangeInclusive<i64>]) -> Self {
         Self { grid: Some(ranges.into()), ..self }
     }
 
-    /// Sets a name for each input, which the client's plan passes on.
+    /// Sets a name for each input. The client's plan includes the names.
     #[must_use]
     pub fn input_names(self, names: &[impl AsRef<str>]) -> Self {
         Self { names: names.iter().map(|name| name.as_ref().into()).collect(), ..self }
@@ -147,36 +163,46 @@ impl ModelCompiler {
         Self { ranges: Some(ranges.collect()), ..self }
     }
 
-    /// Leaves a linear model's ranges unwidened, so that a test can compare the two.
-    #[cfg(test)]
-    pub(crate) fn narrow(self) -> Self {
+    /// Keeps each input's range within a few times the sample's. By default, a linear model's ranges are made up to
+    /// 1,024 times as wide, so that fewer unusual rows are refused.
+    #[must_use]
+    pub fn narrow(self) -> Self {
         Self { margin: Margin::Narrow, ..self }
     }
 
-    /// Declares that the sample has every row that will be asked about, and that nobody else will see the plan. Each
-    /// input's range is then the sample's own, which is the cheapest, and **shows the sample's extremes**. Every row of it passes
-    /// the range check. Call this before [`Self::calibrate`].
+    /// Declares that the sample has every row that will be queried, and that nobody else will see the plan. Call this
+    /// before [`Self::calibrate`].
+    ///
+    /// Each input's range is then exactly the sample's, which gives the cheapest plan. Every row of the sample passes
+    /// the range check. **The plan reveals the sample's least and greatest values.**
     #[must_use]
     pub fn own_table(self) -> Self {
         Self { margin: Margin::None, ..self }
     }
 
-    /// Has the server pick the label under encryption, so that a reply shows no logit. The [error](Self::error) is then that of
-    /// the classes' scores. A label is never wrong, but a row whose best score leads by under three errors may be
-    /// [undecided](crate::prelude::Predictions::undecided).
+    /// Makes the server pick the label under encryption, so that a reply reveals no score.
+    ///
+    /// The [error](Self::error) then applies to the scores of the classes. A label is never wrong, but a row may be
+    /// [undecided](crate::prelude::Predictions::undecided) if its best score leads by less than three times the error.
     #[must_use]
     pub fn label_only(self) -> Self {
         Self { reply: Reply::Label, ..self }
     }
 
-    /// Takes a planner's settings, other than its error.
+    /// Uses the settings of a [`Planner`], except for its error, which [`Self::error`] sets.
+    ///
+    /// [`Planner::public_program`], [`Planner::replies`] and [`Planner::memory`] are what the command calls
+    /// `--public-model`, `--replies` and `--memory`.
     #[must_use]
     pub fn planner(self, planner: Planner) -> Self {
         Self { planner, ..self }
     }
 
-    /// Adds some rows to the sample, one after another. For a model with ranges inside, the compiler keeps up to some millions of
-    /// their numbers, or all of its [own table](Self::own_table).
+    /// Adds rows to the calibration sample, from which the ranges are taken. `rows` holds the values of each row in
+    /// turn.
+    ///
+    /// If the model may need ranges for its inner values, the compiler keeps a copy of the rows. It keeps up to some
+    /// millions of numbers, or all of them after [`Self::own_table`].
     pub fn calibrate(&mut self, rows: &[f64]) -> Result<(), ModelError> {
         // Rows that are refused must leave no trace.
         let mut calibration = self.calibration.clone();
@@ -194,7 +220,7 @@ impl ModelCompiler {
         Ok(())
     }
 
-    /// Returns the server's plan, which also gives the client's.
+    /// Compiles the model, and returns the server's plan. [`ModelServerPlan::client`] gives the client's plan.
     pub fn compile(&self) -> Result<ModelServerPlan, ModelError> {
         if let Body::Trees(trees) = &self.model.imported.body {
             return self.compile_trees(trees);
@@ -218,8 +244,11 @@ impl ModelCompiler {
         }
     }
 
-    /// Returns a few ways to compile a network for less: with a measured error, or with a larger one. It plans none of them.
-    /// Once its patience has run out, it settles for the first that it finds, and extrapolates that from one measurement.
+    /// Estimates a few cheaper ways to compile a network: with the measured contract, or with a larger error. No plan
+    /// is made.
+    ///
+    /// Once `time_limit` has passed, the search settles for the first way that it finds, and extrapolates its cost from
+    /// one measurement.
     pub fn alternatives(&self, time_limit: Duration) -> Vec<CheaperPlan> {
         match self.model.layers().map(|_| self.terms(0)) {
             Some(Ok(terms)) => alternatives(self.choice(&terms), self.request, time_limit),

@@ -3,19 +3,22 @@
 use std::fmt;
 use std::time::Duration;
 
-/// The grounds for a plan's error.
+/// How a plan's error is guaranteed, and where the ranges of the values inside the model come from.
+///
+/// A plan replaces each ReLU or other function by a polynomial, which is accurate only over such a range.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Contract {
     /// The ranges inside the model and the error are proved, for every row within the inputs' ranges.
     Proved,
-    /// The ranges inside the model are from a sample, and are checked under encryption. The error is proved for every row
-    /// that passes.
+    /// The ranges inside the model are taken from a sample, and are checked under encryption. The error is proved for
+    /// every row that passes the check.
     Checked,
-    /// The ranges are checked, and the error was measured on a sample.
+    /// The ranges inside the model are taken from a sample, and are checked under encryption. The error was measured on
+    /// the sample, and is not proved.
     Measured(MeasuredError),
-    /// The plan is from release 0.1, and took its ranges from a sample with no check. A row that leaves them by a little can
-    /// get a wrong result, so compile the model again.
+    /// The plan was made by release 0.1, which took the ranges from a sample and did not check them. A row slightly
+    /// outside the ranges can get a wrong result, so compile the model again.
     Trusted,
 }
 
@@ -25,23 +28,24 @@ pub enum Contract {
 pub struct MeasuredError {
     /// The largest error in a logit, rounded up to two digits.
     pub largest_error: f64,
-    /// The rows that it was measured on. They were held out from calibration, unless they are the whole table.
+    /// The number of rows that the error was measured on. These rows were held out from calibration, unless the sample
+    /// is the whole table.
     pub rows: usize,
-    /// How many of those rows the ranges from the others would have refused.
+    /// The number of measured rows that would have failed the range check, with ranges from the other rows.
     pub refused_rows: usize,
-    /// The most that a logit is taken to be off by: that error with a margin, and the floods.
+    /// The error that the plan assumes for a logit: the largest error with a margin, plus the flooding noise.
     pub logit_error: f64,
 }
 
-/// A way to compile a model for less, with a rough cost of one batch that may be off by a few times.
+/// A cheaper way to compile a model, with a rough cost of one batch. The cost may be off by a factor of a few.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct CheaperPlan {
-    /// Whether it takes [`ModelCompiler::measured`](crate::prelude::ModelCompiler::measured).
+    /// Whether the model must be compiled with [`ModelCompiler::measured`](crate::prelude::ModelCompiler::measured).
     pub is_measured: bool,
     /// The error to ask for.
     pub error: f64,
-    /// The time of one core.
+    /// The estimated time of one batch on one core.
     pub time: Duration,
     /// The length of the evaluation key's file.
     pub evaluation_key_bytes: u64,

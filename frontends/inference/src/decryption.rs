@@ -23,13 +23,16 @@ fn whole(predictions: Predictions) -> Outcome<Predictions> {
 }
 
 impl ModelClientPlan {
-    /// Decrypts a reply so that its predictions may be shown to anyone, as [`ProgramClientKey::decrypt`] does.
-    /// Scores that only noise separates are a tie, which is settled as the clear model settles it.
+    /// Decrypts one batch of a reply. The predictions may be shown to anyone, as those of [`ProgramClientKey::decrypt`]
+    /// may.
+    ///
+    /// Scores that differ only by noise count as a tie, which is broken as the clear model breaks it.
     ///
     /// # Errors
     ///
-    /// If the key or the reply is for another plan, if the key has too few [rows left](Self::rows_left), or if a row has failed
-    /// the range check or is [ill-conditioned](Predictions::ill_conditioned).
+    /// Fails if the key or the reply is for another plan, or if the key has too few [rows left](Self::rows_left). Also
+    /// fails if a row has failed the range check or is [ill-conditioned](Predictions::ill_conditioned).
+    /// [`Self::decrypt_accepted`] returns the other rows in that case.
     pub fn decrypt(
         &self,
         key: &ProgramClientKey,
@@ -38,7 +41,8 @@ impl ModelClientPlan {
         whole(self.decrypt_accepted(key, reply)?)
     }
 
-    /// Decrypts the replies to several batches as [`Self::decrypt`] does, with their rows counted through them all.
+    /// Decrypts several batches as [`Self::decrypt`] does, and joins their predictions. Row numbers continue from one
+    /// batch to the next.
     pub fn decrypt_all(
         &self,
         key: &ProgramClientKey,
@@ -51,8 +55,12 @@ impl ModelClientPlan {
         whole(all)
     }
 
-    /// Decrypts a reply as [`Self::decrypt`] does, but leaves the rows that the range check [refuses](Predictions::refused) empty,
-    /// and those that are [ill-conditioned](Predictions::ill_conditioned).
+    /// Decrypts one batch as [`Self::decrypt`] does, but does not fail on a bad row. This is the command's
+    /// `--keep-going`.
+    ///
+    /// A row's predictions are empty if the range check [refused](Predictions::refused) the row, or if the row is
+    /// [ill-conditioned](Predictions::ill_conditioned).
+    #[doc(alias = "keep_going")]
     pub fn decrypt_accepted(
         &self,
         key: &ProgramClientKey,
@@ -63,8 +71,9 @@ impl ModelClientPlan {
         self.finish(key.decrypt_rows(&reply.values, reply.rows, self.rows()), reply.rows)
     }
 
-    /// Decrypts a reply with no flood and no budget. The predictions are for the key's owner alone: whoever sees
-    /// their noise beside the reply can find the key.
+    /// Decrypts one batch without flooding noise, and spends none of the key's budget.
+    ///
+    /// **Keep these predictions private.** Whoever sees both their noise and the reply can find the key.
     pub fn decrypt_private(
         &self,
         key: &ProgramClientKey,
@@ -76,8 +85,8 @@ impl ModelClientPlan {
             .map(Vec::from)
     }
 
-    /// Returns the most that a real from [`Self::decrypt`] is off by, once it is rounded. That is [`Self::error`],
-    /// and up to a quarter more if the plan has [no room for a flood](client::prelude::ReplyBudget::Unplanned).
+    /// Returns the most that a rounded real from [`Self::decrypt`] is off by. This equals [`Self::error`], or is up to
+    /// a quarter larger if the plan has [no room for flooding noise](client::prelude::ReplyBudget::Unplanned).
     pub fn flooded_error(&self) -> f64 {
         match self.plan.unplanned_error() {
             0.0 => self.error(),
@@ -91,27 +100,29 @@ impl ModelClientPlan {
         self.terms.tail.finish(&vec![1.0; self.logit_count()]).ok()?.pop()
     }
 
-    /// Returns how many logits the reply has for each row. Each spends one value of a key's budget.
+    /// Returns the number of logits that a reply has for each row. Each logit spends one value of a key's budget.
     pub fn logit_count(&self) -> usize {
         self.terms.tail.width()
     }
 
-    /// Returns how many flags of the range check the reply has for each row. Each spends one value too.
+    /// Returns the number of range-check flags that a reply has for each row. Each flag spends one value of a key's
+    /// budget.
     pub fn flag_count(&self) -> usize {
         self.plan.interface.outputs.len() - 1
     }
 
-    /// Returns how many more rows a key may ask about, if there is a limit. At 0, make a new key.
+    /// Returns how many more rows a key may decrypt, or `None` if there is no limit. At 0, make a new key.
     ///
     /// # Errors
     ///
-    /// If the record of the key's budget cannot be read.
+    /// Fails if the record of the key's budget cannot be read.
     pub fn rows_left(&self, key: &ProgramClientKey) -> Result<Option<u64>, ModelError> {
         let values = key.values_left().map_err(ModelError::Program)?;
         Ok(values.map(|values| values / (self.logit_count() + self.flag_count()) as u64))
     }
 
-    /// Refuses so many rows if a key has fewer [left](Self::rows_left). It spends nothing.
+    /// Returns an error if the key has fewer than `rows` [rows left](Self::rows_left). The check spends none of the
+    /// budget.
     pub fn check_rows_left(&self, key: &ProgramClientKey, rows: u64) -> Result<(), ModelError> {
         let needed = rows.saturating_mul((self.logit_count() + self.flag_count()) as u64);
         match key.values_left().map_err(ModelError::Program)? {
@@ -122,11 +133,12 @@ impl ModelClientPlan {
         }
     }
 
-    /// Sets a key's budget aside for the replies to so many rows, so that their query is not sent in vain.
+    /// Reserves enough of a key's budget to decrypt `rows` rows. Call this before sending a query, so that its reply is
+    /// sure to be within the budget.
     ///
     /// # Errors
     ///
-    /// If the key has fewer [rows left](Self::rows_left), or if this cannot be recorded.
+    /// Fails if the key has fewer [rows left](Self::rows_left), or if this cannot be recorded.
     pub fn reserve_rows(&self, key: &ProgramClientKey, rows: u64) -> Result<(), ModelError> {
         let values = rows.saturating_mul((self.logit_count() + self.flag_count()) as u64);
         key.reserve_values(values).map_err(ModelError::Program)

@@ -11,11 +11,11 @@ pub enum ModelError {
     #[error("{}: {source}", path.display())]
     #[non_exhaustive]
     Io { path: std::path::PathBuf, source: std::io::Error },
-    /// The model's file is past the limit.
+    /// The model's file is larger than the limit.
     #[error("the model's files have more than {limit} bytes, which is the limit")]
     #[non_exhaustive]
     TooLarge { limit: u64 },
-    /// The model is past one of the limits on what a model may have in all.
+    /// The model as a whole exceeds one of the importer's limits.
     #[error("the model has more than {limit} {what}, which is the limit")]
     #[non_exhaustive]
     Limit { what: &'static str, limit: usize },
@@ -25,14 +25,14 @@ pub enum ModelError {
     /// The model has operators that cannot be imported.
     #[error("the model has operators that are not supported: {}", .0.join(", "))]
     Unsupported(Vec<String>),
-    /// The model's graph, or what the model was given, makes no sense or cannot be imported.
+    /// The model's graph or an argument is invalid, or cannot be imported.
     #[error("{0}")]
     Invalid(String),
-    /// One node makes no sense or cannot be imported.
+    /// One node of the graph is invalid, or cannot be imported.
     #[error("the {operator} that gives {output:?}: {reason}")]
     #[non_exhaustive]
     Node { operator: String, output: String, reason: String },
-    /// No plan keeps the error that was asked for.
+    /// No plan can stay within the error that was asked for.
     #[error("no plan keeps the model within {error} over these ranges: {reason}")]
     #[non_exhaustive]
     NoPlan { error: f64, reason: String },
@@ -42,33 +42,34 @@ pub enum ModelError {
     )]
     #[non_exhaustive]
     OutsideRange { row: usize, input: usize, value: f64, min: f64, max: f64 },
-    /// No contract that was allowed has a plan that is worth running.
+    /// Under each allowed contract, the plan is out of reach or too slow to be worth running.
     #[error(
         "keeping the model within {error} would take about {hours:.0} hours of one core for each batch"
     )]
     #[non_exhaustive]
     Unaffordable { error: f64, hours: f64 },
-    /// Some rows of a batch failed the range check, and count from 0. Other rows that shared their ciphertexts have no results either.
+    /// Some rows of a batch failed the range check. The rows that shared their ciphertexts have no results either. Rows
+    /// count from 0.
     #[error(
         "rows {outside:?} of this batch (from 0) left the ranges inside the model, so {refused} rows have no results: \
          send the others again without them, or compile the model with a sample that has such rows"
     )]
     #[non_exhaustive]
     FailedCheck { outside: Vec<usize>, refused: usize },
-    /// The model's last steps magnify any error without bound for some rows of a batch, which count from 0.
+    /// For some rows of a batch, the model's last steps magnify any error without bound. Rows count from 0.
     #[error(
         "the model divides by nearly 0, or takes its root, for rows {rows:?} of this batch (from 0), so their results could be \
          off by more than the plan's error: leave those rows out"
     )]
     #[non_exhaustive]
     IllConditioned { rows: Vec<usize> },
-    /// A value is no integer, and the model takes only integers. Rows and inputs count from 0.
+    /// A value is not an integer, and the model takes only integers. Rows and inputs count from 0.
     #[error(
         "input {input} of row {row} is {value}, and the model takes integers (both count from 0)"
     )]
     #[non_exhaustive]
     Fraction { row: usize, input: usize, value: f64 },
-    /// A value is missing, and the model has no use for that. Rows and inputs count from 0.
+    /// A value is missing, and the model cannot handle a missing value there. Rows and inputs count from 0.
     #[error("input {input} of row {row} is missing, and the model needs it (both count from 0)")]
     #[non_exhaustive]
     Missing { row: usize, input: usize },

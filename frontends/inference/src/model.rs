@@ -79,22 +79,24 @@ impl Model {
         self.inputs.len()
     }
 
-    /// Returns what each input of a row may be.
+    /// Returns the values that each input accepts.
     pub fn inputs(&self) -> &[ModelInput] {
         &self.inputs
     }
 
-    /// Returns whether compiling the model takes a sample or the inputs' ranges. Trees need neither.
+    /// Returns whether the compiler needs a sample or the inputs' ranges. A model of trees needs neither.
     pub fn needs_ranges(&self) -> bool {
         self.layers().is_some()
     }
 
-    /// Returns the name of each input, or none unless the model has a named input for each, or `feature_names` in its metadata.
+    /// Returns the name of each input. The list is empty unless the ONNX graph has a separate named input for each
+    /// column, or has `feature_names` in its metadata.
     pub fn input_names(&self) -> &[String] {
         &self.imported.names
     }
 
-    /// Returns the scale of each input, or none unless the model begins with a scaler that tells its inputs apart.
+    /// Returns how the model scales each input. The list is empty unless the model begins with a scaler that treats its
+    /// inputs differently.
     pub fn input_scales(&self) -> &[InputScale] {
         &self.imported.scales
     }
@@ -104,8 +106,8 @@ impl Model {
         self.imported.tail.width()
     }
 
-    /// Returns how many rows make a batch that fills its ciphertexts and takes little memory: up to 4,096, or 16,384
-    /// for trees, and fewer for a wide model.
+    /// Returns a number of rows for a batch that fills its ciphertexts and takes little memory. This is at most 4,096,
+    /// or 16,384 for trees, and is less for a wide model.
     pub fn usual_rows(&self) -> usize {
         self.imported.usual_rows
     }
@@ -140,8 +142,10 @@ impl Model {
         &self.imported.tail.columns
     }
 
-    /// Applies the body, from `[rows, input_len]` to `[rows, logit_count]`. The body computes at once on known
-    /// values, and is traced on an input of a program unless it has trees or categories.
+    /// Applies the model's body to a tensor of the shape `[rows, input_len]`, and returns one of `[rows, logit_count]`.
+    ///
+    /// A tensor of known values is computed at once. An input of a program is traced, unless the model has trees or
+    /// categories.
     pub fn logits(&self, rows: &Tensor<f64>) -> Result<Tensor<f64>, ModelError> {
         rows.check()?;
         let width = self.input_len();
@@ -183,17 +187,20 @@ impl Model {
         }
     }
 
-    /// Runs the whole model in the clear, from some rows, one after another, to each row's [columns](Self::columns).
+    /// Runs the whole model in the clear, and returns each row's [columns](Self::columns). `rows` holds the values of
+    /// each row in turn.
     pub fn predict(&self, rows: &[f64]) -> Result<Vec<Vec<Prediction>>, ModelError> {
         self.finish(&self.clear_logits(rows)?)
     }
 
-    /// Returns the columns of a plan that has [only labels](crate::prelude::ModelCompiler::label_only).
+    /// Returns the names of the results of a plan that was compiled with
+    /// [`label_only`](crate::prelude::ModelCompiler::label_only).
     pub fn label_columns(&self) -> Result<Vec<String>, ModelError> {
         Ok(self.imported.tail.decision()?.tail.columns)
     }
 
-    /// Runs the whole model in the clear, from some rows to each row's [label columns](Self::label_columns).
+    /// Runs the whole model in the clear as [`Self::predict`] does, and returns only each row's
+    /// [label columns](Self::label_columns).
     pub fn predict_labels(&self, rows: &[f64]) -> Result<Vec<Vec<Prediction>>, ModelError> {
         let decision = self.imported.tail.decision()?;
         let logits = self.clear_logits(rows)?;
@@ -201,7 +208,8 @@ impl Model {
         decision.tail.finish(&decision.scores(&logits).to_vec()?)
     }
 
-    /// Applies the tail, from the logits of some rows, row after row, to each row's [columns](Self::columns).
+    /// Applies the model's tail to logits, and returns each row's [columns](Self::columns). `logits` holds the logits
+    /// of each row in turn.
     pub fn finish(&self, logits: &[f64]) -> Result<Vec<Vec<Prediction>>, ModelError> {
         self.imported.tail.finish(logits)
     }

@@ -15,7 +15,10 @@ use std::iter::zip;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// What a client needs to query a model. It has the model's tail, and none of its weights.
+/// The plan with which a client encrypts queries to a model and decrypts the replies.
+///
+/// This plan holds the model's tail, which is its last steps, and none of its weights.
+/// [`ModelCompiler`](crate::prelude::ModelCompiler) has an example.
 #[derive(Clone)]
 pub struct ModelClientPlan {
     pub(crate) plan: ClientPlan,
@@ -24,7 +27,10 @@ pub struct ModelClientPlan {
     rows: usize,
 }
 
-/// What a server needs to evaluate a model. It has the weights.
+/// The plan with which a server evaluates a model on encrypted rows.
+///
+/// This plan holds the model's weights, so send clients only [`Self::client`].
+/// [`ModelCompiler`](crate::prelude::ModelCompiler) has an example.
 #[derive(Clone, Debug)]
 pub struct ModelServerPlan {
     pub(crate) plan: Plan,
@@ -75,22 +81,23 @@ impl ModelClientPlan {
         self.rows
     }
 
-    /// Returns the name of each input, or none if the compiler was given none.
+    /// Returns the name of each input. The list is empty if the compiler was given no names.
     pub fn input_names(&self) -> &[String] {
         &self.terms.names
     }
 
-    /// Returns what each input of a row may be.
+    /// Returns the values that each input accepts.
     pub fn inputs(&self) -> &[ModelInput] {
         &self.inputs
     }
 
-    /// Returns a sentence or two on what each step of the model shows the client.
+    /// Returns a sentence or two for each step of the model, on what that step reveals to the client.
     pub fn disclosures(&self) -> Vec<String> {
         self.terms.disclosures()
     }
 
-    /// Returns the range that each input must lie in. Trees and categories need none, so theirs may be infinite.
+    /// Returns the range that each input must lie in. An input of trees or of categories needs no range, so its range
+    /// may be infinite.
     pub fn ranges(&self) -> Vec<RangeInclusive<f64>> {
         self.terms.ranges.iter().map(|range| range.reals()).map(|(min, max)| min..=max).collect()
     }
@@ -105,17 +112,19 @@ impl ModelClientPlan {
         self.terms.error
     }
 
-    /// Returns the decimal places of a real output that the error supports: -2 if only its hundreds count.
+    /// Returns how many decimal places of a real output are meaningful, given the error. A result of -2 means that
+    /// outputs are rounded to hundreds.
     pub fn decimals(&self) -> i32 {
         self.terms.decimals()
     }
 
-    /// Returns the grounds for the plan's error.
+    /// Returns how the plan's error is guaranteed.
     pub fn contract(&self) -> Contract {
         self.terms.contract
     }
 
-    /// Returns whether the ranges inside the model are from a sample, as under any [contract](Self::contract) but a proof.
+    /// Returns whether the ranges inside the model were taken from a sample, as they are under every
+    /// [contract](Self::contract) except the proved one.
     pub fn is_statistical(&self) -> bool {
         self.contract() != Contract::Proved
     }
@@ -125,17 +134,19 @@ impl ModelClientPlan {
         self.terms.reply == Reply::Label
     }
 
-    /// Returns whether the model is one of trees, which compare their inputs exactly and have no ranges inside.
+    /// Returns whether the model consists of decision trees. Trees compare their inputs exactly, and need no inner
+    /// ranges.
     pub fn has_trees(&self) -> bool {
         matches!(self.terms.encoding, Encoding::Keys(..))
     }
 
-    /// Returns the operators that the client finishes after decryption.
+    /// Returns the names of the ONNX operators that the client applies after decryption.
     pub fn tail(&self) -> Vec<&str> {
         self.terms.tail.operators()
     }
 
-    /// Refuses the first value of some rows that is outside its range, or that its [input](Self::inputs) does not take.
+    /// Checks rows without encrypting them. The error names the first value that is outside its range, or that its
+    /// [input](Self::inputs) does not accept.
     pub fn check(&self, rows: &[f64]) -> Result<(), ModelError> {
         let Terms { ranges, columns, encoding, .. } = &*self.terms;
         row_count(rows, ranges.len())?;
@@ -150,7 +161,7 @@ impl ModelClientPlan {
         Ok(())
     }
 
-    /// Refuses a key that was made for another plan.
+    /// Returns an error if the key was made for another plan.
     pub fn check_key(&self, key: &ProgramClientKey) -> Result<(), ModelError> {
         let expected = self.plan.fingerprint();
         let found = key.fingerprints().parameters;
@@ -170,7 +181,7 @@ impl ModelClientPlan {
         )
     }
 
-    /// Encrypts one batch of a query, from up to [`Self::rows`] rows, one after another.
+    /// Encrypts up to [`Self::rows`] rows as one batch of a query. `rows` holds the values of each row in turn.
     pub fn encrypt(
         &self,
         key: &ProgramClientKey,

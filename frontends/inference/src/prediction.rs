@@ -26,8 +26,11 @@ impl fmt::Display for Prediction {
     }
 }
 
-/// The predictions in one reply. They read as a slice of rows, each with the plan's
-/// [columns](crate::prelude::ModelClientPlan::columns).
+/// The decrypted predictions of a reply.
+///
+/// This type dereferences to a slice of rows. Each row has a [`Prediction`] for each of the plan's
+/// [columns](crate::prelude::ModelClientPlan::columns), or is empty if it has no result. The methods list rows by their
+/// index, from 0.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Predictions {
     pub(crate) rows: Vec<Vec<Prediction>>,
@@ -53,8 +56,8 @@ impl Predictions {
         self.rows.extend(later.rows);
     }
 
-    /// Returns the rows, from 0, that are empty because no class led by enough, in a reply that has
-    /// [only labels](crate::prelude::ModelCompiler::label_only).
+    /// Returns the rows that are empty because no class led by enough. Only a plan that was compiled with
+    /// [`label_only`](crate::prelude::ModelCompiler::label_only) has such rows.
     pub fn undecided(&self) -> Vec<usize> {
         let has_cause = |row: &usize| {
             self.refused().binary_search(row).is_ok()
@@ -63,25 +66,26 @@ impl Predictions {
         (0..self.rows.len()).filter(|row| self.rows[*row].is_empty() && !has_cause(row)).collect()
     }
 
-    /// Returns the rows, from 0, that are empty because the model's last steps divide by nearly 0 there, or take its root, so
-    /// that no bound on the error holds.
+    /// Returns the rows that are empty because no bound on their error holds. For such a row, the model's last steps
+    /// divide by a number near 0, or take the root of one.
     pub fn ill_conditioned(&self) -> &[usize] {
         &self.ill_conditioned
     }
 
-    /// Returns the rows, from 0, that are known to have failed the range check.
+    /// Returns the rows that are known to have failed the range check.
     pub fn outside(&self) -> &[usize] {
         &self.verdict.outside
     }
 
-    /// Returns the rows, from 0, that are empty because of the range check: those that are [outside](Self::outside), and any
-    /// that shared a ciphertext with one. The latter may be sent again.
+    /// Returns the rows that are empty because of the range check. These are the rows that are [outside](Self::outside)
+    /// the ranges, and those that shared a ciphertext with such a row. A row that only shared a ciphertext may be sent
+    /// again.
     pub fn refused(&self) -> &[usize] {
         &self.verdict.refused
     }
 
-    /// Returns the rows, from 0, whose best two scores are within twice the error of each other. Their labels
-    /// may differ from the clear model's, and no other row's can.
+    /// Returns the rows whose two best scores are within twice the error of each other. Only these rows can have
+    /// another label than the clear model gives.
     pub fn near_ties(&self) -> &[usize] {
         &self.near_ties
     }

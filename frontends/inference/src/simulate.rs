@@ -7,9 +7,11 @@ use client::plan::flags::Verdict;
 use simulation::prelude::Simulator;
 
 impl ModelServerPlan {
-    /// Returns what [`decrypt_accepted`](crate::prelude::ModelClientPlan::decrypt_accepted) would give for one batch, by running
-    /// the plan's own instructions on clear values with modelled noise. **It hides nothing.** It shows what the polynomials and
-    /// the range check do to a table in a small part of a real run's time.
+    /// Predicts what [`decrypt_accepted`](crate::prelude::ModelClientPlan::decrypt_accepted) would return for one
+    /// batch, without keys. **Nothing is encrypted.**
+    ///
+    /// The plan's own instructions run on clear values, with modelled noise. This shows the effect of the polynomials
+    /// and of the range check, in a small fraction of a real run's time.
     ///
     /// ```
     /// use pozzolan::prelude::*;
@@ -23,7 +25,7 @@ impl ModelServerPlan {
     ///
     /// # Errors
     ///
-    /// If [`encrypt`](crate::prelude::ModelClientPlan::encrypt) would refuse the rows.
+    /// Fails if [`encrypt`](crate::prelude::ModelClientPlan::encrypt) would refuse the rows.
     pub fn simulate(&self, rows: &[f64]) -> Result<Predictions, ModelError> {
         let client = &self.client;
         let count = rows.len() / client.inputs().len();

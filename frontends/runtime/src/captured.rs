@@ -5,10 +5,11 @@ use crate::executor::Executor;
 use crate::options::RunOptions;
 use client::prelude::EncryptedValues;
 
-/// An [`Executor`] whose graphs have been captured.
+/// An [`Executor`] whose plan has been captured as CUDA graphs.
 ///
-/// Any executor on a GPU uses graphs where it can, and otherwise runs one instruction at a time. This type is for a caller
-/// that would rather be refused. Nothing that draws randomness is in a graph: each reply is re-randomised afresh on the host.
+/// Any executor on a GPU uses graphs where it can, and otherwise runs one instruction at a time. Use this type to get
+/// an error in place of that fallback. A graph holds nothing that draws randomness: each reply is re-randomised afresh
+/// on the host.
 #[derive(Debug)]
 pub struct CapturedPlan {
     executor: Executor,
@@ -31,7 +32,7 @@ impl CapturedPlan {
         Ok((captured, outputs))
     }
 
-    /// Returns what [`Executor::run_with`] does.
+    /// Runs the captured graphs on new inputs, and returns the same outputs as [`Executor::run_with`].
     pub fn replay(
         &mut self,
         inputs: &EncryptedValues,

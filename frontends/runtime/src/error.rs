@@ -17,7 +17,7 @@ pub enum RuntimeError {
         size(*budget)
     )]
     Budget { memory: &'static str, needed: u64, budget: u64 },
-    /// The keys would fit only if they came and went.
+    /// The keys do not all fit on the device at once. They would fit with `Runtime::keys_on_demand`.
     #[error(
         "with all its keys the plan needs {} ({needed} bytes) on the device, and the budget is {}: let \
          them be copied on demand",

@@ -26,10 +26,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use tracing::Span;
 
-/// Runs a [`Plan`] on one backend, for one client. It holds no secret.
+/// Runs a [`Plan`] on one backend, with one client's evaluation key. An executor holds no secret.
 ///
-/// Clones share the prepared keys and constants, and any number of threads may use them at once. For several
-/// clients, make each one's from a [`PreparedPlan`], which also has an example.
+/// Clones share the prepared keys and constants, and any number of threads may use them at once. To serve several
+/// clients, make their executors from one [`PreparedPlan`], whose page has an example.
 #[derive(Clone)]
 pub struct Executor {
     prepared: PreparedPlan,
@@ -77,8 +77,9 @@ impl Executor {
         self.prepared.plan()
     }
 
-    /// Returns the outputs, flooded as the plan says, re-randomised and in their smallest form. It runs on the current
-    /// rayon pool.
+    /// Runs the plan on the current rayon pool, and returns the encrypted outputs.
+    ///
+    /// The outputs are flooded as the plan requires, re-randomised, and reduced to their smallest form.
     pub fn run(&self, inputs: &EncryptedValues) -> Result<EncryptedValues, ProgramError> {
         self.run_with(inputs, RunOptions::new())
     }

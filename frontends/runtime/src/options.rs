@@ -6,7 +6,7 @@ use commons::file::Record;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// What one run is given beside its encrypted inputs.
+/// The options of one run: its clear inputs, progress reports and cancellation.
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
     pub(crate) clear: Option<&'a Values>,
@@ -30,8 +30,8 @@ impl<'a> RunOptions<'a> {
         Self { clear: Some(values), ..self }
     }
 
-    /// Reports after each node how much of the estimated work is done, rising to 1. `report` should return
-    /// at once.
+    /// Calls `report` after each node with the fraction of the estimated work that is done, which rises to 1. `report`
+    /// should return at once.
     #[must_use]
     pub fn progress(self, report: &'a (dyn Fn(f64) + Sync)) -> Self {
         Self { progress: Some(report), ..self }
@@ -44,20 +44,21 @@ impl<'a> RunOptions<'a> {
         Self { rows: Some(rows), ..self }
     }
 
-    /// Says that no run of the plan will follow. Its constants are then not kept once they are used, which saves memory.
+    /// Declares that this is the last run of the plan. Each constant is then freed after its use, which saves memory.
     #[must_use]
     pub fn last(self) -> Self {
         Self { is_last: true, ..self }
     }
 
-    /// Once the flag is set, no further instruction starts, and the run ends with [`ProgramError::Cancelled`].
+    /// Cancels the run when `flag` is set. No further instruction then starts, and the run ends with
+    /// [`ProgramError::Cancelled`].
     #[must_use]
     pub fn cancel(self, flag: &'a AtomicBool) -> Self {
         Self { cancel: Some(flag), ..self }
     }
 
-    /// Makes a GPU run one instruction at a time, and not as CUDA graphs. It is slower, but it reports its progress and
-    /// stops more finely.
+    /// Makes a GPU run one instruction at a time, without CUDA graphs. The run is slower, but reports progress and
+    /// notices cancellation more often.
     #[must_use]
     pub fn without_graphs(self) -> Self {
         Self { graphs: Some(false), ..self }

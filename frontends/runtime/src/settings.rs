@@ -6,11 +6,14 @@ use crate::store::Store;
 use compiler::prelude::Plan;
 use std::path::PathBuf;
 
-/// The settings that a [`Worker`](crate::prelude::Worker) is made with. Each is optional, and with none the
-/// worker is a plain [`Executor`](crate::prelude::Executor).
+/// The settings of a [`Worker`](crate::prelude::Worker), which runs a long job within a memory budget and can resume
+/// it.
 ///
-/// A budget is kept instruction by instruction for a plan with one set of RLWE parameters. Any other plan must fit
-/// its budget whole. A plan on TFHE is saved batch by batch, and any other inside its batches too.
+/// Each setting is optional. With none, the worker is a plain [`Executor`](crate::prelude::Executor).
+///
+/// A plan with one set of RLWE parameters can run in less memory than it would take whole, because the budget is kept
+/// instruction by instruction. Any other plan must fit its budget whole. A plan on TFHE is checkpointed after each
+/// batch, and any other plan is also checkpointed inside a batch.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -64,22 +67,26 @@ impl Runtime {
         Self { limits: Limits { keys_on_demand: true, ..self.limits }, ..self }
     }
 
-    /// Sets the folder for what waits on disk, in a file that has no name. The default is the store's, or else the
-    /// system's temporary one, which may be in memory.
+    /// Sets the folder for data that does not fit in memory, which goes to an unnamed file there. The default is the
+    /// store's folder, or else the system's temporary folder, which may itself be in memory.
     #[must_use]
     pub fn scratch(self, folder: impl Into<PathBuf>) -> Self {
         Self { scratch: Some(folder.into()), ..self }
     }
 
-    /// Makes the worker save its progress in a store, and resume from what it finds there. Of a job in which the
-    /// worker runs so many batches, a stop loses at most a tenth.
+    /// Makes the worker save its progress in a store, and resume from any progress that it finds there.
+    ///
+    /// `batches` is the number of batches that this worker will run. An interruption loses at most a tenth of that
+    /// work.
     #[must_use]
     pub fn checkpoints(self, store: Store, batches: usize) -> Self {
         Self { store: Some(store), batches, ..self }
     }
 
-    /// Makes the worker refuse a plan that it cannot [run as CUDA graphs](crate::prelude::CapturedPlan). With a store it
-    /// then saves only whole batches. A worker cannot have both graphs and a budget.
+    /// Requires [CUDA graphs](crate::prelude::CapturedPlan), so that the worker refuses a plan that it cannot run with
+    /// them.
+    ///
+    /// With a store, the worker then saves only whole batches. A worker cannot have both graphs and a memory budget.
     #[must_use]
     pub fn graphs(self) -> Self {
         Self { graphs: true, ..self }
@@ -89,7 +96,7 @@ impl Runtime {
         self.limits.memory.or(self.limits.device_memory).is_some()
     }
 
-    /// Returns the least [`Self::memory`] that runs a plan on the CPU.
+    /// Returns the smallest budget for [`Self::memory`] with which a plan runs on the CPU.
     pub fn least_memory(plan: &Plan) -> Result<u64, RuntimeError> {
         Ok(least_memory(plan)?.unwrap_or_else(|| plan.explain().peak_memory))
     }

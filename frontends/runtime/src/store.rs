@@ -16,10 +16,10 @@ const LOCK: &str = ".lock";
 /// The file that holds the latest generation.
 const COUNTER: &str = ".generation";
 
-/// Keys, plans and ciphertexts by name, in a folder that several processes may share.
+/// A folder of named keys, plans and ciphertexts, which several processes may share.
 ///
-/// A write is checksummed and synced, and a failure or a crash leaves the entry as it was. The folder's file
-/// system must have working locks. Reading needs no right to write.
+/// Each write is checksummed and synced, and a failure or a crash leaves the entry as it was. The folder's file system
+/// must have working locks. Reading needs no permission to write.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -44,7 +44,7 @@ pub struct Store {
     folder: PathBuf,
 }
 
-/// One generation of a name. It goes stale when the name is written again or is deleted.
+/// One stored version (*generation*) of a name. The entry becomes stale when the name is written again or is deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StoreEntry {
@@ -69,14 +69,14 @@ pub enum StoreError {
          such as aux or nul"
     )]
     Name(String),
-    /// Nothing has a name.
+    /// No entry has this name.
     #[error("the store has no entry named {0:?}")]
     Missing(String),
-    /// An entry is no longer its name's live one.
+    /// The entry's name has since been written again, or deleted.
     #[error("generation {generation} of {name:?} is stale: it has been replaced or deleted")]
     #[non_exhaustive]
     Stale { name: String, generation: u64 },
-    /// A secret key was offered.
+    /// The value is a secret key, which a store never holds.
     #[error("a store holds no secret key, since whoever runs the job can read it")]
     Secret,
     /// A file is damaged or of another kind, or the system failed.
@@ -107,7 +107,7 @@ impl Store {
         &self.folder
     }
 
-    /// Writes a value as a name's next generation. Of two writers at once, the later to start wins.
+    /// Writes a value as the next generation of a name. If two writers overlap, the one that started later wins.
     pub fn put<T: Save>(&self, name: &str, value: &T) -> Result<StoreEntry, StoreError> {
         if T::KIND.is_secret() {
             return Err(StoreError::Secret);
@@ -145,7 +145,7 @@ impl Store {
         Ok(StoreEntry { name: name.into(), generation, bytes, path })
     }
 
-    /// Returns a name's live generation, if it has one.
+    /// Returns the current entry of a name, if there is one.
     pub fn find(&self, name: &str) -> Result<Option<StoreEntry>, StoreError> {
         // A listing could miss both generations while one replaces the other.
         let _alone = self.lock_for_reading()?;
@@ -157,7 +157,7 @@ impl Store {
         Ok(loader.read_from(self.reader(entry)?).map_err(|error| error.at(&entry.path))?)
     }
 
-    /// Opens an entry's file, unless it is stale. What is open stays whole, whatever is written later.
+    /// Opens an entry's file, unless the entry is stale. Later writes to the name do not affect the open file.
     pub fn reader(&self, entry: &StoreEntry) -> Result<File, StoreError> {
         let _alone = self.lock_for_reading()?;
         match self.generations(&entry.name)?.pop() {
@@ -168,7 +168,7 @@ impl Store {
         }
     }
 
-    /// Returns each name's live generation, in alphabetical order.
+    /// Returns the current entry of each name, in alphabetical order.
     pub fn list(&self) -> Result<Vec<StoreEntry>, StoreError> {
         let _alone = self.lock_for_reading()?;
         let mut entries = Vec::new();
@@ -182,7 +182,7 @@ impl Store {
         Ok(entries)
     }
 
-    /// Deletes a name. It needs no free space.
+    /// Deletes a name. This works even when the disk is full.
     pub fn delete(&self, name: &str) -> Result<(), StoreError> {
         let folder = self.folder_of(name)?;
         let _alone = self.lock(LOCK, File::lock)?;

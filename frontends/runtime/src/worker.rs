@@ -20,7 +20,7 @@ use std::fmt;
 use std::io::Read;
 use vector::device::device;
 
-/// Runs a plan on one device, as a [`Runtime`] says. It holds no secret.
+/// Runs a plan on one device, with the settings of a [`Runtime`]. A worker holds no secret.
 pub struct Worker {
     plan: Plan,
     mode: Mode,
@@ -41,8 +41,8 @@ enum Mode {
 }
 
 impl Runtime {
-    /// Returns a worker for the backend of `engine`. It reads the file of the plan's [`ProgramEvaluationKey`] from a
-    /// stream, and under a budget never holds the whole.
+    /// Returns a worker for the backend of `engine`. `key` is a stream of the file of the plan's
+    /// [`ProgramEvaluationKey`]. Under a memory budget, the whole key is never in memory at once.
     pub fn worker<E: TfheBackend + RlweBackend>(
         &self,
         mut engine: E,
@@ -102,8 +102,10 @@ impl Worker {
         })
     }
 
-    /// Returns what [`Executor::run_with`] does. With a store it starts from the batch's last checkpoint, and keeps
-    /// its outputs there until [`Self::forget`]. A checkpoint that is damaged is computed again.
+    /// Runs the plan on one batch, and returns the same outputs as [`Executor::run_with`].
+    ///
+    /// With a store, the run starts from the batch's last checkpoint, and its outputs stay in the store until
+    /// [`Self::forget`]. The work of a damaged checkpoint is computed again.
     pub fn run(
         &mut self,
         inputs: &EncryptedValues,
@@ -127,8 +129,10 @@ impl Worker {
         Ok(outputs)
     }
 
-    /// Returns a second worker on the same GPU, which shares this one's keys, constants and graphs. While one of them
-    /// computes, the other copies its batch. There is none unless this one runs its plan as graphs and has no store and no budget.
+    /// Returns a second worker on the same GPU, which shares this worker's keys, constants and graphs. One worker can
+    /// then copy its batch while the other computes.
+    ///
+    /// Returns `None` unless this worker runs its plan as CUDA graphs, and has no store and no memory budget.
     pub fn twin(&self) -> Option<Self> {
         let executor =
             self.executor().filter(|_| self.checkpoints.is_none() && !self.has_budget)?;
@@ -217,7 +221,7 @@ impl Worker {
         self.resumed
     }
 
-    /// Deletes the finished batches from the store. Call it once their outputs are safe elsewhere.
+    /// Deletes the finished batches from the store. Call this once their outputs are safe elsewhere.
     pub fn forget(&mut self) -> Result<(), RuntimeError> {
         while let Some(entry) = self.finished.pop() {
             entry.delete()?;

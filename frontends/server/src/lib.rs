@@ -1,7 +1,7 @@
 //! Private inference over HTTP: a [`Server`] of compiled models, and a [`Client`] that asks it about encrypted rows.
 //!
-//! The server listens on the loopback interface unless it has TLS and [`Tokens`]. The client checks a plan before any key is made
-//! for it, and is used through the [`RemoteModel`] that it returns, which has an example of both sides.
+//! The server listens on the loopback interface unless it has TLS and [`Tokens`]. [`Client::connect`] fetches
+//! a model's plan, checks it before any key is made, and returns a [`RemoteModel`]. That type has an example of both sides.
 //!
 //! | Files | Job |
 //! |---|---|

@@ -34,13 +34,13 @@ pub enum RunKind {
 pub struct Divergence {
     /// The operation of yours that the node is part of.
     pub origin: Origin,
-    /// The run. A clear one leaves a range, and another an error bound.
+    /// The run that went wrong. A clear run can leave a range, and the other runs can exceed an error bound.
     pub run: RunKind,
     /// The element, with the last axis running fastest.
     pub index: usize,
-    /// What it is.
+    /// The value that the element has.
     pub value: f64,
-    /// What it should be in.
+    /// The range that the element should be in.
     pub expected: RangeInclusive<f64>,
 }
 
@@ -60,10 +60,10 @@ impl fmt::Display for Divergence {
 }
 
 impl Simulator {
-    /// Runs the plan in the clear and simulated, and finds the first node that goes wrong, if one does.
+    /// Runs the plan both in the clear and simulated, and returns the first node that goes wrong, if one does.
     ///
-    /// A plan is right for all inputs in their declared ranges, so that takes a false promise: an assumed
-    /// range, a comparison's gap, or a function that its samples missed.
+    /// A plan is right for all inputs in their declared ranges, unless the program made a false promise. So the cause
+    /// is an assumed range, a comparison's gap, or a function with a feature that its samples missed.
     pub fn debug(&self, values: &Values) -> Result<Option<Divergence>, ProgramError> {
         for first_row in first_rows(&self.plan, values)? {
             let found = compare(&self.plan, (values, first_row), self.seed, None)?;
@@ -77,8 +77,8 @@ impl Simulator {
         compare(&tail, (&inputs, 0), self.seed, None)
     }
 
-    /// Debugs as [`Self::debug`] does, with an encrypted run beside the other two, whose every node is decrypted.
-    /// It takes only the first block of a table, and stops before a switch to TFHE.
+    /// Debugs as [`Self::debug`] does, and also runs the plan under encryption and decrypts every node. This covers
+    /// only the first block of a table, and stops before a switch to TFHE.
     pub fn debug_encrypted(
         &self,
         values: &Values,

@@ -10,11 +10,11 @@ use client::prelude::{ProgramError, Values};
 use compiler::prelude::Plan;
 use std::iter::zip;
 
-/// Runs a [`Plan`]'s own instructions on clear values. **It hides nothing.**
+/// Runs a [`Plan`]'s own instructions on clear values, without keys. **Nothing is encrypted.**
 ///
-/// So every function, ReLU, maximum and comparison of reals has the error of the plan's own polynomials. On CKKS each
-/// encryption, keyswitch, rescaling and bootstrap adds uniform noise of up to a 32nd of its bound, and each real
-/// output gets noise of the size of its floods.
+/// Every function, ReLU, maximum and comparison of reals has the error of the plan's own polynomials. On CKKS, each
+/// encryption, keyswitch, rescaling and bootstrap adds uniform noise of up to a 32nd of its bound. Each real output
+/// also gets noise of the size of its flooding.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -37,13 +37,14 @@ impl Simulator {
         Ok(Self { plan: plan.clone(), seed: 0 })
     }
 
-    /// Returns a simulator with other noise. A seed always gives the same.
+    /// Sets the seed of the simulated noise. The same seed always gives the same noise.
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Returns the outputs, from all the inputs, whether the plan has them encrypted or clear.
+    /// Runs the plan, and returns its outputs. `values` holds all the inputs, both those that the plan encrypts and the
+    /// clear ones.
     pub fn run(&self, values: &Values) -> Result<Values, ProgramError> {
         let policy = self.plan.interface().policy;
         let floods = policy.flooding.map_or(0, |flooding| flooding.flood_count(ElementType::Real));

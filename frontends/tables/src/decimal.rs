@@ -77,7 +77,9 @@ pub(crate) fn has_mark(text: &str) -> bool {
 
 /// Says whether the text is one number with a decimal point and another with a decimal comma.
 pub(crate) fn is_ambiguous(text: &str) -> bool {
-    has_mark(text) && parse(text, DecimalMark::Point).is_some() && parse(text, DecimalMark::Comma).is_some()
+    has_mark(text)
+        && parse(text, DecimalMark::Point).is_some()
+        && parse(text, DecimalMark::Comma).is_some()
 }
 
 /// Says quickly whether the text ends as `1.500` does, with a mark and three more characters.
@@ -86,5 +88,7 @@ pub(crate) fn ends_in_a_group(text: &str) -> bool {
 }
 
 pub(crate) fn has_decimal_comma(text: &str) -> bool {
-    text.contains(',') && parse(text, DecimalMark::Point).is_none() && parse(text, DecimalMark::Comma).is_some()
+    text.contains(',')
+        && parse(text, DecimalMark::Point).is_none()
+        && parse(text, DecimalMark::Comma).is_some()
 }

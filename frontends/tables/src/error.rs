@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub struct TableError(pub(crate) Refusal);
 
 impl TableError {
-    /// Returns the system's error, if the file could not be opened or read. Otherwise its contents were refused.
+    /// Returns the system's error if the file could not be opened or read, and `None` if its contents were refused.
     pub fn io_error(&self) -> Option<&io::Error> {
         match &self.0 {
             Refusal::File { problem: Problem::Io(error), .. } => Some(error),
@@ -21,8 +21,8 @@ impl TableError {
         }
     }
 
-    /// Returns the number of the row that was refused, if the fault is of that row alone. The table can then be
-    /// read on from the next. Otherwise the fault is of the whole file.
+    /// Returns the number of the refused row, if only that row is at fault. Reading can then continue from the next
+    /// row. Returns `None` if the whole file is at fault.
     pub fn row(&self) -> Option<u64> {
         match &self.0 {
             Refusal::File { problem, .. } => problem.row(),

@@ -1,7 +1,9 @@
 //! Finds which decimal mark a table uses, and reads its numbers with that mark.
 
 use crate::cell::{self, Kind};
-use crate::decimal::{DecimalMark, ends_in_a_group, has_decimal_comma, has_mark, is_ambiguous, parse};
+use crate::decimal::{
+    DecimalMark, ends_in_a_group, has_decimal_comma, has_mark, is_ambiguous, parse,
+};
 use crate::error::{CellProblem, shown};
 use crate::options::Input;
 use crate::records::Row;
@@ -111,8 +113,9 @@ impl Numbers {
             self.columns[input].whole = self.columns[input].whole.max(whole);
             self.table.whole = self.table.whole.max(whole);
         } else if !is_ambiguous(text) {
-            self.mark =
-                [DecimalMark::Point, DecimalMark::Comma].into_iter().find(|&mark| parse(text, mark).is_some());
+            self.mark = [DecimalMark::Point, DecimalMark::Comma]
+                .into_iter()
+                .find(|&mark| parse(text, mark).is_some());
             self.witness = self.mark.map(|_| shown(text));
         } else if text.contains(',') || self.delimiter == Some(b';') {
             // Semicolons come from the countries where `1.500` is over a thousand.

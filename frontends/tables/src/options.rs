@@ -3,30 +3,30 @@
 use crate::decimal::DecimalMark;
 use encoding_rs::Encoding;
 
-/// What a user may say about a table. By default the file itself settles everything.
+/// The user's options for reading a table. By default, everything is detected from the file.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 #[non_exhaustive]
 pub struct TableOptions {
-    /// A column to leave out, by name or by position from 1; give it once for each
+    /// Leave out this column, given by name or by position from 1; repeat for more columns
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub ignore: Vec<String>,
-    /// The first row names the columns, though it may look like data
+    /// Read the first row as column names, even if it looks like data
     #[cfg_attr(feature = "clap", arg(long))]
     pub header: bool,
-    /// The first row is data, though it may look like names
+    /// Read the first row as data, even if it looks like column names
     #[cfg_attr(feature = "clap", arg(long, conflicts_with = "header"))]
     pub no_header: bool,
-    /// This row names the columns, and the rows above it are skipped
+    /// Read this row as column names, and skip the rows above it
     #[cfg_attr(feature = "clap", arg(long, value_name = "ROW", conflicts_with_all = ["header", "no_header"]))]
     pub header_row: Option<u64>,
-    /// The decimal mark, which settles what 1.500 and 1,500 mean [default: as other cells show]
+    /// The decimal mark, which decides how 1.500 and 1,500 are read [default: detected from other cells]
     #[cfg_attr(feature = "clap", arg(long, value_name = "MARK", ignore_case = true))]
     pub decimal: Option<DecimalMark>,
-    /// The encoding of the text, such as windows-1252 or utf-16le [default: as its bytes show]
+    /// The file's text encoding, such as windows-1252 or utf-16le [default: detected]
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME", value_parser = parse_encoding))]
     pub encoding: Option<&'static Encoding>,
-    /// Leave out rows whose cells are all empty, which then get no result
+    /// Skip rows whose cells are all empty; such rows get no result
     #[cfg_attr(feature = "clap", arg(long))]
     pub skip_empty_rows: bool,
 }
@@ -43,22 +43,25 @@ fn parse_encoding(label: &str) -> Result<&'static Encoding, &'static str> {
 pub enum Role {
     /// Each row gets a result, or is trained on.
     Rows,
-    /// The table is a sample, and no table gets results.
+    /// The table is a calibration sample, and no other table is read for results.
     LoneSample,
-    /// The table is a sample beside the one that gets results, which [`TableOptions::no_header`] is about.
+    /// The table is a calibration sample, and another table is read for results. [`TableOptions::no_header`] describes
+    /// that other table.
     Sample,
     /// The table has two rows of data: the least value of each input, and the greatest.
     Ranges,
-    /// The rows are classes, and the peer checks how many there are.
+    /// The table holds the labels for training. The other party checks the number of rows.
     Labels,
 }
 
 /// What the cells of one input may hold. The default is finite numbers and nothing else.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Input {
-    /// For a column of texts, the function that turns each cell into a number. It gets empty cells too.
+    /// For a column of texts, the function that turns each cell into a number. The function is also called on empty
+    /// cells.
     pub text_code: Option<fn(&str) -> f64>,
-    /// Whether the model handles a missing value. A gap in a column of numbers is then read as NaN.
+    /// Whether the model handles a missing value. If so, an empty cell or a marker such as `NA` in a column of numbers
+    /// is read as NaN.
     pub takes_gaps: bool,
     /// Whether `inf` and `-inf` are read as numbers.
     pub takes_infinities: bool,

@@ -63,7 +63,11 @@ pub struct Table {
 }
 
 impl Table {
-    /// Opens a table by reading a bounded prefix. It fails if the table has no data, or its columns do not fit.
+    /// Opens a table, and detects its layout from the start of the file.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the table has no data, or if its columns do not match `wanted`.
     pub fn open(path: impl AsRef<Path>, wanted: Wanted) -> Result<Self, TableError> {
         let path = path.as_ref();
         Self::start(path, wanted)
@@ -130,9 +134,11 @@ impl Table {
         &self.names
     }
 
-    /// Appends up to `limit` more rows to `values`, and their numbers in the file to `rows`. Returns how many, 0 at
-    /// the end. After an error both hold the rows before it, and if the error is of [one row](TableError::row), the
-    /// next call starts below that row.
+    /// Reads up to `limit` more rows, and returns how many were read, which is 0 at the end of the file. The rows'
+    /// values are appended to `values`, and their row numbers in the file are appended to `rows`.
+    ///
+    /// After an error, both lists hold the rows that came before the error. If the error concerns only
+    /// [one row](TableError::row), the next call starts below that row.
     pub fn read(
         &mut self,
         limit: usize,
@@ -266,7 +272,7 @@ impl Table {
         }
     }
 
-    /// Says which rows have been passed over so far, if any have.
+    /// Returns a note on the rows that have been skipped so far, if there are any.
     pub fn skipped(&self) -> Option<String> {
         let Rows { first, count } = self.body.skipped?;
         let path = self.path.display();
@@ -278,7 +284,7 @@ impl Table {
         })
     }
 
-    /// Says which rows of empty cells have been read as records so far, if any have.
+    /// Returns a note on the rows of empty cells that have been read as data so far, if there are any.
     pub fn empty_records(&self) -> Option<String> {
         let Rows { first, count } = self.empty?;
         let rows = match count {
@@ -304,7 +310,8 @@ fn decoded(text: &str) -> Result<&str, CellProblem> {
 
 /// The columns that are not inputs, such as ids.
 impl Table {
-    /// Returns the columns, from 0, that [`Wanted::kept`] means. A sample or ranges keep none.
+    /// Returns the positions, from 0, of the columns that [`Wanted::kept`] names. A sample or a table of ranges keeps
+    /// no columns.
     pub fn kept(&self) -> &[usize] {
         &self.kept
     }
@@ -339,7 +346,8 @@ impl Table {
         self.body.row.cell(column)
     }
 
-    /// Returns the columns, from 0, that a name or a position from 1 means, as in [`TableOptions::ignore`].
+    /// Returns the positions, from 0, of the columns that `column` refers to. `column` is a name or a position from 1,
+    /// as in [`TableOptions::ignore`].
     pub fn find(&self, column: &str) -> Vec<usize> {
         Names::new(&self.layout.header).resolve(column, self.layout.width)
     }

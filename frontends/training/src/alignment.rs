@@ -89,7 +89,7 @@ fn exchange_choice<T: Copy>(
 ///
 /// # Errors
 ///
-/// If ids show that the rows do not line up, if required ids have no counterpart, or if ids would be
+/// Fails if ids show that the rows do not line up, if required ids have no counterpart, or if ids would be
 /// trained on. Both parties then get the same kind of error.
 pub(crate) fn compare_ids(
     links: &mut Links,

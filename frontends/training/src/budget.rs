@@ -59,7 +59,7 @@ impl PrivacyBudget {
     ///
     /// # Errors
     ///
-    /// If the budget has a ledger already, or if what the budget has spent so far cannot be recorded.
+    /// Fails if the budget has a ledger already, or if what the budget has spent so far cannot be recorded.
     pub fn ledger(mut self, ledger: PrivacyLedger) -> Result<Self, TrainingError> {
         self.attach_ledger(ledger)?;
         Ok(self)
@@ -116,7 +116,7 @@ impl PrivacyBudget {
     ///
     /// # Errors
     ///
-    /// If under a hundredth of the budget is left.
+    /// Fails if under a hundredth of the budget is left.
     pub fn noise_multiplier(&self, epochs: usize) -> Result<f64, TrainingError> {
         let left = self.rho_left();
         if left < 0.01 * (left + self.rho_spent) {

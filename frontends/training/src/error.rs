@@ -18,7 +18,7 @@ pub enum TrainingError {
     #[error("feature {column} of row {row} is {value}, and must be {needed}")]
     #[non_exhaustive]
     Feature { row: usize, column: usize, value: f64, needed: String },
-    /// A label is of no class.
+    /// A label is not below the number of classes.
     #[error("the label of row {row} is {label}, and the classes are 0 to {}", classes - 1)]
     #[non_exhaustive]
     Label { row: usize, label: usize, classes: usize },
@@ -42,7 +42,7 @@ pub enum TrainingError {
     #[error("the ids{} would be trained on as a feature", in_column(column))]
     #[non_exhaustive]
     IdsAsFeature { column: Option<String> },
-    /// The labels may be used no more.
+    /// The privacy budget is spent, so the labels cannot be used again.
     #[error("the privacy budget of epsilon {epsilon} is spent, by all the trainings that share it")]
     #[non_exhaustive]
     BudgetSpent { epsilon: f64 },
@@ -53,7 +53,7 @@ pub enum TrainingError {
     /// Another training has a ledger open.
     #[error("the privacy ledger {} is in use by another training", .0.display())]
     LedgerInUse(PathBuf),
-    /// A party's usual ledger has no place.
+    /// There is no folder in which to keep a party's usual ledger.
     #[error(
         "a privacy ledger can be written neither beside the identity nor in the user's state folder"
     )]
@@ -61,7 +61,7 @@ pub enum TrainingError {
     /// The weights have grown past what can be computed with.
     #[error("the model has diverged: lower the learning rate")]
     Diverged,
-    /// No parameters hold the sums.
+    /// No encryption parameters can hold the sums of the gradients.
     #[error("{0}: allow a larger epsilon, or take fewer epochs or smaller batches")]
     Parameters(#[from] RlweParameterError),
     /// A key or a ciphertext was refused, or there was no memory or randomness for one.

@@ -8,15 +8,16 @@ use unicode_normalization::UnicodeNormalization;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum IdRole {
-    /// The column is trained on. It is compared as a `Possible` column is, and training is refused if
-    /// it turns out to be the peer's ids.
+    /// The column is a feature. It is compared as a `Possible` column is, and training is refused if it equals the
+    /// peer's ids.
     Feature,
-    /// If no surer column settles the matter, this one must equal the peer's column of the same name.
+    /// The column may hold ids. Unless a surer column has matched, this column must equal the peer's column of the same
+    /// name.
     Possible,
-    /// The column must equal the peer's of the same name. If both parties have such columns, one of
-    /// each party's must equal some column of the other's.
+    /// The column probably holds ids, and must equal the peer's column of the same name. If both parties have such
+    /// columns, one from each party must equal some column of the other party.
     Likely,
-    /// The peer must have an equal column, of any name.
+    /// The column holds ids. The peer must have an equal column, of any name.
     Required,
 }
 
@@ -73,7 +74,7 @@ impl IdColumn {
         self.rows += 1;
     }
 
-    /// Gives the column another role, if it is only a guess that it holds ids.
+    /// Sets how sure it is that this column holds ids. The default is [`IdRole::Required`].
     #[must_use]
     pub fn role(self, role: IdRole) -> Self {
         Self { role, ..self }

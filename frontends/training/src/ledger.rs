@@ -134,7 +134,7 @@ impl PrivacyLedger {
     ///
     /// # Errors
     ///
-    /// If the file is damaged, is no ledger, cannot be written or is in use. The file is left as it is.
+    /// Fails if the file is damaged, is no ledger, cannot be written or is in use. The file is left as it is.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, TrainingError> {
         let file = LedgerFile::open(path.as_ref())?;
         if !file.is_writable {
@@ -143,14 +143,14 @@ impl PrivacyLedger {
         Ok(Self { files: vec![file] })
     }
 
-    /// Opens a party's usual ledger, which has two copies of which the higher counts.
+    /// Opens a party's usual ledger. That ledger has two copies, and the one that records more spending counts.
     ///
-    /// One is in the user's state folder, so it holds wherever the identity is read from. The other is
-    /// beside `identity_file`, after any links, so it holds for whichever user or container runs.
+    /// One copy is in the user's state folder, so it applies wherever the identity is read from. The other copy is
+    /// beside `identity_file`, with symbolic links followed, so it applies to any user or container.
     ///
     /// # Errors
     ///
-    /// If a copy is damaged or in use, or if neither can be written.
+    /// Fails if a copy is damaged or in use, or if neither can be written.
     pub fn of_party(
         party: &Certificate,
         identity_file: Option<&Path>,

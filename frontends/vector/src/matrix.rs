@@ -25,11 +25,11 @@ pub struct Matrix<T> {
 }
 
 impl<T: Element> Matrix<T> {
-    /// From its values, row after row.
+    /// Makes a matrix from its values, in row-major order.
     ///
     /// # Errors
     ///
-    /// If there are none, if they do not fill the shape, or if one is not finite.
+    /// Fails if there are no values, if they do not fill the shape, or if a value is not finite.
     pub fn new(rows: usize, columns: usize, values: Vec<T>) -> Result<Self, CircuitError> {
         values.first().ok_or(RlweError::Empty)?;
         if rows.checked_mul(columns) != Some(values.len()) {
@@ -43,7 +43,7 @@ impl<T: Element> Matrix<T> {
         }
     }
 
-    /// The numbers of rows and of columns.
+    /// Returns the numbers of rows and of columns.
     pub fn shape(&self) -> (usize, usize) {
         (self.values.len() / self.columns, self.columns)
     }

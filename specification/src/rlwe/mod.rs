@@ -33,7 +33,7 @@ pub enum RlweScheme {
 }
 
 impl RlweScheme {
-    /// The plaintext modulus, which CKKS lacks.
+    /// Returns the plaintext modulus, or `None` for CKKS.
     pub fn plaintext_modulus(self) -> Option<u64> {
         match self {
             Self::Ckks { .. } => None,
@@ -77,30 +77,30 @@ impl fmt::Display for RlweScale {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct RlweEncoding {
-    /// What they are declared to lie in.
+    /// The range that the values are declared to lie in.
     pub range: RlweRange,
     /// The level, if not the highest.
     pub level: Option<usize>,
     /// The scale, if not the level's own (or 1, for BFV).
     pub scale: Option<RlweScale>,
-    /// Whether they repeat to fill the slots.
+    /// Whether the values repeat to fill the slots.
     pub periodic: bool,
 }
 
 impl RlweEncoding {
-    /// For values in `range`. It is public, so take it from what they could be, never from what
-    /// they are. Slots that they leave over hold the point of the range that is nearest to 0.
+    /// Returns an encoding for values in `range`. The range is public, so take it from what the values could be, never
+    /// from what they are. Unused slots hold the point of the range that is nearest to 0.
     pub fn new(range: impl Into<RlweRange>) -> Self {
         Self { range: range.into(), level: None, scale: None, periodic: false }
     }
 
-    /// At this level.
+    /// Encodes at this level.
     #[must_use]
     pub fn level(self, level: usize) -> Self {
         Self { level: Some(level), ..self }
     }
 
-    /// At this scale.
+    /// Encodes at this scale.
     #[must_use]
     pub fn scale(self, scale: RlweScale) -> Self {
         Self { scale: Some(scale), ..self }

@@ -45,7 +45,7 @@ impl<T> SharedValues<T> {
 macro_rules! values {
     ($($name:ident),*) => {$(
         impl<T> $name<T> {
-            /// How far any of them can be from its exact value.
+            /// Returns how far any value can be from its exact value.
             pub fn error_bound(&self) -> f64 {
                 self.error_bound
             }
@@ -85,7 +85,7 @@ pub struct SharingBudget {
 }
 
 impl SharingBudget {
-    /// For this many decryptions, at 30 statistical bits.
+    /// Returns a budget for this many decryptions, at 30 bits of statistical security.
     pub fn new(queries: u64) -> Self {
         Self { queries, left: queries, statistical_bits: DEFAULT_STATISTICAL_BITS }
     }
@@ -96,12 +96,13 @@ impl SharingBudget {
         Self { statistical_bits: bits.max(DEFAULT_STATISTICAL_BITS), ..self }
     }
 
-    /// How many decryptions are left.
+    /// Returns how many decryptions are left.
     pub fn left(&self) -> u64 {
         self.left
     }
 
-    /// Counts decryptions, such as those of an earlier run. If too few are left, it takes none.
+    /// Counts decryptions against the budget, such as those of an earlier run. If too few are left, this fails and
+    /// counts none.
     pub fn spend(&mut self, queries: u64) -> Result<(), RlweError> {
         let refusal = RlweError::BudgetSpent { needed: queries, left: self.left };
         self.left = self.left.checked_sub(queries).ok_or(refusal)?;
@@ -120,20 +121,22 @@ fn flooding_log2(queries: u64, statistical_bits: u32) -> f64 {
     ((12.0 * queries.max(1) as f64).log2() + f64::from(statistical_bits)) / 2.0
 }
 
-/// What a sanitized ciphertext will say of itself. Choose it without regard to what is to be hidden.
+/// The public range and error bound that a sanitized ciphertext will carry. Choose them without regard to the values
+/// that are to be hidden.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sanitizing {
-    /// Its range, which must hold the tracked one.
+    /// The ciphertext's range, which must hold the tracked range.
     pub range: RlweRange,
-    /// Its error bound, for CKKS. The added noise fills it.
+    /// The ciphertext's error bound, for CKKS. The flooding noise fills this bound.
     pub error: f64,
     /// The statistical security.
     pub statistical_bits: u32,
 }
 
 impl Sanitizing {
-    /// For a result in `range`, at 30 statistical bits and, for CKKS, an error of at most 2^-10.
+    /// Returns the settings for a result in `range`, at 30 bits of statistical security. For CKKS, the error is at most
+    /// 2^-10.
     pub fn new(range: impl Into<RlweRange>) -> Self {
         let range = range.into();
         let error = 1.0 / 1024.0;

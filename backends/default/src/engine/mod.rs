@@ -46,7 +46,7 @@ pub struct DefaultEngine {
     rns: Host,
 }
 
-/// A failure of [`DefaultEngine`] itself. It leaves every borrowed argument as it was.
+/// A failure of [`DefaultEngine`] itself. After such a failure, every borrowed argument is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DefaultError {
@@ -94,16 +94,16 @@ type Owned<K, W> = Raw<K, Vec<W>>;
 type Outcome<T = ()> = Result<T, DefaultError>;
 
 impl DefaultEngine {
-    /// An engine that takes a fresh 256-bit seed from the operating system for each key and each
-    /// encryption. It fails if the system has none to give.
+    /// Returns an engine that takes a fresh 256-bit seed from the operating system for each key and each encryption.
+    /// This fails if the system gives no randomness.
     pub fn new() -> Result<Self, DefaultError> {
         let mut engine = Self::with_seeder(Seeder::system());
         engine.seeder.seed()?;
         Ok(engine)
     }
 
-    /// An engine whose keys and ciphertexts depend only on `seed`, for reproducible tests.
-    /// Anyone who guesses the seed has the keys.
+    /// Returns an engine whose keys and ciphertexts depend only on `seed`, for reproducible tests. Anyone who guesses
+    /// the seed has the keys.
     pub fn with_insecure_seed(seed: u64) -> Self {
         Self::with_seeder(Seeder::insecure(seed))
     }

@@ -86,7 +86,8 @@ pub enum RlweLimbsError {
 }
 
 impl RlweLimbs {
-    /// So many shares, as equal as they can be. If there are more than primes, some are empty.
+    /// Splits a batch into this many shares of its limbs, as equal as they can be. If there are more shares than
+    /// primes, some shares are empty.
     pub fn split(whole: &RlweCiphertext, shares: usize) -> Vec<Self> {
         let count = whole.state.limb_count();
         let share = |index: usize| {
@@ -98,7 +99,8 @@ impl RlweLimbs {
         (0..shares).map(share).collect()
     }
 
-    /// The ciphertexts whose limbs these are, in order. It cannot tell those of two that have the same bounds apart.
+    /// Joins shares, given in order, into whole ciphertexts. This cannot detect shares from two different batches that
+    /// have the same bounds.
     pub fn join(shares: &[Self]) -> Result<RlweCiphertext, RlweLimbsError> {
         let state = &shares.first().ok_or(RlweError::Empty)?.batch.state;
         let follows = |end, term: &Self| {
@@ -113,7 +115,7 @@ impl RlweLimbs {
         Ok(Batch::new(state.clone(), (0..shares[0].batch.rows.len()).map(row).collect()))
     }
 
-    /// Which primes it has, from level 0's first.
+    /// Returns the indices of this share's primes, counted from the first prime of level 0.
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }

@@ -34,7 +34,8 @@ use commons::rns::Row;
 
 /// A batch of CKKS, BGV or BFV ciphertexts in host memory. Clones share that memory.
 pub type RlweCiphertext = Ciphertext<Row>;
-/// A batch of plaintexts, likewise.
+/// A batch of CKKS, BGV or BFV plaintexts in host memory. Clones share that memory.
 pub type RlwePlaintext = Plaintext<Row>;
-/// Relinearization, rotation or keyswitch keys, likewise. Its file has seeds in place of its masks.
+/// Relinearization, rotation or keyswitch keys in host memory. Clones share that memory. The file of such keys has
+/// seeds in place of their masks.
 pub type RlweEvaluationKey = EvaluationKey<Row>;

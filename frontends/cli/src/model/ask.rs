@@ -33,10 +33,10 @@ const IN_MEMORY: usize = 32 << 20;
 pub(crate) struct Options {
     /// The URL that `serve` printed; if the server has several models, add /v1/models/NAME
     url: String,
-    /// The table, with a row for each query
+    /// The table of rows to predict
     #[arg(value_name = "DATA.csv")]
     data: PathBuf,
-    /// The file for the key that encrypts and decrypts, which is made on first use and never sent
+    /// The secret key's file, which is made on first use and never sent
     #[arg(long, value_name = "FILE")]
     secret_key: PathBuf,
     #[command(flatten)]
@@ -55,7 +55,7 @@ pub(crate) struct Options {
 pub(crate) struct Forget {
     /// The URL that `ask` was given
     url: String,
-    /// The secret key that `ask` was given, which stays as it is
+    /// The secret key that `ask` was given; this file is not deleted
     #[arg(long, value_name = "FILE")]
     secret_key: PathBuf,
     #[command(flatten)]

@@ -11,28 +11,32 @@ const LABEL_ERROR: f64 = 0.05;
 #[derive(clap::Args, Clone, Copy, Default)]
 #[command(about = None, long_about = None)]
 pub struct Choices {
-    /// The rows in a batch [default: the table's, or more if they cost no more; at most 4096]
+    /// The number of rows in a batch [default: as many as the table has, or more if they cost no more; at most 4096]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
     pub rows: Option<u32>,
     /// The most that any output may be off by, or with --label-only any score [default: 1e-4, or 0.05 with --label-only]
     #[arg(long, value_name = "E", value_parser = parse_error_bound)]
     pub error: Option<f64>,
-    /// Have the server pick the label, so that the client sees no logit; a near tie is then left undecided
+    /// Have the server pick the label, so that the client sees no score; a row with a near tie gets no label
     #[arg(long)]
     pub label_only: bool,
-    /// Prove the ranges inside the model and the error, whatever that costs, so that no row fails a check
+    /// Use the proved contract, however slow: prove the model's inner ranges and the error, so that no row fails a
+    /// range check
     #[arg(long, conflicts_with_all = ["trust_calibration", "measured"])]
     pub proved: bool,
-    /// Take the ranges inside the model from the sample, check them under encryption, and prove the error
+    /// Use the checked contract: take the model's inner ranges from the sample, check them under encryption, and prove
+    /// the error
     #[arg(long)]
     pub trust_calibration: bool,
-    /// Take the ranges inside the model from the sample, check them under encryption, and measure the error on the sample in place of proving it, as deep models need
+    /// Use the measured contract, which deep models need: as --trust-calibration, but measure the error on the sample
+    /// in place of proving it
     #[arg(long)]
     pub measured: bool,
-    /// The client knows the model's weights anyway, so the server need not flood its replies
+    /// Declare that the client may know the model's weights, so that the server adds no noise to hide them
     #[arg(long)]
     pub public_model: bool,
-    /// Prove that a key may decrypt this many full batches, or refuse [default: 1024, or an estimate]
+    /// Require a proof that one key can safely decrypt this many full batches [default: 1024, or an estimate where no
+    /// proof is possible]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 30))]
     pub replies: Option<u64>,
     /// Whether the compiler is given a grid, which changes the remedies.

@@ -23,10 +23,10 @@ use tables::TableOptions;
 pub(crate) struct Keygen {
     /// The client.plan that `compile` wrote
     plan: PathBuf,
-    /// The file for the key that encrypts and decrypts; a key that is there already is kept and used
+    /// The file for the secret key; if the file already holds a key, that key is kept and used
     #[arg(long, value_name = "FILE")]
     secret_key: PathBuf,
-    /// The file for the key that goes to the server
+    /// The file for the evaluation key, which goes to the server
     #[arg(long, value_name = "FILE")]
     evaluation_key: PathBuf,
     #[command(flatten)]
@@ -39,7 +39,7 @@ pub(crate) struct Keygen {
 pub(crate) struct Encrypt {
     /// The client.plan that `compile` wrote
     plan: PathBuf,
-    /// The table, with a row for each query
+    /// The table of rows to predict
     #[arg(value_name = "DATA.csv")]
     data: PathBuf,
     #[command(flatten)]
@@ -59,7 +59,7 @@ pub(crate) struct Encrypt {
 #[derive(clap::Args)]
 #[command(
     mut_arg("columns", |option| option.help("Check that `encrypt` kept this column; kept columns are printed either way")),
-    mut_arg("keep_going", |option| option.help("Leave the results of a row empty if it fails the range check or has no stable answer, where the whole reply would be refused")),
+    mut_arg("keep_going", |option| option.help("Give a row empty results if it fails the range check or has no stable answer, in place of refusing the whole reply")),
 )]
 pub(crate) struct Decrypt {
     /// The client.plan that `compile` wrote

@@ -18,13 +18,13 @@ pub(super) const SERVER_PLAN: &str = "server.plan";
 pub(crate) struct Options {
     #[command(flatten)]
     settings: Settings,
-    /// A column of the sample, such as an id, that is no input unless the model names it
+    /// Set aside this column of the sample, such as an id, unless the model names it as an input
     #[arg(long, value_name = "COLUMN")]
     keep: Vec<String>,
     /// The folder for client.plan and server.plan, which is made if it is missing
     #[arg(long, value_name = "DIR")]
     output: PathBuf,
-    /// Plan for a server with this much memory, such as 4GB, by taking longer with fewer keys
+    /// Plan for a server with this much memory, such as 4GB; the plan may use fewer keys and take longer
     #[arg(long, value_name = "SIZE")]
     memory: Option<ByteSize>,
     #[command(flatten)]

@@ -30,10 +30,10 @@ pub(crate) struct Options {
     /// The file for the reply, which goes to the client
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
-    /// Also write where the first batch's time went, as a trace that Perfetto opens
+    /// Also write a profile of the first batch, as a trace that Perfetto opens
     #[arg(long, value_name = "FILE", conflicts_with_all = ["store", "memory", "device_memory", "graphs"])]
     profile: Option<PathBuf>,
-    /// A folder for checkpoints; the same command then resumes where it was stopped
+    /// A folder for checkpoints; running the same command again resumes an interrupted job
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
     /// The most memory for keys and values in each process, such as 4GB; the rest waits on disk

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// client.plan or server.plan, or a plan or a party's plan that a program saved
+    /// A client.plan or server.plan, or a plan that a program saved, for one server or for one party
     plan: PathBuf,
     /// Print one JSON object, which also has the inputs' ranges
     #[arg(long)]

@@ -23,16 +23,17 @@ pub(super) struct Connection {
     /// Trust only the certificates in this PEM file, in place of the system's
     #[arg(long, value_name = "FILE")]
     ca_certificate: Option<PathBuf>,
-    /// Allow http:// to another machine, where anyone on the way can take the token and stand in for the server
+    /// Allow http:// to another machine, although anyone on the network path can then steal the token and impersonate
+    /// the server
     #[arg(long)]
     allow_http: bool,
-    /// The most that the server's plan may ask for, in its evaluation key or in one batch
+    /// Refuse a plan whose evaluation key, or one batch, is larger than this
     #[arg(long, value_name = "SIZE", default_value = "2GB")]
     max_size: ByteSize,
     /// How long to keep trying while the server is busy
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     wait: u32,
-    /// How many batches may be with the server at once
+    /// How many batches may be at the server at once
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=64))]
     in_flight: u8,
 }

@@ -27,10 +27,10 @@ const TINY_BYTES: u64 = 10_000_000;
 pub(crate) struct Options {
     #[command(flatten)]
     settings: Settings,
-    /// The table, with a row for each query; it is also the sample, unless there is another
+    /// The table of rows to predict; without --calibrate, this table is also the sample
     #[arg(value_name = "DATA.csv")]
     data: PathBuf,
-    /// Encrypt nothing, and show quickly what the plan's polynomials and its range check would give
+    /// Encrypt nothing, and quickly estimate the results with the plan's polynomials and range check
     #[arg(long)]
     simulate: bool,
     #[command(flatten)]

@@ -28,7 +28,7 @@ const LOG_BACKLOG: usize = 8192;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A folder that `compile` wrote; its name is the model's
+    /// A folder that `compile` wrote; the folder's name becomes the model's name
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
     /// HOST:PORT, or a PORT of the loopback interface; with port 0 the system picks one
@@ -62,13 +62,14 @@ struct Access {
     /// The certificate's private key, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_certificate")]
     tls_key: Option<PathBuf>,
-    /// The file that `pozzolan token` wrote; it is read again on SIGHUP
+    /// The file of tokens that `pozzolan token` wrote, which is read again on SIGHUP
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
-    /// State that only a proxy reaches this address, and that it provides whichever of TLS and tokens is not given here
+    /// Declare that only a proxy can reach this address, and that the proxy provides any TLS or authentication that is
+    /// not set here
     #[arg(long)]
     behind_proxy: bool,
-    /// A host name to answer under without TLS, besides localhost and numeric addresses; give it once for each
+    /// Without TLS, also answer to this host name, besides localhost and numeric addresses; repeat for more names
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
 }
@@ -76,7 +77,7 @@ struct Access {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 struct Limits {
-    /// How much estimated work may wait; past it, queries get 429 or 503
+    /// How many seconds of estimated work may wait; further queries get the status 429 or 503
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
     queue: u32,
     /// The most batches in one request
@@ -85,10 +86,10 @@ struct Limits {
     /// How long a connection may be silent
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
-    /// How long a job runs on while its client does not ask for it
+    /// How long a job keeps running after its client has stopped polling
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = value_parser!(u32).range(1..))]
     abandon_after: u32,
-    /// How long admitted work may take to finish after SIGTERM; a second signal stops it at once
+    /// How long accepted work may take to finish after SIGTERM; a second signal stops the server at once
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     drain: u32,
 }

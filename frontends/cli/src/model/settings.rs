@@ -10,22 +10,22 @@ use tables::TableOptions;
 
 #[derive(clap::Args)]
 pub(super) struct Settings {
-    /// The model, in ONNX
+    /// The model's ONNX file
     model: PathBuf,
-    /// A table of typical rows, whose ranges with a margin become the inputs'
+    /// The calibration sample: a table of typical rows, from which the inputs' ranges are taken with a margin
     #[arg(long, value_name = "SAMPLE.csv")]
     pub calibrate: Option<PathBuf>,
     /// A table of two rows, with the least and the greatest value of each input
     #[arg(long, value_name = "RANGES.csv")]
     pub ranges: Option<PathBuf>,
-    /// For trees, a table like that of --ranges, which declares each input an integer in its range
+    /// For trees: a table like that of --ranges, which declares that each input is an integer in its range
     #[arg(long, value_name = "GRID.csv")]
     pub grid: Option<PathBuf>,
     #[command(flatten)]
     pub table: TableOptions,
     #[command(flatten)]
     choices: Choices,
-    /// Take the columns in the table's order, even if the model's scaler speaks against it
+    /// Take the columns in the table's order, even if the model's scaler suggests that the order is wrong
     #[arg(long)]
     pub trust_order: bool,
 }

@@ -30,7 +30,7 @@ const ELSEWHERE_OR_DELETE: &str = "write to another file, or delete this one fir
 /// The option that lets an output replace a file that cannot be made again.
 #[derive(clap::Args, Clone, Copy, Default)]
 pub(crate) struct Force {
-    /// Replace an earlier file of the output's own kind, but never a secret key or any other file
+    /// Replace an existing output if it is the same kind of file; a secret key is never replaced
     #[arg(long)]
     force: bool,
 }

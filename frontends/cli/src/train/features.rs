@@ -32,10 +32,10 @@ pub(crate) struct Options {
     /// The most rows in a step
     #[arg(long, value_name = "N", default_value_t = 4096)]
     batch: usize,
-    /// About the most that the first step moves a weight by [default: by the size of the network]
+    /// Roughly the most that the first step changes a weight by [default: chosen from the size of the network]
     #[arg(long, value_name = "RATE")]
     learning_rate: Option<f64>,
-    /// The seed of the first weights
+    /// The seed of the initial weights
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }

@@ -19,10 +19,10 @@ const SAMPLE_ROWS: usize = 10_000;
 
 #[derive(clap::Args)]
 pub(super) struct IdOptions {
-    /// A column of ids, by name or by position from 1, which the peer must have too [default: those that look like it]
+    /// A column of ids that the peer also has, by name or by position from 1 [default: columns that look like ids]
     #[arg(long = "id", value_name = "COLUMN")]
     pub columns: Vec<String>,
-    /// Take no column for ids, so that nothing checks the order of the rows
+    /// Use no ids, so that nothing checks the order of the rows
     #[arg(long, conflicts_with = "columns")]
     no_id: bool,
 }

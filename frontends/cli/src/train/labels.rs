@@ -17,13 +17,14 @@ pub(crate) struct Options {
     /// How many classes there could be; the labels count from 0
     #[arg(long, value_name = "N", default_value_t = 2)]
     classes: u16,
-    /// The privacy budget: the total of this run and of all that its ledger records
+    /// The epsilon of the privacy budget, which covers this run and all earlier runs in the ledger
     #[arg(long, value_name = "E")]
     epsilon: f64,
     /// The delta of the privacy budget [default: the largest power of ten that is at most 1 / (10 x rows)]
     #[arg(long, value_name = "D")]
     delta: Option<f64>,
-    /// Record what is spent in this file; it is for other people's labels [default: the identity's own ledger]
+    /// The file that records the budget spent; use a separate one for each set of people's labels [default: the
+    /// identity's own ledger]
     #[arg(long, value_name = "FILE")]
     ledger: Option<PathBuf>,
 }

@@ -11,9 +11,9 @@ use crate::error::Error;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Have the features, and get the model
+    /// Be the party that has the features, and gets the trained model
     Features(features::Options),
-    /// Have the labels, and set how much they may reveal
+    /// Be the party that has the labels, and sets the privacy budget
     Labels(labels::Options),
 }
 

@@ -19,7 +19,7 @@ pub enum ProgramError {
     /// An operation's shapes or arguments do not fit together.
     #[error("{origin} is invalid: {reason}")]
     Operands { origin: Origin, reason: String },
-    /// A stated limit is passed.
+    /// A size exceeds one of the library's limits.
     #[error("there would be {size} {what}, and the limit is {limit}: split the computation")]
     TooLarge { what: &'static str, size: u128, limit: usize },
     /// The next step of tracing, planning or computing in the clear would not fit in memory.
@@ -33,7 +33,7 @@ pub enum ProgramError {
     /// An exact integer could pass 64 bits, or a real could be infinite.
     #[error("{origin} could reach {range}, past what its type holds: declare narrower ranges")]
     Overflow { origin: Origin, range: String },
-    /// An operand could be where its operation has no result.
+    /// An operand's range includes values for which the operation is undefined.
     #[error(
         "{origin} has no result at {at}, and its operand could be anywhere in {range}: declare a narrower range"
     )]
@@ -41,7 +41,7 @@ pub enum ProgramError {
     /// A value is not in the range that was declared for it.
     #[error("{name} at {position:?} is {value}, outside its declared range {range}")]
     OutsideRange { name: String, position: Vec<usize>, value: String, range: String },
-    /// Nothing has this name.
+    /// No input, output or party has this name.
     #[error("there are no values named {name:?}: the names are {known:?}")]
     Missing { name: String, known: Vec<String> },
     /// An element has no value, where one is needed.
@@ -62,13 +62,13 @@ pub enum ProgramError {
     /// A program on a table does something with its rows that cannot be done block by block.
     #[error("{origin} cannot run on the rows of a table, since {reason}")]
     NotOnRows { origin: Origin, reason: &'static str },
-    /// Values have a name that none of the plan's inputs has.
+    /// The given values have a name that is not an input of the plan.
     #[error("the plan has no input named {name:?}: its inputs are {known:?}")]
     UnknownInput { name: String, known: Vec<String> },
-    /// Values have another type or length than they should.
+    /// The given values have the wrong type or length.
     #[error("{name:?} has {found}, but must have {expected}")]
     Mismatch { name: String, expected: String, found: String },
-    /// A program or a setting makes no sense.
+    /// A program or a setting is invalid.
     #[error("{0}")]
     Invalid(String),
     /// No one scheme has all of a program's operations.
@@ -80,14 +80,14 @@ pub enum ProgramError {
     /// The scheme that was asked for, or the backend, lacks an operation.
     #[error("{origin} cannot run on {scheme}")]
     Unsupported { origin: Origin, scheme: Scheme },
-    /// The error bound of an output is past the one that was asked for.
+    /// The error bound of an output is larger than the error that was asked for.
     #[error(
         "the error of {name:?} could reach {reached:.2e}, and {requested:.2e} was asked for: allow \
          more with `Planner::error`. For a smaller error, declare narrower ranges, or use integers, \
          which are exact"
     )]
     ErrorOutOfReach { name: String, requested: f64, reached: f64 },
-    /// The outputs need more precision of one operation than it can have.
+    /// The outputs need one operation to be more precise than it can be.
     #[error(
         "{origin} needs a precision that is out of reach: allow the outputs a larger error, or declare \
          narrower ranges"
@@ -99,7 +99,7 @@ pub enum ProgramError {
          the parameters to the planner, or call `public_program` if the key's owner may know the program"
     )]
     NoRoomToFlood { origin: Origin, missing_bits: f64 },
-    /// There are no such parameters.
+    /// No valid RLWE parameters meet the request.
     #[error(transparent)]
     Parameters(#[from] RlweParameterError),
     /// One operation was refused, or failed.
@@ -114,7 +114,7 @@ pub enum ProgramError {
          range that was assumed for it"
     )]
     BlownUp { name: String },
-    /// A key has revealed as many reals as its [floods](crate::prelude::Explanation::reply_budget) hide it under.
+    /// A key has decrypted as many reals as its [budget](crate::prelude::Explanation::reply_budget) allows.
     #[error(
         "this takes {needed} values of the key's budget, which has {left} left: make a new key, and \
          encrypt the query with that"
@@ -129,7 +129,7 @@ pub enum ProgramError {
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,
-    /// A key, a file or an engine was refused, or failed.
+    /// A key or a file was refused, or an engine failed.
     #[error(transparent)]
     Circuit(#[from] CircuitError),
 }

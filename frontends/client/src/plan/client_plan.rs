@@ -15,10 +15,11 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-/// All that the key's owner needs of a `Plan`: its parameters, which keys it takes, and the names, shapes
-/// and ranges of its encrypted inputs and outputs. It has none of the program's constants.
+/// The part of a `Plan` that the key's owner needs, in order to make keys, encrypt and decrypt.
 ///
-/// The ranges of the outputs follow from those constants, so they are rounded out to powers of two.
+/// A client's plan has the parameters, the list of keys, and the names, shapes and ranges of the encrypted inputs and
+/// outputs. It has none of the program's constants. The outputs' ranges depend on those constants, so they are rounded
+/// out to powers of two.
 #[derive(Clone)]
 pub struct ClientPlan {
     #[doc(hidden)]
@@ -33,7 +34,8 @@ impl ClientPlan {
         self.interface.fingerprint
     }
 
-    /// Explains the plan as `Plan::explain` does, with the error that was asked for and the server's costs rounded up.
+    /// Explains the plan as `Plan::explain` does. To hide the program, the error is the one that was asked for, and the
+    /// server's costs are rounded up.
     pub fn explain(&self) -> Explanation {
         let has_reals = self.interface.real_count() > 0
             || self.interface.answers.iter().any(|answer| answer.kind == ElementType::Real);

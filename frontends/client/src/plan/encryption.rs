@@ -20,10 +20,11 @@ use specification::prelude::{Fingerprint, RlweEncoding};
 use std::fmt;
 use std::sync::Arc;
 
-/// Lets anyone encrypt inputs of a plan that has `Planner::contributors`. It cannot decrypt.
+/// A key that lets anyone encrypt the inputs of a plan that was made with `Planner::contributors`. This key cannot
+/// decrypt.
 ///
-/// **Contributors are trusted to keep to the declared ranges.** This key refuses a value outside them, but a contributor
-/// who changes the software can encrypt anything, which changes the totals at will, and nobody can tell.
+/// **Contributors are trusted to keep to the declared ranges.** This key refuses a value outside the ranges. But a
+/// contributor who changes the software can encrypt any value, and so change the totals at will without being noticed.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -113,23 +114,26 @@ fn encrypt_given(
 }
 
 impl ProgramClientKey {
-    /// Encrypts each of the plan's encrypted inputs. It skips the values of its clear ones.
+    /// Encrypts all of the plan's encrypted inputs. Values for the plan's clear inputs are ignored.
     ///
     /// # Errors
     ///
-    /// If an input is missing, has another type or length, or has a value outside its declared range, or if
-    /// there are values with a name that the plan does not have.
+    /// Fails if an input is missing, has the wrong type or length, or has a value outside its declared range. Also
+    /// fails if `values` has a name that the plan does not have.
     pub fn encrypt(&self, values: &Values) -> Result<EncryptedValues, ProgramError> {
         self.encrypt_rows(values, usize::MAX)
     }
 
-    /// Encrypts only the inputs that are given, to be [joined](EncryptedValues::join) with the others for a run. The
-    /// columns of a table go together, with any number of its rows. So a table is encrypted and stored once, a part at a
-    /// time, and each query is encrypted by itself.
+    /// Encrypts only the inputs that `values` has. [Join](EncryptedValues::join) the result with the other inputs for a
+    /// run.
+    ///
+    /// The columns of a table must be given together, with any number of rows. So a table can be encrypted and stored
+    /// once, a part at a time, and each query can be encrypted separately.
     ///
     /// # Errors
     ///
-    /// As [`Self::encrypt`], except that only a column's absence from the others is refused.
+    /// Fails where [`Self::encrypt`] does, except that inputs may be left out. A table with only some of its columns is
+    /// refused.
     pub fn encrypt_part(&self, values: &Values) -> Result<EncryptedValues, ProgramError> {
         let seal = |port: &Port, words: &[u64]| self.seal(port, words);
         encrypt_given(&self.interface, self.fingerprints(), values, &seal).map(Into::into)
@@ -139,7 +143,7 @@ impl ProgramClientKey {
     ///
     /// # Errors
     ///
-    /// Unless the plan was made with `Planner::contributors`, which leaves room for that key's noise.
+    /// Fails unless the plan was made with `Planner::contributors`, which leaves room for the public key's noise.
     pub fn public_key(&self) -> Result<ProgramPublicKey, ProgramError> {
         let keys = self.secrets.parts().iter().map(|secret| secret.public_key().clone());
         ProgramPublicKey::new(self.interface.clone(), keys.collect())
@@ -203,8 +207,10 @@ impl ProgramPublicKey {
         Ok(Self { interface, keys })
     }
 
-    /// Returns a hash of the whole key and its plan. A contributor should check it with the key's owner, or with a holder whom
-    /// it trusts, since whoever made this key can read what it encrypts.
+    /// Returns a hash of the whole key and its plan.
+    ///
+    /// Whoever made this key can read what it encrypts. So a contributor should compare the fingerprint with the key's
+    /// owner, or with a trusted holder of a joint key.
     pub fn fingerprint(&self) -> Fingerprint {
         let mut hasher = blake3::Hasher::new_derive_key("pozzolan public key of a plan");
         self.write_to(&mut hasher).expect("a hash takes any bytes");
@@ -212,12 +218,13 @@ impl ProgramPublicKey {
         Fingerprint::from_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
     }
 
-    /// Returns whether the key is for a plan.
+    /// Returns whether this key was made for `plan`.
     pub fn is_for(&self, plan: impl Into<ClientPlan>) -> bool {
         plan.into().fingerprint() == self.interface.fingerprint
     }
 
-    /// Encrypts the inputs that are given, as [`ProgramClientKey::encrypt_part`] does, in twice the bytes.
+    /// Encrypts the inputs that `values` has, as [`ProgramClientKey::encrypt_part`] does. The result takes twice as
+    /// many bytes.
     pub fn encrypt_part(&self, values: &Values) -> Result<EncryptedValues, ProgramError> {
         let seal = |port: &Port, words: &[u64]| {
             seal_slots(&self.interface, port, words, |domain, slots, encoding| {

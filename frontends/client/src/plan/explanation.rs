@@ -17,7 +17,8 @@ use std::time::Duration;
 
 pub use crate::units::size;
 
-/// What a `Plan` promises and takes, known before any key exists. `Display` gives it as a table.
+/// The guarantees and the estimated costs of a `Plan`, which are known before any key exists. `Display` prints them as
+/// a table.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -27,7 +28,7 @@ pub struct Explanation {
     pub parts: Vec<SchemePart>,
     /// The table whose columns stream through the plan, if it has one. The time and the inputs are for all of its rows.
     pub table: Option<TableShape>,
-    /// The totals that the key's owner reads, and then finishes the outputs from.
+    /// The totals, such as counts and sums, that the key's owner decrypts and then computes the outputs from.
     pub totals: Vec<String>,
     /// The parameters for CKKS, BGV or BFV. With two sets, each computes a residue of every integer.
     pub rlwe_parameters: Vec<RlweParameters>,
@@ -35,7 +36,7 @@ pub struct Explanation {
     pub tfhe_parameters: Option<TfheParameters>,
     /// The level of security, unless the parameters are insecure.
     pub security: Option<Security>,
-    /// The base-2 logarithm of the chance that a run breaks its promise.
+    /// The base-2 logarithm of the probability that a run gives a wrong integer, or a real outside the error bound.
     pub log2_failure_probability: f64,
     /// How far any real output can be from its exact value. Integers are exact.
     pub error_bound: f64,
@@ -47,17 +48,18 @@ pub struct Explanation {
     pub rows_per_ciphertext: usize,
     /// Whether the plan is an affine map that is packed in coefficients. Only the rows in use are then sent.
     pub is_in_coefficients: bool,
-    /// How many keys the evaluation key has, for CKKS, BGV or BFV.
+    /// The number of parts in the evaluation key, for CKKS, BGV or BFV.
     pub key_count: usize,
     /// About how many bootstraps a run takes: TFHE's lookups, or CKKS's refreshes.
     pub bootstraps: u64,
     /// The estimated time of a run.
     pub time: Duration,
-    /// What an executor's first run takes on top, to encode the constants.
+    /// The extra time of an executor's first run, which encodes the constants.
     pub preparation_time: Duration,
     /// The estimated bytes of keys, constants and values that a run on one thread holds at once.
     pub peak_memory: u64,
-    /// The part of that which is encoded constants, kept for later runs. A client's plan does not tell it, and has 0.
+    /// The part of the peak memory that holds encoded constants, which are kept for later runs. This is 0 in a client's
+    /// plan, which hides the figure.
     pub kept_memory: u64,
     /// The length of the evaluation key's file.
     pub evaluation_key_bytes: u64,
@@ -68,7 +70,7 @@ pub struct Explanation {
     pub held_input_bytes: u64,
     /// The length of the encrypted outputs' file.
     pub output_bytes: u64,
-    /// The three operations of yours that take the longest, from the longest down. A client's plan knows none.
+    /// The three slowest operations of your program, with the slowest first. The list is empty in a client's plan.
     pub costliest: Vec<OperationCost>,
 }
 
@@ -78,15 +80,16 @@ pub struct Explanation {
 pub struct SchemePart {
     /// The scheme that the part runs on.
     pub scheme: Scheme,
-    /// The first operation that needs this scheme. Sums and products of integers need none, and a client's plan knows none.
+    /// The first operation that needs this scheme. This is `None` for a part that only adds and multiplies integers,
+    /// and in a client's plan.
     pub forced_by: Option<Origin>,
 }
 
-/// The estimated time of all that one operation of yours became.
+/// The estimated time of all the instructions that one operation of your program was compiled to.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct OperationCost {
-    /// The operation. A bootstrap has the place of the value that it refreshes.
+    /// The operation and its place in your code. A bootstrap is attributed to the value that it refreshes.
     pub origin: Origin,
     /// The operation's estimated time in a run.
     pub time: Duration,

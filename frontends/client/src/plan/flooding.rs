@@ -25,19 +25,23 @@ pub(crate) const UNPLANNED_SHARE: f64 = 0.25;
 /// Under an estimated budget, a key reveals this many values for each of its coefficients.
 const VALUES_FOR_EACH_COEFFICIENT: u64 = 16;
 
-/// How many full replies [`ProgramClientKey::decrypt`](crate::prelude::ProgramClientKey::decrypt) opens
-/// under one key, before their floods no longer hide that key.
+/// How many full replies one key may decrypt with
+/// [`ProgramClientKey::decrypt`](crate::prelude::ProgramClientKey::decrypt).
+///
+/// The noise in a decrypted real leaks information about the key, so decryption hides it under fresh flooding noise.
+/// That protection holds only for a limited number of replies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReplyBudget {
-    /// The outputs are exact, so they tell nothing of the key.
+    /// There is no limit, because the outputs are exact and reveal nothing about the key.
     Unlimited,
-    /// The bounds on the plan's noise prove this many replies safe.
+    /// This many replies are proved safe, from the bounds on the plan's noise.
     Proved(u64),
-    /// The size of the key suggests this many replies. No bound on the plan's noise is small enough for a proof.
+    /// This many replies are estimated to be safe, from the size of the key. The bounds on the plan's noise are too
+    /// large for a proof.
     Estimated(u64),
-    /// The plan was made with no room for a flood. Its reals are flooded by up to a quarter of its error on
-    /// top of that error, and are not counted.
+    /// The plan was made with no room for flooding noise. Decryption adds up to a quarter of the plan's error to each
+    /// real, on top of that error, and does not count replies.
     Unplanned,
 }
 

@@ -136,12 +136,12 @@ impl<T, V: Decode> PerScheme<T, V> {
 }
 
 impl ProgramClientKey {
-    /// Writes the secret key to a file that only its owner can read. There is no other way to write
-    /// it, and `Load::load` reads it back.
+    /// Writes the secret key to a file that only its owner can read. There is no other way to write the key, and
+    /// `Load::load` reads it back.
     ///
     /// # Errors
     ///
-    /// If `path` already holds a secret key, or cannot be written.
+    /// Fails if `path` already holds a secret key, or cannot be written.
     pub fn save_secret(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         // Whoever loads the file must find what this key has spent.
         self.ledger.move_to_disk(None).map_err(io::Error::other)?;
@@ -310,10 +310,10 @@ impl Decode for EncryptedValues {
 }
 
 impl EncryptedValues {
-    /// Opens a file of inputs that were encrypted apart, such as a table, and reads only its index. A run then reads each
-    /// ciphertext that it needs when it needs it, and checks it then. So the file may be of any size.
+    /// Opens a file of inputs from `encrypt_part`, such as a table, and reads only its index.
     ///
-    /// Any other file of encrypted values is loaded whole.
+    /// A run reads and checks each ciphertext when it needs that ciphertext, so the file may be larger than memory. Any
+    /// other file of encrypted values is loaded whole.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let path = path.as_ref();
         let open = || {

@@ -69,8 +69,10 @@ impl EncryptedTensor {
     }
 }
 
-/// The secret that encrypts a plan's inputs and decrypts its outputs. It knows their names, shapes and
-/// ranges, and nothing else of the program. It is wiped on drop, and `Debug` shows none of it.
+/// The secret key that encrypts a plan's inputs and decrypts its outputs.
+///
+/// The key knows the names, shapes and ranges of those values, and nothing else of the program. The secret is wiped on
+/// drop, and `Debug` does not show it.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -111,10 +113,11 @@ pub struct ProgramEvaluationKey {
     pub switch: Option<Box<SwitchKeys>>,
 }
 
-/// A plan's encrypted inputs, or its outputs, on the host. Inputs past the first 256 MiB wait in a temporary file.
+/// The encrypted inputs of a plan (a *query*), or its encrypted outputs (a *reply*).
 ///
-/// Inputs that were [encrypted apart](ProgramClientKey::encrypt_part) are [joined](Self::join) for a run, and may stay in
-/// their [file](Self::open) until it reads them.
+/// The values are in the host's memory, except that inputs beyond the first 256 MiB are kept in a temporary file.
+/// Inputs that were [encrypted separately](ProgramClientKey::encrypt_part) are [joined](Self::join) for a run, and may
+/// stay in their [file](Self::open) until the run reads them.
 #[derive(Clone, Debug)]
 pub struct EncryptedValues {
     #[doc(hidden)]
@@ -153,12 +156,13 @@ impl EncryptedValues {
         Self { plan, are_outputs, tensors, spool: Spool::default(), parts: None }
     }
 
-    /// Returns these inputs together with others of the same plan and key. The rows of a table add up. Nothing is copied.
+    /// Returns these inputs together with other inputs of the same plan and key. The result has the table rows of
+    /// both sides. No ciphertext is copied.
     ///
     /// # Errors
     ///
-    /// Unless both come from `encrypt_part` or have a table, or if one part is in both. A run refuses inputs that are
-    /// incomplete, or that have one name twice.
+    /// Fails unless both sides come from `encrypt_part` or have a table. Also fails if the same part is on both sides.
+    /// Missing inputs and repeated names are refused later, by the run.
     pub fn join(&self, other: &Self) -> Result<Self, ProgramError> {
         let (Some(own), Some(others)) = (&self.parts, &other.parts) else {
             return Err(ProgramError::Invalid(
@@ -168,7 +172,7 @@ impl EncryptedValues {
         Ok(own.clone().join(others)?.into())
     }
 
-    /// Returns the rows of a table that the inputs have. That number is no secret.
+    /// Returns the number of table rows in these inputs. That number is not secret.
     pub fn rows(&self) -> usize {
         self.parts.as_ref().map_or(0, Parts::rows)
     }
@@ -259,7 +263,7 @@ impl EncryptedValues {
 pub const MISSHAPEN: &str = "the encrypted values are not in the form that their plan has";
 
 impl ProgramClientKey {
-    /// Samples a new key, for a `Plan` or a [`ClientPlan`].
+    /// Generates a new secret key for a `Plan` or a [`ClientPlan`].
     pub fn generate(plan: impl Into<ClientPlan>) -> Result<Self, ProgramError> {
         Self::of(plan.into().interface)
     }
@@ -311,8 +315,11 @@ impl ProgramClientKey {
         Ok(ProgramEvaluationKey { plan: self.interface.fingerprint, keys, switch })
     }
 
-    /// Decrypts outputs with no flood and no budget, for the key's owner alone (IND-CPA). Whoever sees a real
-    /// beside its ciphertext can find the key, so use [`Self::decrypt`] for results that may be shown.
+    /// Decrypts outputs for the key's owner alone (IND-CPA). This adds no flooding noise, and spends none of the key's
+    /// budget.
+    ///
+    /// **Whoever sees both a decrypted real and its ciphertext can find the key.** Use [`Self::decrypt`] for results
+    /// that others may see.
     pub fn decrypt_private(&self, outputs: &EncryptedValues) -> Result<Values, ProgramError> {
         let mut values = self.open_all(outputs)?;
         let verdict = Verdict::take(&self.interface, &mut values, usize::MAX)?;

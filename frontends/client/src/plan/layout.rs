@@ -106,7 +106,11 @@ impl TensorLayout {
     }
 
     /// Returns the element in each slot of a chunk's ciphertexts, once they are rotated left by some positions.
-    pub(crate) fn shifted_elements(self, chunk: usize, shift: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn shifted_elements(
+        self,
+        chunk: usize,
+        shift: usize,
+    ) -> impl Iterator<Item = usize> {
         let slot_layout = self.slot_layout;
         let mut period = self.period(chunk);
         let turn = shift % period.len();

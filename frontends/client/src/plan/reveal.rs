@@ -16,13 +16,14 @@ use std::path::PathBuf;
 impl ProgramClientKey {
     /// Decrypts outputs so that they may be shown to anyone, even to the server (IND-CPA-D).
     ///
-    /// Integers are exact. Each real gets fresh noise, within the plan's error, which drowns the noise that tells
-    /// of the key. That spends the key's [budget](crate::prelude::Explanation::reply_budget). Decrypting a reply
-    /// again gives the same values, and spends nothing.
+    /// Integers are exact. Each real gets fresh flooding noise, within the plan's error, which hides the noise that
+    /// would reveal the key. Each reply with reals spends part of the key's
+    /// [budget](crate::prelude::Explanation::reply_budget). Decrypting the same reply again gives the same values, and
+    /// spends nothing.
     ///
     /// # Errors
     ///
-    /// If the outputs are not of this key's plan, if the budget is spent, or if that cannot be recorded.
+    /// Fails if the outputs are for another plan, if the budget is spent, or if the spending cannot be recorded.
     pub fn decrypt(&self, outputs: &EncryptedValues) -> Result<Values, ProgramError> {
         let rows = self.interface.slot_layout.rows;
         let (values, verdict) = self.decrypt_rows(outputs, rows, rows)?;
@@ -81,11 +82,12 @@ impl ProgramClientKey {
         Ok(values)
     }
 
-    /// Returns how many more full replies [`Self::decrypt`] will open, if there is a limit. At 0, make a new key.
+    /// Returns how many more full replies [`Self::decrypt`] will accept, or `None` if there is no limit. At 0, make a
+    /// new key.
     ///
     /// # Errors
     ///
-    /// If the record of the key's budget cannot be read.
+    /// Fails if the record of the key's budget cannot be read.
     pub fn replies_left(&self) -> Result<Option<u64>, ProgramError> {
         let reply = self.interface.real_count() as u64;
         Ok(self.values_left()?.map(|values| values / reply))
@@ -105,14 +107,14 @@ impl ProgramClientKey {
         self.ledger.update(self.fingerprints(), |spent| spent.ask(needed, budget))
     }
 
-    /// Keeps the record of this key's budget in the file at `path`, for this key and its clones.
+    /// Records what this key and its clones spend of their budget in the file at `path`.
     ///
-    /// By default a key that has been saved or loaded keeps it under `pozzolan/budgets` in the user's folder for
-    /// state, which is `$XDG_STATE_HOME` or `~/.local/state`. Use one record for a key's whole life.
+    /// By default, a key that has been saved or loaded keeps its record under `pozzolan/budgets` in `$XDG_STATE_HOME`,
+    /// or else in `~/.local/state`. Use one record for a key's whole life.
     ///
     /// # Errors
     ///
-    /// If the key has spent some of its budget in memory, and that cannot be written there.
+    /// Fails if the key has already spent some of its budget in memory, and that amount cannot be written to `path`.
     pub fn with_ledger(self, path: impl Into<PathBuf>) -> Result<Self, ProgramError> {
         self.ledger.move_to_disk(Some(path.into()))?;
         Ok(self)

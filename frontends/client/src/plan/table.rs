@@ -13,13 +13,13 @@ const LEAST_ROOM: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TableShape {
-    /// The rows that were declared.
+    /// The number of rows that the table was declared with.
     pub rows: usize,
-    /// Whether a run needs exactly those rows. Otherwise it takes any number up to them.
+    /// Whether a run needs exactly the declared number of rows. Otherwise a run takes any number up to that one.
     pub is_exact: bool,
-    /// The rows of a full block.
+    /// The number of rows in a full block.
     pub block_rows: usize,
-    /// The most blocks that a run takes. Each part of the table starts a new one.
+    /// The most blocks that a run accepts. Each separately encrypted part of the table starts a new block.
     pub most_blocks: usize,
 }
 

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-/// Clear tensors by name, each with its last axis running fastest. `Debug` shows only the names.
+/// Named tensors of clear values, which are the inputs to encrypt or the decrypted outputs.
+///
+/// Each tensor is a flat list in row-major order, so its last axis runs fastest. `Debug` shows only the names.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -86,12 +88,18 @@ impl Values {
         self.tensors.contains_key(name)
     }
 
-    /// Returns the elements of a tensor, or an error if none has this name and this type, or if one of them is missing.
+    /// Returns the elements of a tensor.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no tensor has this name and this type, or if an element is missing. [`Self::get_nullable`] allows
+    /// missing elements.
     pub fn get<T: Number>(&self, name: &str) -> Result<Vec<T>, ProgramError> {
         Ok(self.present(name, T::KIND, None)?.iter().map(|&word| T::from_word(word)).collect())
     }
 
-    /// Returns the elements of a tensor, with `None` for each that is missing, as the mean of no rows is.
+    /// Returns the elements of a tensor, with `None` for each missing element. For example, the mean of no rows is
+    /// missing.
     pub fn get_nullable<T: Number>(&self, name: &str) -> Result<Vec<Option<T>>, ProgramError> {
         let missing = self.missing(name);
         let element = |(index, &word): (usize, &u64)| {

@@ -29,7 +29,7 @@ impl VectorClientKey {
     ///
     /// # Errors
     ///
-    /// If `path` already holds a secret key, or cannot be written.
+    /// Fails if `path` already holds a secret key, or cannot be written.
     pub fn save_secret(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         ExposedVectorKey(self).save(path)
     }

@@ -40,16 +40,16 @@ pub enum VectorUse {
     },
     /// Polynomials and functions of reals, and products. A vector's maximum also needs its sum.
     Function,
-    /// Refreshing (bootstrapping) vectors of up to this length, or of any if it fills a ciphertext. Short ones
-    /// take fewer products, and more keys.
+    /// Refreshing (bootstrapping) vectors of up to this length. A length that fills a ciphertext serves vectors of any
+    /// length. A shorter length takes fewer products, and more keys.
     Bootstrap(usize),
-    /// The same, about a sixth faster, with a key of nearly twice the size.
+    /// Refreshing as with [`Self::Bootstrap`], but about a sixth faster, with a key of nearly twice the size.
     FastBootstrap(usize),
 }
 
-/// An evaluation key that is not made yet, from [`VectorClientKey::plan_evaluation_key`].
+/// An evaluation key that is planned but not yet made, from [`VectorClientKey::plan_evaluation_key`].
 ///
-/// It is made of many keys. After each, `progress(done, total)` is told how many are made.
+/// An evaluation key has many parts. The methods that make the key call `progress(done, total)` after each part.
 #[derive(Debug)]
 pub struct VectorKeyPlan<'a> {
     client: &'a VectorClientKey,
@@ -78,7 +78,8 @@ impl VectorClientKey {
         self.plan_evaluation_key(uses)?.generate(|_, _| ())
     }
 
-    /// Finds the size of the key for these operations without making it. One for bootstrapping takes gigabytes.
+    /// Plans the key for these operations, so that its size is known before it is made. A key for bootstrapping takes
+    /// gigabytes.
     pub fn plan_evaluation_key(
         &self,
         uses: &[VectorUse],

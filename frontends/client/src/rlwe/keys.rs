@@ -121,7 +121,7 @@ impl VectorClientKey {
     ///
     /// # Errors
     ///
-    /// If there are no values, if one is outside the range, or if the parameters cannot hold it.
+    /// Fails if there are no values, if one is outside the range, or if the parameters cannot hold it.
     pub fn encrypt<T: Element>(
         &self,
         values: &[T],

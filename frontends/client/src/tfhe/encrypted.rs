@@ -109,7 +109,7 @@ pub fn lwe_shape(parameters: &TfheParameters, count: usize) -> Shape {
 ///
 /// # Errors
 ///
-/// If there are no values, if one is above its type's maximum, or if their ciphertexts would be too large.
+/// Fails if there are no values, if one is above its type's maximum, or if their ciphertexts would be too large.
 pub fn encode(
     engine: &mut DefaultEngine,
     parameters: &TfheParameters,

@@ -74,7 +74,7 @@ impl ClientKey {
     ///
     /// # Errors
     ///
-    /// If `path` already holds a secret key, or cannot be written.
+    /// Fails if `path` already holds a secret key, or cannot be written.
     pub fn save_secret(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         Exposed(self).save(path)
     }

@@ -3,7 +3,8 @@
 use commons::parameters::TfheParameters;
 use std::fmt;
 
-/// What an encrypted value can stand for: `bool`, a primitive integer, or [`Bounded`]. Sealed.
+/// A type that an encrypted column can hold: `bool`, a primitive integer, or [`Bounded`]. No other crate can implement
+/// this trait.
 pub trait Plain: Sealed + Send + Sync + 'static {
     /// The Rust type that decryption returns.
     type Value: Bits;
@@ -14,10 +15,10 @@ pub trait Plain: Sealed + Send + Sync + 'static {
 /// `Primitive` itself must be declared beside `Fhe`, or Rust could not tell its methods from those of `Fhe<Bounded>`.
 pub trait Native: Plain<Value = Self> + Bits {}
 
-/// Stands for unsigned integers up to a public maximum, which is set at run time.
+/// The type of encrypted unsigned integers that have a public maximum, which is set at run time.
 ///
-/// Such integers take half the ciphertexts of primitive integers, take any function as one lookup (PBS)
-/// while they are small, and never wrap unless asked to.
+/// Such integers take half as many ciphertexts as primitive integers. While the maximum is small, any function of them
+/// takes one lookup (PBS). They never wrap unless asked to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bounded {}
 

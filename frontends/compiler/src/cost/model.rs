@@ -51,10 +51,10 @@ impl std::ops::AddAssign for Work {
     }
 }
 
-/// What a backend can do, and how long each kind of work takes it on some machine.
+/// The operations that a backend supports, and the time that each takes on some machine.
 ///
-/// The default counts transforms and products, at the rates of one core with AVX-512. That ranks plans
-/// well anywhere. For times, use [`Self::calibrate`], whose result can be saved.
+/// The default model counts transforms and products, at the rates of one core with AVX-512. It ranks plans well on any
+/// machine. For accurate times, use [`Self::calibrate`], whose result can be saved.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CostModel {
     /// The nanoseconds for a unit of each kind of work, at each anchor.
@@ -93,15 +93,15 @@ pub enum BasicOperation {
     Refresh,
 }
 
-/// What one operation takes.
+/// The cost of one operation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cost {
-    /// Its latency.
+    /// The latency of the operation.
     pub time: Duration,
-    /// The memory of its result.
+    /// The bytes of memory that the operation's result takes.
     pub bytes: u64,
-    /// How many bits of precision, or of room for noise, it uses up. A lookup resets the noise.
+    /// The bits of precision, or of room for noise, that the operation uses up. A lookup resets the noise.
     pub noise_bits: f64,
 }
 
@@ -115,13 +115,15 @@ impl CostModel {
         self.has(scheme, operator, T::KIND)
     }
 
-    /// Returns the model of a backend that lacks an operator. The planner does without it, or refuses.
+    /// Returns the cost model of a backend that lacks an operator. The planner then avoids that operator, or refuses
+    /// the program.
     #[must_use]
     pub fn without(self, operator: Operator) -> Self {
         Self { lacking: self.lacking | 1 << operator as u32, ..self }
     }
 
-    /// Returns what an operation takes with some parameters, if they allow it.
+    /// Returns the cost of an operation under some parameters, or an error if the parameters do not allow the
+    /// operation.
     pub fn cost(
         &self,
         operation: BasicOperation,
@@ -175,7 +177,7 @@ impl CostModel {
         })
     }
 
-    /// Returns what each programmable bootstrap of a TFHE batch takes.
+    /// Returns the cost of each programmable bootstrap in a TFHE batch.
     pub fn lookup_cost(&self, parameters: TfheParameters) -> Cost {
         let products = |parameters: TfheParameters| {
             let settings = parameters.settings();

@@ -8,8 +8,8 @@ use crate::program::Program;
 use crate::search::Planner;
 use client::prelude::ProgramError;
 
-/// A [`PartyPlan`] for each party of a program. Together they hold all its constants, so give each party only
-/// its own.
+/// A [`PartyPlan`] for each party of a program. Together these plans hold all the program's constants, so give each
+/// party only its own plan.
 #[derive(Clone, Debug)]
 pub struct PlacedPlan {
     parties: Vec<PartyPlan>,
@@ -39,13 +39,13 @@ impl PlacedPlan {
 impl Planner {
     /// Makes a plan for each party. No key is made.
     ///
-    /// The outputs are [discreet](Self::discreet) (masked) and sanitized (flooded with noise). That takes about 28 bits
-    /// of a real's precision, so a program on reals must be shallow, and may need a larger [error](Self::error).
+    /// The outputs are [masked](Self::discreet), and flooded with noise. Flooding takes about 28 bits of a real's
+    /// precision, so a program on reals must be shallow, and may need a larger [error](Self::error).
     ///
     /// # Errors
     ///
-    /// A [`PlacementError`](client::prelude::PlacementError) if something is not placed or would reach the wrong
-    /// party, and those of [`Self::plan`].
+    /// Fails with a [`PlacementError`](client::prelude::PlacementError) if something is not placed or would reach the
+    /// wrong party. Also fails where [`Self::plan`] does.
     pub fn place(
         &self,
         program: &Program,

@@ -145,8 +145,8 @@ impl Plan {
         Ok(Self { contents: contents.into(), model: model.clone() })
     }
 
-    /// Returns the name of the plan's parameters, keys, and encrypted inputs and outputs, which is all that the key's
-    /// owner depends on. Its keys and values carry it.
+    /// Returns a hash of all that the key's owner depends on: the plan's parameters, its keys, and its encrypted inputs
+    /// and outputs. Keys and encrypted values carry the fingerprint of their plan.
     pub fn fingerprint(&self) -> Fingerprint {
         self.contents.interface.fingerprint
     }

@@ -18,7 +18,7 @@ use std::time::Duration;
 const COSTLIEST: usize = 3;
 
 impl Plan {
-    /// Returns what the plan promises and takes.
+    /// Returns the plan's guarantees and estimated costs.
     pub fn explain(&self) -> Explanation {
         let interface = self.interface();
         let floods = interface.policy.flood_error(ElementType::Real);
@@ -42,13 +42,15 @@ impl Plan {
         explanation
     }
 
-    /// Returns the part that goes to the key's owner, which has no constants.
+    /// Returns the part of the plan that goes to the key's owner. That part has none of the program's constants.
     pub fn client(&self) -> ClientPlan {
         ClientPlan { interface: self.interface().clone(), cost: self.cost_summary().rounded() }
     }
 
-    /// Returns the plan's instructions as text, each with its result's level, scale and noise bound, under the line
-    /// of your code or the node of your model that it came from. **It shows the program's constants.**
+    /// Returns the plan's instructions as text. **The text shows the program's constants.**
+    ///
+    /// Each instruction is listed with its result's level, scale and noise bound, under the line of your code or the
+    /// node of your model that it came from.
     pub fn instructions(&self) -> impl fmt::Display {
         let label = |region: &Region| match region.role {
             Role::Compute | Role::Bootstrap => self.origin(region).one_line(),

@@ -81,81 +81,95 @@ impl Planner {
         Self::default()
     }
 
-    /// Sets the most that any element of a real output may be off by, with the noise that floods it.
+    /// Sets the most that any element of a real output may be off by. The bound includes the flooding noise.
     #[must_use]
     pub fn error(mut self, error: f64) -> Self {
         self.settings.policy.error = error;
         self
     }
 
-    /// Clears the spare slots of each output (output masking), which takes a level. On CKKS, decryption then refuses an
-    /// output with a slot that is out of its range, or is not clear. A function over an assumed range is made
-    /// to blow up soon after that range, for this check to see.
+    /// Sets the unused slots of each output to zero (output masking), so that they reveal no intermediate value. This
+    /// takes one level.
+    ///
+    /// On CKKS, decryption then refuses an output if a slot is outside its range, or if an unused slot is not zero. A
+    /// function over an assumed range is made to grow quickly outside that range, so that this check notices a false
+    /// assumption.
     #[must_use]
     pub fn discreet(mut self) -> Self {
         self.settings.policy.is_discreet = true;
         self
     }
 
-    /// Declares that the key's owner knows the program anyway, with its constants and its clear inputs. The server then
-    /// does not flood its replies (circuit privacy), and the outputs keep their exact ranges. That saves about
-    /// 30 bits of the modulus on BGV and BFV, and 5 to 12 lookups for each 4 bits of an output on TFHE.
+    /// Declares that the key's owner may know the program, with its constants and its clear inputs. For a model, the
+    /// command's option is `--public-model`.
+    ///
+    /// By default the server adds flooding noise to its replies, to hide those values (circuit privacy). With this
+    /// setting it adds none, and the outputs keep their exact ranges. That saves about 30 bits of the modulus on BGV
+    /// and BFV, and 5 to 12 lookups for each 4 bits of an output on TFHE.
     #[must_use]
+    #[doc(alias = "public_model")]
     pub fn public_program(mut self) -> Self {
         self.privacy.is_program_public = true;
         self
     }
 
-    /// Demands a proved [budget](client::prelude::ReplyBudget) of at least this many full replies for each key.
-    /// By default the planner leaves room for 1,024, and estimates a budget where it cannot prove that.
+    /// Requires a proof that one key can safely decrypt at least this many full replies. Without such a proof, planning
+    /// fails.
     ///
-    /// With 0, reals come only from `decrypt_private`, which has no flood. The server's flood stays as it is by default.
+    /// By default the planner leaves room for 1,024 replies, and estimates the [budget](client::prelude::ReplyBudget)
+    /// where it cannot prove one. With 0, reals can be read only with `decrypt_private`, which adds no flooding noise.
+    /// The server's own flooding then keeps its default size.
     #[must_use]
     pub fn replies(mut self, replies: u64) -> Self {
         self.privacy.replies = Some(replies);
         self
     }
 
-    /// Demands floods of reals that hide their noise by this many statistical bits over the whole budget, as those of
-    /// integers do by 30. Two bits cost one of precision.
+    /// Requires the flooding of reals to give this many bits of statistical security, over the key's whole budget. The
+    /// flooding of integers gives 30. Every two bits cost one bit of precision.
     #[must_use]
     pub fn statistical_bits(mut self, statistical_bits: u32) -> Self {
         self.privacy.statistical_bits = statistical_bits;
         self
     }
 
-    /// Sets another security level than 128 bits, which TFHE and bootstrapping do not have.
+    /// Sets the security level, which is 128 bits by default. TFHE and bootstrapping have only that default level.
     #[must_use]
     pub fn security(mut self, security: Security) -> Self {
         self.settings.security = security;
         self
     }
 
-    /// Asks for a run within so many bytes. The planner takes more rotations for fewer keys, or another packing, until the keys
-    /// and the values fit. If none does, its plan needs a `Runtime` with that budget.
+    /// Asks for a plan that runs within this many bytes of memory.
+    ///
+    /// The planner trades keys for more rotations, or changes the packing, until the keys and the values fit. If
+    /// nothing fits, run the plan through a `Runtime` with this budget, which keeps the rest on disk.
     #[must_use]
     pub fn memory(mut self, bytes: u64) -> Self {
         self.settings.memory = Some(bytes);
         self
     }
 
-    /// Says how many runs an evaluation key will serve, which is 2 by default. The planner weighs the time of a run
-    /// against that of sending its query, its reply and its share of the key at 100 Mbit/s, where those take over a
-    /// second. So more runs buy a faster plan with a larger key.
+    /// Sets how many runs one evaluation key is expected to serve. The default is 2, and a larger number gives a faster
+    /// plan with a larger key.
+    ///
+    /// The planner weighs the time of a run against the time to send its query, its reply and its share of the key at
+    /// 100 Mbit/s. The transfers count only where they take over a second.
     #[must_use]
     pub fn runs_per_key(mut self, runs: u64) -> Self {
         self.settings.link.runs_per_key = runs.max(1);
         self
     }
 
-    /// Plans for the backend and the machine that a model describes.
+    /// Plans for the backend and the machine that a cost model describes.
     #[must_use]
     pub fn cost_model(mut self, model: CostModel) -> Self {
         self.settings.model = model;
         self
     }
 
-    /// Adds a pass of your own, usually a [`Program::rewrite`]. Yours run in order, before the planner's.
+    /// Adds a compiler pass of your own, usually a [`Program::rewrite`]. Your passes run in the order that they were
+    /// added, before the planner's passes.
     #[must_use]
     pub fn pass(
         mut self,
@@ -172,24 +186,30 @@ impl Planner {
         self
     }
 
-    /// Fixes the packing, where the program keeps its rows apart.
+    /// Fixes the packing. This applies only where the program computes on each row separately.
     #[must_use]
     pub fn packing(mut self, packing: Packing) -> Self {
         self.settings.packing = Some(packing);
         self
     }
 
-    /// Lets others encrypt the inputs, with the plan's [public key](client::prelude::ProgramPublicKey). The plan leaves room for
-    /// that key's noise and for a block from each row, and its replies tell the key's owner only the outputs and their
-    /// [totals](crate::prelude::Table#totals). **Contributors are trusted to keep to the declared ranges.**
+    /// Lets other parties, the *contributors*, encrypt inputs with the plan's
+    /// [public key](client::prelude::ProgramPublicKey).
+    ///
+    /// The plan leaves room for the larger noise of that key, and for each row to arrive in a block of its own. A reply
+    /// tells the key's owner only the outputs and their [totals](crate::prelude::Table#totals). **Contributors are
+    /// trusted to keep to the declared ranges.**
     #[must_use]
     pub fn contributors(mut self) -> Self {
         self.privacy.has_contributors = true;
         self
     }
 
-    /// Plans for [contributors](Self::contributors), under a key that 2 to 64 holders make together with `JointProgramKey`.
-    /// Only all of them together can read a reply. Its outputs must be sums, counts, means or variances of rows.
+    /// Plans for [contributors](Self::contributors), under a key that 2 to 64 holders make together with
+    /// `JointProgramKey`.
+    ///
+    /// A reply can be read only by all the holders together. The program's outputs must be sums, counts, means or
+    /// variances of rows.
     #[must_use]
     pub fn joint_key(mut self, holders: usize) -> Self {
         self.settings.holders = holders;
@@ -213,22 +233,24 @@ impl Planner {
         self
     }
 
-    /// Fixes the parameters that a plan on TFHE has. Otherwise it has the faster of the two sets of 4 bits.
+    /// Fixes the parameters for TFHE. By default the planner takes the faster of the two sets with 4-bit lookups.
     #[must_use]
     pub fn tfhe_parameters(mut self, parameters: TfheParameters) -> Self {
         self.settings.tfhe = Some(parameters);
         self
     }
 
-    /// Fixes the size of an RLWE ring, however small. That is for tests, and has no security.
+    /// Fixes the size of the RLWE ring, however small. **The plan then has no security**, so use this only in tests.
     #[must_use]
     pub fn insecure_polynomial_size(mut self, size: PolynomialSize) -> Self {
         self.settings.insecure_size = Some(size);
         self
     }
 
-    /// Returns the plan, or why there is none. It makes no key. The plan is for one evaluator, whatever
-    /// [`Tensor::at`](crate::prelude::Tensor::at) has said.
+    /// Plans a program, or returns the reason that it has no plan. No key is made.
+    ///
+    /// The plan is for a single server, and ignores [`Tensor::at`](crate::prelude::Tensor::at). For several parties,
+    /// use [`Self::place`].
     pub fn plan(&self, program: &Program) -> Result<Plan, ProgramError> {
         let program = self.rewrite(program)?;
         let graph = program.graph()?;

@@ -35,7 +35,8 @@ pub struct Column<T> {
 }
 
 impl<T: Number> Column<T> {
-    /// Applies an operation on each element to the values, such as a function of reals or a cast. Missing values stay so.
+    /// Applies an elementwise tensor operation to the column's values, such as a function of reals or a cast. Missing
+    /// values stay missing.
     pub fn map<U: Number>(&self, operation: impl FnOnce(&Tensor<T>) -> Tensor<U>) -> Column<U> {
         Column { values: operation(&self.values), present: self.present.clone() }
     }
@@ -53,7 +54,7 @@ impl<T: Number> Column<T> {
         }
     }
 
-    /// Returns the condition that the value is missing, which is never unknown.
+    /// Returns the condition that the value is missing, as `IS NULL` does. This condition is never unknown.
     #[track_caller]
     pub fn is_null(&self) -> Condition {
         let present = self.present.clone().unwrap_or(Tensor::known(1));
@@ -97,7 +98,7 @@ impl<T: Whole> Column<T> {
         ge "is at least";
     }
 
-    /// Returns the condition that the value is from `low` to `high`, with both ends.
+    /// Returns the condition that the value is from `low` to `high`, inclusive.
     #[track_caller]
     pub fn between(&self, low: impl Into<Self>, high: impl Into<Self>) -> Condition {
         let low = low.into();

@@ -37,7 +37,7 @@ impl Condition {
         }
     }
 
-    /// Returns the condition that both are true. It is false if either is, and otherwise unknown.
+    /// Returns SQL's `AND` of two conditions: true if both are true, false if either is false, and otherwise unknown.
     #[must_use]
     #[track_caller]
     pub fn and(&self, other: &Self) -> Self {
@@ -47,7 +47,7 @@ impl Condition {
         }
     }
 
-    /// Returns the condition that either is true. It is false if both are, and otherwise unknown.
+    /// Returns SQL's `OR` of two conditions: true if either is true, false if both are false, and otherwise unknown.
     #[must_use]
     #[track_caller]
     pub fn or(&self, other: &Self) -> Self {

@@ -24,7 +24,8 @@ impl<T: Number> Tensor<T> {
 }
 
 impl<T: Whole> Tensor<T> {
-    /// Returns the position of the greatest element along an axis, which the result lacks. The first of equal elements wins.
+    /// Returns the position of the greatest element along an axis, and removes that axis. Among equal elements, the
+    /// first wins.
     ///
     /// ```
     /// use pozzolan::prelude::*;
@@ -66,11 +67,12 @@ impl<T: Whole> Tensor<T> {
 }
 
 impl Tensor<f64> {
-    /// Returns the position of the greatest element along an axis, which the result lacks. You vouch that it leads every
-    /// other by `gap` or more. The others may be as close to each other as they like.
+    /// Returns the position of the greatest element along an axis, and removes that axis.
     ///
-    /// **Where no element leads by the gap, the result may be any number from 0 to the sum of the positions**, and no
-    /// error bound holds. [`Self::leads`] tells that case apart. All `n (n - 1)` differences take one comparison.
+    /// You vouch that the greatest element leads every other by `gap` or more. The others may be arbitrarily close to
+    /// each other. **Where no element leads by the gap, the result may be any number from 0 to the sum of the
+    /// positions**, and no error bound holds. [`Self::leads`] detects that case. All `n (n - 1)` differences go through
+    /// one comparison together.
     ///
     /// ```
     /// use pozzolan::prelude::*;

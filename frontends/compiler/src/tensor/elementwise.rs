@@ -86,8 +86,8 @@ impl<T: Number> Tensor<T> {
         if T::KIND.limits().0 == 0 { self.clone() } else { self.max(-self) }
     }
 
-    /// Returns `yes` where this tensor is 1, and `no` where it is 0. Its range must be within 0 to 1, and a
-    /// real in between gives as much of each.
+    /// Returns `yes` where this tensor is 1, and `no` where this tensor is 0. The tensor's range must be within 0 to 1.
+    /// A real between the two interpolates linearly.
     #[track_caller]
     pub fn select(&self, yes: impl Into<Self>, no: impl Into<Self>) -> Self {
         let yes = yes.into();

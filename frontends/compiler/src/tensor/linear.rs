@@ -96,8 +96,8 @@ impl<T: Number> Tensor<T> {
         self.trace(Operator::Linear, |origin, view| view.matmul(origin, other.view()?))
     }
 
-    /// Returns the product with a sparse constant matrix. Each output of the last axis is the sum of some
-    /// `(position, weight)` on that axis.
+    /// Multiplies the last axis by a sparse constant matrix. Element `i` of the result's last axis is the sum of
+    /// `weight * self[position]` over each `(position, weight)` in `outputs[i]`.
     #[track_caller]
     pub fn sparse_matmul(&self, outputs: &[Vec<(usize, T)>]) -> Self {
         self.trace(Operator::Linear, |origin, view| {
@@ -119,7 +119,7 @@ impl<T: Number> Tensor<T> {
         })
     }
 
-    /// Returns the sums along an axis, which the result lacks.
+    /// Returns the sums along an axis, and removes that axis.
     #[track_caller]
     pub fn sum(&self, axis: usize) -> Self {
         let operator = if axis == 0 { Operator::SumRows } else { Operator::Linear };
@@ -136,14 +136,14 @@ impl<T: Number> Tensor<T> {
         })
     }
 
-    /// Returns the greatest elements along an axis, which the result lacks.
+    /// Returns the greatest elements along an axis, and removes that axis.
     #[track_caller]
     pub fn maximum(&self, axis: usize) -> Self {
         self.trace::<T>(Operator::Max, |origin, view| view.reduce(origin, axis, &Op::Max))
             .or_by_counting(self.by_counting(axis, Rank::Last))
     }
 
-    /// Returns the least elements along an axis, which the result lacks.
+    /// Returns the least elements along an axis, and removes that axis.
     #[track_caller]
     pub fn minimum(&self, axis: usize) -> Self {
         self.trace::<T>(Operator::Min, |origin, view| view.reduce(origin, axis, &Op::Min))

@@ -67,7 +67,7 @@ use view::element_count;
 /// ```
 pub struct Tensor<T>(pub(crate) Outcome<View>, PhantomData<T>);
 
-/// An integer [`Number`]. Sealed.
+/// An integer [`Number`]. No other crate can implement this trait.
 pub trait Whole: Number {}
 
 macro_rules! wrapping {
@@ -155,13 +155,14 @@ impl<T: Number> Tensor<T> {
         Self::input(name, shape, &[range], Secrecy::Encrypted)
     }
 
-    /// Declares an encrypted input with ranges that repeat over the elements: one for each column, say.
+    /// Declares an encrypted input whose elements have different ranges. `ranges` repeats over the elements, so a
+    /// matrix can have one range for each column.
     #[track_caller]
     pub fn encrypted_in(name: &str, shape: &[usize], ranges: &[RangeInclusive<T>]) -> Self {
         Self::input(name, shape, ranges, Secrecy::Encrypted)
     }
 
-    /// Declares an input that the evaluating side gives, in the clear, for each run.
+    /// Declares an input that the server supplies in the clear, for each run.
     #[track_caller]
     pub fn clear(name: &str, shape: &[usize], range: RangeInclusive<T>) -> Self {
         Self::input(name, shape, &[range], Secrecy::Clear)
@@ -235,12 +236,12 @@ impl<T: Number> Tensor<T> {
         self.0.as_ref().map_or(&[], |view| &view.shape)
     }
 
-    /// Returns the first error on the way to this tensor, if there was one.
+    /// Returns the error of the first refused operation that this tensor depends on, if there was one.
     pub fn check(&self) -> Result<(), ProgramError> {
         self.view().map(drop)
     }
 
-    /// Returns the values, unless the tensor depends on an input.
+    /// Returns the tensor's values, or an error if the tensor depends on an input.
     pub fn to_vec(&self) -> Result<Vec<T>, ProgramError> {
         let view = self.view()?;
         let reason = "it depends on an input, so it has no values yet";

@@ -45,7 +45,7 @@ impl View {
 }
 
 impl<T: Number> Tensor<T> {
-    /// Returns the elements in ascending order along an axis, which has at most 65,536.
+    /// Returns the elements in ascending order along an axis. The axis may have at most 65,536 elements.
     ///
     /// ```
     /// use pozzolan::prelude::*;
@@ -63,8 +63,8 @@ impl<T: Number> Tensor<T> {
         }
     }
 
-    /// Returns the medians along an axis, which the result lacks. Of an even number of reals it is the mean of the two in
-    /// the middle, and of integers the lower of those.
+    /// Returns the medians along an axis, and removes that axis. For an even length, the median of reals is the mean of
+    /// the two middle values, and the median of integers is the lower of them.
     #[track_caller]
     pub fn median(&self, axis: usize) -> Self {
         let len = self.shape().get(axis).copied().unwrap_or(1);
@@ -75,7 +75,7 @@ impl<T: Number> Tensor<T> {
         self.nth(axis, (len - 1) / 2)
     }
 
-    /// Returns the elements that would have `rank` others before them, if an axis were sorted. The result lacks that axis.
+    /// Returns the elements that would be at position `rank`, from 0, if an axis were sorted, and removes that axis.
     #[track_caller]
     pub fn nth(&self, axis: usize, rank: usize) -> Self {
         let origin = Origin::here(Operator::Max);

@@ -141,7 +141,8 @@ impl<T: Number> Tensor<T> {
         })
     }
 
-    /// Returns the positions of an axis that a list names, in its order and as often as it names them.
+    /// Returns the elements at the listed positions of an axis, in the order of the list. A position may be listed
+    /// several times.
     #[track_caller]
     pub fn take(&self, axis: usize, positions: &[usize]) -> Self {
         self.trace(Operator::Linear, |origin, view| {

@@ -92,16 +92,19 @@ impl<T: Number> Tensor<T> {
         result.with_statistic(formula, rows, len, &[sum, (&reals * &reals).sum_of(rows)])
     }
 
-    /// Returns the means along an axis, which the result lacks.
+    /// Returns the means along an axis, and removes that axis.
     ///
-    /// A mean, a variance or a deviation that is an output may travel as its [totals](crate::prelude::Table#totals).
+    /// If a mean, a variance or a standard deviation is an output, the server may send its
+    /// [totals](crate::prelude::Table#totals) for the key's owner to finish.
     #[track_caller]
     pub fn mean(&self, axis: usize) -> Tensor<f64> {
         self.moment(Rows { axis, chosen: None }, Formula::Mean)
     }
 
-    /// Returns the means along an axis of the elements where `mask` is 1. A mean of none is missing if the mask is encrypted
-    /// and the mean is an output, and is otherwise 0.
+    /// Returns the means along an axis of the elements where `mask` is 1.
+    ///
+    /// Where the mask selects no element, the mean is missing if the mask is encrypted and the mean is an output.
+    /// Otherwise that mean is 0.
     ///
     /// ```
     /// use pozzolan::prelude::*;
@@ -122,7 +125,8 @@ impl<T: Number> Tensor<T> {
         self.moment(Rows { axis, chosen: Some((Some(&flags), &flags.sum(axis))) }, Formula::Mean)
     }
 
-    /// Returns the variances along an axis, which the result lacks: the mean squares of the distances from the means.
+    /// Returns the population variances along an axis, and removes that axis. A variance is the mean squared distance
+    /// from the mean.
     #[track_caller]
     pub fn variance(&self, axis: usize) -> Tensor<f64> {
         self.spread(axis, Formula::Variance(0))

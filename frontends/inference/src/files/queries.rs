@@ -10,14 +10,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 impl EncryptedRows {
-    /// Writes one or more batches to a file, as they come. It appears whole, or at the first error not at all.
+    /// Writes one or more batches to a file, one at a time. If any batch is an error, no file is written.
     ///
-    /// Fresh batches become a query, with a random [name](Self::query) and a place for each. Batches that
-    /// were loaded, and the replies to them, keep their places.
+    /// Newly encrypted batches become a query, which gets a random [name](Self::query) and numbers its batches. Batches
+    /// that were loaded from a query, and the replies to them, keep that name and their positions.
     ///
     /// # Errors
     ///
-    /// If batches with places are not all those of one query or of one reply, in their order.
+    /// Batches that already have positions must be all those of one query or of one reply, in order.
     pub fn save_all<E: From<FileError>>(
         path: impl AsRef<Path>,
         batches: impl IntoIterator<Item = Result<Self, E>>,
@@ -25,8 +25,8 @@ impl EncryptedRows {
         Self::save_named(path, BatchWriter::new()?.name(), batches)
     }
 
-    /// Writes batches as [`Self::save_all`] does, under a name that the caller has drawn at random. A client can
-    /// then file what it knows of a query under that name, before the query appears.
+    /// Writes batches as [`Self::save_all`] does, under a name that the caller has drawn at random. A client can then
+    /// store its own notes on a query under that name, before the query's file exists.
     pub fn save_named<E: From<FileError>>(
         path: impl AsRef<Path>,
         name: Fingerprint,
@@ -36,14 +36,14 @@ impl EncryptedRows {
         save_each(path.as_ref(), batches, |batch, is_last, file| writer.write(batch, is_last, file))
     }
 
-    /// Reads such a file, a batch at a time. It ends with an error at a batch that is missing, repeated or
-    /// out of place, or that belongs to another query or reply.
+    /// Reads the file of a query or of a reply, one batch at a time. The iterator ends with an error at a batch that is
+    /// missing, repeated or out of order, or that belongs to another query or reply.
     pub fn load_all(path: impl AsRef<Path>) -> impl Iterator<Item = Result<Self, FileError>> {
         load_each(path.as_ref().to_owned(), BatchReader::next)
     }
 
-    /// Returns whether a file of batches is a reply, or else a query. Only its first fields are read, so this is
-    /// quick at any size, and does not show that the file is whole.
+    /// Returns `true` if a file of batches holds a reply, and `false` if it holds a query. Only the start of the file
+    /// is read, so the call is quick, and does not check that the file is complete.
     pub fn is_reply(path: impl AsRef<Path>) -> Result<bool, FileError> {
         let path = path.as_ref();
         File::open(path).map_err(FileError::from).and_then(is_reply).map_err(|error| error.at(path))

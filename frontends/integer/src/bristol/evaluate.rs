@@ -20,7 +20,7 @@ impl BooleanCircuit {
     ///
     /// # Errors
     ///
-    /// If the number of bits is wrong, or they cannot be paired row by row in `evaluator`.
+    /// Fails if the number of bits is wrong, or they cannot be paired row by row in `evaluator`.
     pub fn evaluate(
         &self,
         evaluator: &Evaluator,

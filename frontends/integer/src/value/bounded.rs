@@ -27,7 +27,7 @@ impl Fhe<Bounded> {
     ///
     /// # Errors
     ///
-    /// If the column is not small.
+    /// Fails if the column is not small.
     pub fn lookup(&self, function: impl FnMut(u64) -> u64) -> Result<Self, CircuitError> {
         let max = self.check_small("the input of a lookup", self.max_value().into())?;
         let results: Vec<_> = (0..=max).map(function).collect();
@@ -40,7 +40,7 @@ impl Fhe<Bounded> {
     ///
     /// # Errors
     ///
-    /// If there are more than `2^message_bits` possible pairs.
+    /// Fails if there are more than `2^message_bits` possible pairs.
     pub fn lookup_pair(
         &self,
         other: &Self,
@@ -79,7 +79,7 @@ impl Fhe<Bounded> {
     ///
     /// # Errors
     ///
-    /// If the maxima add up to more than a small column holds.
+    /// Fails if the maxima add up to more than a small column holds.
     pub fn try_add(&self, other: &Self) -> Result<Self, CircuitError> {
         let max = self.check_small("the sum", self.0.type_.max() + other.0.type_.max())?;
         self.compute_small(other, max, |circuit, [a, b]| vec![circuit.sum([(1, a), (1, b)], 0)])
@@ -89,7 +89,7 @@ impl Fhe<Bounded> {
     ///
     /// # Errors
     ///
-    /// If either column is not small.
+    /// Fails if either column is not small.
     pub fn wrapping_add(&self, other: &Self) -> Result<Self, CircuitError> {
         let larger = self.max_value().max(other.max_value());
         self.check_small("an operand of wrapping_add", larger.into())?;

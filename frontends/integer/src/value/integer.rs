@@ -215,7 +215,7 @@ impl<T: Integer> Fhe<T> {
     ///
     /// # Errors
     ///
-    /// If the bits are not as many as the type has, or cannot be paired row by row.
+    /// Fails if the bits are not as many as the type has, or cannot be paired row by row.
     pub fn from_bits(bits: &[Fhe<bool>]) -> Result<Self, CircuitError> {
         let expected = T::TYPE.max().count_ones() as usize;
         if bits.len() != expected {

@@ -2,12 +2,12 @@
 
 use client::tfhe::types::Native;
 
-/// `bool` or an [`Integer`]. Sealed.
+/// `bool`, or an [`Integer`] type. No other crate can implement this trait.
 pub trait Primitive: Native {}
 
 impl Primitive for bool {}
 
-/// `u8` to `u128`, and `i8` to `i128`. Sealed.
+/// An integer type from `u8` to `u128`, or from `i8` to `i128`. No other crate can implement this trait.
 pub trait Integer: Primitive {}
 
 macro_rules! integers {

@@ -23,7 +23,7 @@ impl Evaluator {
     ///
     /// # Errors
     ///
-    /// If the column is under another key, or is shrunk.
+    /// Fails if the column is under another key, or is shrunk.
     pub fn upload<T: Plain>(&self, values: &Encrypted<T>) -> Result<Fhe<T>, CircuitError> {
         let column = values.column();
         self.public_key().check(column.parameters, column.key)?;

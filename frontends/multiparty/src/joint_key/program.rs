@@ -122,7 +122,7 @@ impl JointProgramKey {
     ///
     /// # Errors
     ///
-    /// If a holder has another reply, if it is of another plan or key, or if the key has decrypted 65,536 ciphertexts. Any
+    /// Fails if a holder has another reply, if it is of another plan or key, or if the key has decrypted 65,536 ciphertexts. Any
     /// error closes the links.
     pub fn decrypt(&mut self, reply: &EncryptedValues) -> Result<Values, JointKeyError> {
         let Self { parties, shares, public, journal, links, .. } = self;

@@ -39,7 +39,7 @@ pub enum LinkError {
     #[error("gave up on {peer} after waiting {wait:?}: start it sooner, or wait longer")]
     #[non_exhaustive]
     Timeout { peer: String, wait: Duration },
-    /// A peer did not come in time, and a caller that may have been it was turned away for a certificate.
+    /// A peer did not come in time, and a caller that may have been that peer was turned away because of a certificate.
     #[error("gave up on {peer} after waiting {wait:?}. A caller was turned away, for {cause}")]
     #[non_exhaustive]
     TurnedAway { peer: String, wait: Duration, cause: Box<LinkError> },
@@ -59,10 +59,10 @@ pub enum LinkError {
     #[error("{peer} sent something unexpected: {cause}")]
     #[non_exhaustive]
     Unexpected { peer: String, cause: FileError },
-    /// A secret key was offered for sending.
+    /// The value is a secret key, which a link never sends.
     #[error("a secret key is never sent")]
     Secret,
-    /// A name is of no party that this one has met.
+    /// This party has no link to a party of this name.
     #[error("there is no link to {0:?}")]
     NoLink(String),
     /// This party's own keys or message could not be made.

@@ -162,8 +162,8 @@ impl Meeting {
         Self { wait: wait.min(Duration::from_secs(365 * 86_400)), ..self }
     }
 
-    /// Reports each caller that is turned away for a certificate, its own or this party's. The wait goes on
-    /// after such a caller, and after any that does not speak the protocol.
+    /// Calls `report` for each caller that is turned away because one side does not know the other's certificate. The
+    /// meeting keeps waiting after such a caller, and after a caller that does not speak the protocol.
     #[must_use]
     pub fn on_stranger(self, report: impl Fn(&LinkError) + Send + Sync + 'static) -> Self {
         Self { on_stranger: Box::new(report), ..self }

@@ -77,8 +77,8 @@ fn give_up(links: &mut Links, error: &PartyError) {
 }
 
 impl Party {
-    /// Opens a meeting, at which all must have plans of one compilation, and then sends or receives the keys. An
-    /// evaluator prepares its key for the backend of `engine`.
+    /// Opens the meeting, and then sends or receives the keys. All the parties must have plans from the same
+    /// compilation. A party that evaluates prepares its key for the backend of `engine`.
     pub fn new<E: TfheBackend + RlweBackend>(
         engine: E,
         plan: &PartyPlan,
@@ -107,8 +107,10 @@ impl Party {
         Ok(Self { player: player.inspect_err(|error| give_up(&mut links, error))?, links })
     }
 
-    /// Plays its part in one run, on its own inputs, and gives the outputs that it learns. It ignores other names.
-    /// A real output is flooded, as by [`ProgramClientKey::decrypt`](client::prelude::ProgramClientKey::decrypt).
+    /// Plays this party's part in one run, and returns the outputs that this party learns.
+    ///
+    /// `inputs` holds the party's own inputs, and other names in it are ignored. A real output is flooded, as by
+    /// [`ProgramClientKey::decrypt`](client::prelude::ProgramClientKey::decrypt).
     ///
     /// # Errors
     ///
@@ -120,7 +122,7 @@ impl Party {
         outputs.inspect_err(|error| give_up(&mut self.links, error))
     }
 
-    /// Its links, which count their bytes.
+    /// Returns this party's links, which count the bytes that they carry.
     pub fn links(&self) -> &Links {
         &self.links
     }

@@ -72,7 +72,7 @@ pub struct Problem {
     pub kind: ProblemKind,
     /// What was wrong with this request.
     pub detail: String,
-    /// What to do about it.
+    /// What the client can do about the refusal.
     pub remedy: String,
     /// How long to wait before the same request is worth sending again.
     pub retry_after: Option<Duration>,

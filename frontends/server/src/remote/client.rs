@@ -22,7 +22,9 @@ const OUTAGE: Duration = Duration::from_secs(60);
 /// How long a server may take to answer at all. The URL is more likely wrong.
 const FIRST_CONTACT: Duration = Duration::from_secs(2);
 
-/// The settings with which to ask a server. [`RemoteModel`] has an example.
+/// The settings with which a client connects to a server. [`RemoteModel`] has an example.
+///
+/// The settings are named after the options of `pozzolan ask`.
 #[derive(Clone)]
 #[must_use]
 pub struct Client {
@@ -36,7 +38,8 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts from the URL of a model, or from that of a server with one model.
+    /// Returns the default settings for the model at `url`. If a server has only one model, the server's own URL also
+    /// works.
     pub fn new(url: &str) -> Self {
         Self {
             url: url.into(),
@@ -58,7 +61,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// If there is no certificate.
+    /// Fails if `certificates` holds no certificate.
     pub fn ca_certificate(self, certificates: &[u8]) -> Result<Self, AskError> {
         let roots: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(certificates).collect();
         match roots {
@@ -67,23 +70,26 @@ impl Client {
         }
     }
 
-    /// Allows plain HTTP to another machine. Whoever is on the way can then take the token, and stand in for the server.
+    /// Allows plain HTTP to another machine. Anyone on the network path can then steal the token, and impersonate the
+    /// server.
     pub fn allow_http(self) -> Self {
         Self { allows_http: true, ..self }
     }
 
-    /// Sets the most bytes that a plan may ask for in its evaluation key, or in a batch of a query or a reply. The default is 2 GB.
+    /// Refuses a plan whose evaluation key, or one batch of whose query or reply, has more than this many bytes. The
+    /// default is 2 GB.
     pub fn max_size(self, bytes: u64) -> Self {
         Self { max_size: bytes, ..self }
     }
 
-    /// Sets how long a request is tried for while the server is busy. The default is 10 minutes. A server that does not answer
-    /// gets a minute at most.
+    /// Sets how long to retry a request while the server is busy. The default is 10 minutes. A server that does not
+    /// answer at all is retried for at most a minute.
     pub fn wait(self, time: Duration) -> Self {
         Self { wait: time, ..self }
     }
 
-    /// Sets how many batches may be with the server at once. The default is 2, and more make use of more cores or replicas.
+    /// Sets how many batches may be at the server at once. The default is 2. A larger number uses more of the server's
+    /// cores or replicas.
     pub fn in_flight(self, batches: usize) -> Self {
         Self { in_flight: batches.max(1), ..self }
     }
@@ -92,7 +98,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// If the server cannot be reached or refuses, if the URL does not name one model, or if the plan fails a check.
+    /// Fails if the server cannot be reached or refuses, if the URL does not name one model, or if the plan fails a check.
     pub fn connect(&self) -> Result<RemoteModel, AskError> {
         let address = Address::parse(&self.url)?;
         if !address.has_tls() && !address.is_loopback() && !self.allows_http {

@@ -13,13 +13,14 @@ pub enum AskError {
     /// The text is not the URL of a server.
     #[error("the URL cannot be used: {0}")]
     Url(&'static str),
-    /// The URL is plain HTTP to another machine, so anyone on the way could take the token or change the plan.
+    /// The URL is plain HTTP to another machine, so anyone on the network path could steal the token or change the
+    /// plan.
     #[error("{host} is another machine, and the URL does not start with https://")]
     Unencrypted { host: String },
     /// The token has characters that no token has.
     #[error("the token is empty, or has a space or a character that is not ASCII")]
     Token,
-    /// The server's certificate is not trusted, or those to trust cannot be read.
+    /// The server's certificate is not trusted, or the certificates to trust cannot be read.
     #[error("TLS failed: {0}")]
     Tls(String),
     /// The server did not answer, however often it was tried.
@@ -40,13 +41,13 @@ pub enum AskError {
     /// The server's plan would not keep the rows secret.
     #[error("the server's plan does not have 128-bit security")]
     InsecurePlan,
-    /// The server's plan asks for more than the client allows.
+    /// The server's plan needs a larger key or batch than [`Client::max_size`](crate::Client::max_size) allows.
     #[error("{what} of the server's plan would take {}, and the limit is {}", size(*bytes), size(*limit))]
     PlanTooLarge { what: &'static str, bytes: u64, limit: u64 },
     /// The token's quota has too few rows left for all of the queries.
     #[error("the rows count as {needed} against the token's quota, which has {left} left")]
     Quota { needed: u64, left: u64 },
-    /// The caller's flag was set.
+    /// The call was cancelled through [`AskOptions::cancel`](crate::AskOptions::cancel).
     #[error("it was cancelled")]
     Cancelled,
     /// The plan refused a key, a row or a reply.

@@ -88,7 +88,8 @@ impl RemoteModel {
         self.call(Method::GET, "/v1/account", AskOptions::new())?.document()
     }
 
-    /// Refuses a table of so many rows if the token's quota would run out before its end, so that none is spent in vain.
+    /// Returns an error if the token's quota has fewer than `rows` rows left. Call this first, so that no quota is
+    /// spent on a table that cannot be finished.
     pub fn check_quota(&self, rows: u64) -> Result<(), AskError> {
         let batch = self.plan.rows() as u64;
         let last = rows % batch;
@@ -100,17 +101,19 @@ impl RemoteModel {
         }
     }
 
-    /// Returns the predictions for any number of rows, one after another. It holds all their replies in memory.
+    /// Encrypts any number of rows, sends them to the server, and returns the decrypted predictions. `rows` holds the
+    /// values of each row in turn. All the replies are held in memory.
     ///
     /// # Errors
     ///
-    /// If the plan refuses the key or a row, in which case nothing is sent, if the key's budget or the token's quota is too
-    /// small, or if the server fails.
+    /// Fails before anything is sent if the plan refuses the key or a row. Also fails if the key's budget or the
+    /// token's quota is too small, or if the server fails.
     pub fn predict(&self, key: &ProgramClientKey, rows: &[f64]) -> Result<Predictions, AskError> {
         Ok(self.plan.decrypt_all(key, &self.replies(key, rows, AskOptions::new())?)?)
     }
 
-    /// Returns the replies that [`Self::predict`] decrypts, with progress reports or cancellation.
+    /// Sends rows as [`Self::predict`] does, and returns the replies still encrypted. `options` adds progress reports
+    /// or cancellation.
     pub fn replies(
         &self,
         key: &ProgramClientKey,
@@ -137,10 +140,11 @@ impl RemoteModel {
         Ok(replies)
     }
 
-    /// Sends fresh batches as they come, and gives their replies to `take` in the same order. It first uploads the evaluation key,
-    /// if the server lacks it.
+    /// Sends newly encrypted batches as the iterator yields them, and passes their replies to `take` in the same order.
+    /// The evaluation key is uploaded first, if the server lacks it.
     ///
-    /// Decrypt only once this has returned. A client that stops at a row that fails its range check tells the server of that row.
+    /// Decrypt the replies only after this call has returned. A client that stops at a row that fails the range check
+    /// tells the server about that row.
     pub fn evaluate<E: From<AskError>>(
         &self,
         key: &ProgramClientKey,
@@ -181,7 +185,8 @@ impl RemoteModel {
         })
     }
 
-    /// Makes and uploads a key's evaluation key, unless the server has it. Returns whether it was uploaded.
+    /// Makes the evaluation key of `key` and uploads it, unless the server already has it. Returns whether there was an
+    /// upload.
     pub fn provide_key(
         &self,
         key: &ProgramClientKey,
@@ -190,7 +195,8 @@ impl RemoteModel {
         self.provide(key, &self.key_path(key)?, options)
     }
 
-    /// Deletes a key's evaluation key from the server, which frees its place in the quota. Returns whether it was there.
+    /// Deletes the evaluation key of `key` from the server, which frees one place in the token's quota of keys. Returns
+    /// whether the server had that evaluation key.
     pub fn forget(&self, key: &ProgramClientKey) -> Result<bool, AskError> {
         let path = format!("{}/keys/{}", self.path, key.remote_name()?);
         self.provided.lock().unwrap_or_else(PoisonError::into_inner).remove(&path);

@@ -15,17 +15,17 @@ const CANCEL_CHECK: Duration = Duration::from_millis(50);
 pub enum Event<'a> {
     /// The server lacks the evaluation key, so it is being made.
     MakingKey,
-    /// So many of the evaluation key's bytes have been sent.
+    /// The evaluation key is being uploaded, and `sent` of its `total` bytes have gone.
     Uploading { sent: u64, total: u64 },
     /// A batch waits for its turn on the server.
     Queued { batch: usize },
-    /// This share of a batch's work is done. It is 1 once the reply has arrived.
+    /// The server has done this share of a batch's work. The share is 1 once the reply has arrived.
     Evaluated { batch: usize, share: f64 },
     /// A request failed, and will be sent again after a delay.
     Retrying { cause: &'a AskError, delay: Duration },
 }
 
-/// What one call of a [`RemoteModel`](crate::RemoteModel) is given beside its key and its rows.
+/// The options of one call to a [`RemoteModel`](crate::RemoteModel): progress reports and cancellation.
 #[derive(Clone, Copy, Default)]
 pub struct AskOptions<'a> {
     progress: Option<&'a (dyn Fn(Event) + Sync)>,
@@ -40,13 +40,14 @@ impl<'a> AskOptions<'a> {
         Self::default()
     }
 
-    /// Reports each step, from any thread. `report` should return at once.
+    /// Calls `report` with each [`Event`], from any thread. `report` should return at once.
     #[must_use]
     pub fn progress(self, report: &'a (dyn Fn(Event) + Sync)) -> Self {
         Self { progress: Some(report), ..self }
     }
 
-    /// Once the flag is set, the call deletes its jobs on the server and ends with [`AskError::Cancelled`].
+    /// Cancels the call when `flag` is set. The call then deletes its jobs on the server, and ends with
+    /// [`AskError::Cancelled`].
     #[must_use]
     pub fn cancel(self, flag: &'a AtomicBool) -> Self {
         Self { cancel: Some(flag), ..self }

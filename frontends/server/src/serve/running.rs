@@ -26,7 +26,8 @@ const DISK_THREADS: usize = 16;
 /// How many threads that compute one thread for connections keeps busy.
 const THREADS_PER_CONNECTION_THREAD: usize = 4;
 
-/// A server that answers on threads of its own. Dropping it stops it at once, and [`Self::drain`] lets it finish its work.
+/// A server that answers requests on its own threads. Dropping this value stops the server at once, and [`Self::drain`]
+/// lets the server finish its work first.
 pub struct RunningServer {
     state: Arc<State>,
     address: SocketAddr,
@@ -104,18 +105,18 @@ impl RunningServer {
         self.memory
     }
 
-    /// Accepts only these tokens from now on. What each has used is kept under its name.
+    /// Accepts only these tokens from now on. Usage is counted by a token's name, so the counts carry over.
     pub fn set_tokens(&self, tokens: Tokens) {
         *self.state.tokens.write().unwrap_or_else(PoisonError::into_inner) = Some(tokens);
     }
 
-    /// Begins to drain, and returns at once. The server fails its health check, refuses new work, and ends once it has
-    /// finished the work that it admitted.
+    /// Begins a graceful shutdown, and returns at once. The server then fails its health check, refuses new work, and
+    /// stops once it has finished the work that it had accepted.
     pub fn drain(&self) {
         self.state.work.close();
     }
 
-    /// Returns whether a drain has ended.
+    /// Returns whether the server has stopped after [`Self::drain`].
     pub fn has_ended(&self) -> bool {
         self.thread.as_ref().is_none_or(JoinHandle::is_finished)
     }

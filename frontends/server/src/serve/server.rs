@@ -24,10 +24,10 @@ use std::time::Duration;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::TaskTracker;
 
-/// The settings of a server of compiled models. [`RemoteModel`](crate::RemoteModel) has an example.
+/// The settings of an HTTP server of compiled models. [`RemoteModel`](crate::RemoteModel) has an example.
 ///
-/// By default it listens on `127.0.0.1:8080`, needs no token, and has its store in `pozzolan/server` under the user's folder
-/// for state.
+/// By default the server listens on `127.0.0.1:8080` and needs no token. Its store is `pozzolan/server` in
+/// `$XDG_STATE_HOME`, or else in `~/.local/state`.
 #[must_use]
 pub struct Server {
     models: Vec<(String, ModelServerPlan)>,
@@ -79,25 +79,28 @@ impl Server {
         self
     }
 
-    /// Sets the address. One that is not loopback needs [TLS](Self::tls) and [tokens](Self::tokens), or else a
-    /// [proxy](Self::behind_proxy). With port 0 the system picks a free one.
+    /// Sets the address to listen on. With port 0, the system picks a free port.
+    ///
+    /// An address that is not loopback needs [TLS](Self::tls) and [tokens](Self::tokens), or else a
+    /// [proxy](Self::behind_proxy).
     pub fn listen(self, address: SocketAddr) -> Self {
         Self { address, ..self }
     }
 
-    /// Sets the folder for the clients' keys, counts of rows and long jobs. Replicas that share one need no sticky routing.
+    /// Sets the folder for the clients' keys, their counts of rows and their long jobs. Replicas that share this folder
+    /// need no sticky routing.
     pub fn store(self, folder: impl AsRef<Path>) -> Self {
         Self { store: Some(folder.as_ref().into()), ..self }
     }
 
-    /// Sets the most bytes of the whole process, with what it holds at the start. The default adds half of the free memory
-    /// to that.
+    /// Sets the most bytes of memory for the whole process, including what the process holds when the server starts.
+    /// The default is that starting amount plus half of the free memory.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
     }
 
-    /// Sets the most bytes of constants, keys and running batches on the GPU. The default, which is also the most, is three
-    /// quarters of what is free there.
+    /// Sets the most bytes of GPU memory for constants, keys and running batches. The default is three quarters of the
+    /// GPU's free memory, and a larger setting is reduced to that.
     pub fn device_memory(self, bytes: u64) -> Self {
         Self { device_memory: Some(bytes), ..self }
     }
@@ -118,7 +121,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If either cannot be read, or if the key is not that of the first certificate.
+    /// Fails if either cannot be read, or if the key is not that of the first certificate.
     pub fn tls(self, certificates: &[u8], private_key: &[u8]) -> Result<Self, ServeError> {
         // The parser's own errors may quote a line of the key.
         let unreadable = |what: &str| ServeError::Tls(format!("there is no {what} in PEM form"));
@@ -147,20 +150,22 @@ impl Server {
         Self { is_behind_proxy: true, ..self }
     }
 
-    /// Also answers under this host name. With no TLS, a server refuses names that it does not know, since a web page can
-    /// point a name of its own at this machine.
+    /// Adds a host name that the server answers to.
+    ///
+    /// Without TLS, a server refuses host names that it does not know, because a web page can point its own name at
+    /// this machine (DNS rebinding).
     pub fn allow_host(mut self, name: &str) -> Self {
         self.hosts.push(name.to_ascii_lowercase());
         self
     }
 
-    /// Sets how much work may wait, as the time that the plans estimate for it on all threads. The default is 30 seconds. From
-    /// 8 to 256 jobs fit, whatever their cost.
+    /// Sets how much work may wait in the queue, as the time that the plans estimate for that work on all threads. The
+    /// default is 30 seconds. Whatever their cost, the queue holds at least 8 jobs and at most 256.
     pub fn queue(self, wait: Duration) -> Self {
         Self { queue: wait, ..self }
     }
 
-    /// Sets the most batches in one request, which bounds its size. The default is 64.
+    /// Sets the most batches in one request, which bounds the size of a request. The default is 64.
     pub fn max_batches(mut self, batches: u32) -> Self {
         self.machine.max_batches = batches.max(1).into();
         self
@@ -172,7 +177,7 @@ impl Server {
         self
     }
 
-    /// Sets how long a job runs on while its client does not ask for it. The default is 60 seconds.
+    /// Sets how long a job keeps running after its client has stopped polling for it. The default is 60 seconds.
     pub fn abandon_after(mut self, time: Duration) -> Self {
         self.patience.abandonment = time;
         self
@@ -182,7 +187,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If the address would be open to others with no protection, if one batch does not fit the memory, or if a name, the store
+    /// Fails if the address would be open to others with no protection, if one batch does not fit the memory, or if a name, the store
     /// or the address cannot be used.
     pub fn start(self) -> Result<RunningServer, ServeError> {
         self.check_names()?;

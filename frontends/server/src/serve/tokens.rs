@@ -11,7 +11,8 @@ use std::sync::Arc;
 /// What one token may use, over all of a server's models and replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quota {
-    /// The most rows that are ever answered. Enough rows reveal a model.
+    /// The most rows that the server will ever answer for the token. A client that gets enough answers can reconstruct
+    /// the model.
     pub rows: u64,
     /// The most evaluation keys that are stored at once.
     pub keys: u64,
@@ -61,11 +62,11 @@ impl Tokens {
         Self::default()
     }
 
-    /// Makes a token, adds it to the set, and returns it. It cannot be recovered later.
+    /// Makes a token, adds its hash to the set, and returns the token. The token cannot be recovered later.
     ///
     /// # Errors
     ///
-    /// If the name is taken, or is not 1 to 64 of a-z, 0-9, `-` and `_`.
+    /// Fails if the name is taken, or is not 1 to 64 of a-z, 0-9, `-` and `_`.
     pub fn add(&mut self, name: &str, quota: Quota) -> Result<String, ServeError> {
         if self.0.values().any(|holder| holder.name == name) {
             return Err(ServeError::TokenName {

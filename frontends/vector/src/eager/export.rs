@@ -15,8 +15,10 @@ use commons::rlwe::{JointPlan, Log2Bound, range_contains, rounded_range};
 use specification::prelude::{RlweError, RlweValue, Sanitizing};
 
 impl<T: Element> FheVector<T> {
-    /// Takes the vector out, re-randomised so that even `x - x` has a mask. Its range and its bound on noise
-    /// are rounded out to powers of two, as far as its parameters have room.
+    /// Copies the vector to host memory, where it can be saved, sent or decrypted.
+    ///
+    /// The copy is re-randomised, so that even `x - x` has a mask. Its range and its noise bound are rounded out to
+    /// powers of two, as far as the parameters have room.
     pub fn download(&self) -> Result<EncryptedVector<T>, CircuitError> {
         if !self.has_encrypted_padding()?
             && let Some(vector) = unless_refused(self.round()?.export())?
@@ -26,8 +28,8 @@ impl<T: Element> FheVector<T> {
         self.round_range()?.export()
     }
 
-    /// Takes the vector out as [`Self::download`] does, at the lowest level that holds it (ciphertext compression),
-    /// for a final result. With a level to spare, this also clears padding that depends on an encrypted value.
+    /// Copies a final result to host memory as [`Self::download`] does, at the lowest level that holds it (ciphertext
+    /// compression). With a level to spare, this also clears padding that depends on an encrypted value.
     pub fn shrink(&self) -> Result<EncryptedVector<T>, CircuitError> {
         // Clearing is not worth a bootstrap.
         let would_bootstrap = self.floor().is_some() && self.level()? == 0;
@@ -39,8 +41,10 @@ impl<T: Element> FheVector<T> {
         self.round_range()?.export_low()
     }
 
-    /// Takes the vector out with its noise flooded (circuit privacy), which hides from the key's owner how it was
-    /// computed, if the keys and inputs were honestly made. Only its length, its values and `sanitizing` show.
+    /// Copies the vector to host memory with its noise flooded (circuit privacy).
+    ///
+    /// The key's owner then sees only the length, the values and `sanitizing`, and not how the vector was computed.
+    /// This holds if the keys and the inputs were made honestly.
     pub fn sanitize(&self, sanitizing: Sanitizing) -> Result<EncryptedVector<T>, CircuitError> {
         let tracked = self.range()?;
         let declared = sanitizing.range;

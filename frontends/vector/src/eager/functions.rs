@@ -11,12 +11,16 @@ use specification::prelude::RlweRange;
 use std::ops::RangeInclusive;
 
 impl<T: Element + Approximate> FheVector<T> {
-    /// Returns the same values at the top level, by a bootstrap. Operations do this by themselves when they are
-    /// short of levels, so call it only to choose the moment: before a vector is used in many ways, say.
+    /// Bootstraps the vector, and returns the same values at the top level.
     ///
-    /// It needs [`VectorUse::Bootstrap`](client::prelude::VectorUse::Bootstrap), and a range within 2^16 of its
-    /// middle. It adds the error that the parameters were asked for, times that distance if it passes 1, rounded up
+    /// Operations bootstrap by themselves when they are short of levels. Call this only to choose the moment, for
+    /// example before a vector is used in many ways.
+    ///
+    /// The evaluation key must have [`VectorUse::Bootstrap`](client::prelude::VectorUse::Bootstrap), and the ends of
+    /// the vector's range must be within 2^16 of its middle. A bootstrap adds the error that the parameters were
+    /// requested with. If the distance from the middle is above 1, that error is multiplied by the distance, rounded up
     /// to a power of two.
+    #[doc(alias = "bootstrap")]
     pub fn refresh(&self) -> Self {
         self.apply(|builder, vector| builder.bootstrap(vector))
     }

@@ -74,7 +74,7 @@ impl<T: Element> FheVector<T> {
         self.len
     }
 
-    /// Returns the first error on the way to this vector, if there was one.
+    /// Returns the error of the first refused operation that this vector depends on, if there was one.
     pub fn check(&self) -> Result<(), CircuitError> {
         self.contents().map(drop)
     }
@@ -84,7 +84,7 @@ impl<T: Element> FheVector<T> {
         Ok(self.contents()?.ciphertext.level() - self.floor().unwrap_or(0))
     }
 
-    /// Returns what the values lie in, given what was declared of the inputs.
+    /// Returns the range of the values, which follows from the declared ranges of the inputs.
     pub fn range(&self) -> Result<RlweRange, CircuitError> {
         Ok(self.contents()?.ciphertext.range())
     }

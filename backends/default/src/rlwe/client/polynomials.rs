@@ -47,7 +47,7 @@ impl Polynomials {
     ///
     /// # Errors
     ///
-    /// If there is no memory.
+    /// Fails if there is no memory.
     pub fn transform(self) -> Result<RlwePlaintext, DefaultError> {
         self.transform_with(&mut Host::new(Isa::detect()))
     }

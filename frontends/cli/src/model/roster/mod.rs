@@ -17,10 +17,10 @@ const IN_MEMORY: usize = 8 << 20;
 /// The options that make the results differ from one row for each row of the query.
 #[derive(clap::Args, Default)]
 pub(crate) struct Keeping {
-    /// A column, such as an id, to copy into the results and not to send; give it once for each
+    /// Copy this column, such as an id, into the results without sending it; repeat for more columns
     #[arg(long = "keep", value_name = "COLUMN")]
     pub columns: Vec<String>,
-    /// Leave the results of a bad row empty and list it, where the whole table would be refused
+    /// Give a bad row empty results and list that row, in place of refusing the whole table
     #[arg(long)]
     pub keep_going: bool,
 }

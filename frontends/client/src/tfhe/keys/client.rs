@@ -96,7 +96,7 @@ impl ClientKey {
     ///
     /// # Errors
     ///
-    /// If there are no values, or if their ciphertexts would pass 16 GiB once expanded.
+    /// Fails if there are no values, or if their ciphertexts would pass 16 GiB once expanded.
     pub fn encrypt<T: Native>(&self, values: &[T]) -> Result<Encrypted<T>, CircuitError> {
         self.encrypt_as(T::TYPE, values)
     }
@@ -107,7 +107,7 @@ impl ClientKey {
     ///
     /// # Errors
     ///
-    /// If a value is above `max`, or where [`Self::encrypt`] would fail.
+    /// Fails if a value is above `max`, or where [`Self::encrypt`] would fail.
     pub fn encrypt_bounded(
         &self,
         values: &[u64],
@@ -130,7 +130,7 @@ impl ClientKey {
     ///
     /// # Errors
     ///
-    /// If the column is under another key.
+    /// Fails if the column is under another key.
     pub fn decrypt<T: Plain>(&self, values: &Encrypted<T>) -> Result<Vec<T::Value>, CircuitError> {
         let column = values.column();
         let phases = self.phases(column)?;

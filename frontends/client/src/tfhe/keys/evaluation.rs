@@ -3,10 +3,10 @@
 use crate::tfhe::keys::public::PublicKey;
 use backend_default::prelude::{LweSeededBootstrapKey64, LweSeededKeyswitchKey64};
 
-/// Lets its holder compute on encrypted values, and never decrypt them.
+/// A key that lets its holder compute on encrypted Booleans and integers, and never decrypt them.
 ///
-/// It holds the keyswitch key and the bootstrap key, with seeds in place of their masks, so the default one takes
-/// 30 MB. An `Evaluator` expands it for one backend.
+/// The key consists of the keyswitch key and the bootstrap key. It stores seeds in place of their masks, so it takes 30
+/// MB at the default parameters. An `Evaluator` expands the key for one backend.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EvaluationKey {
     pub(crate) public: PublicKey,

@@ -16,7 +16,8 @@ use specification::prelude::{
     LweCiphertextVectorFusingRerandomizationEngine, PlaintextVectorEntity,
 };
 
-/// Lets anyone encrypt for the holder of a [`ClientKey`](super::ClientKey). The default one is stored in 17 kB.
+/// A key that lets anyone encrypt for the holder of a [`ClientKey`](super::ClientKey). Its file takes 17 kB at the
+/// default parameters.
 ///
 /// ```
 /// use pozzolan::prelude::*;
@@ -100,7 +101,7 @@ impl PublicKey {
     ///
     /// # Errors
     ///
-    /// If the values are under another key, are shrunk, or have no room for the little noise that
+    /// Fails if the values are under another key, are shrunk, or have no room for the little noise that
     /// this adds.
     pub fn rerandomize<T: Plain>(
         &self,
