@@ -19,7 +19,7 @@ pub enum MemoryError {
     /// The entity is past the size limit.
     #[error("the result would take {bytes} bytes, and the limit is {ENTITY_LIMIT}")]
     TooLarge {
-        /// Its size, which saturates.
+        /// The entity's size. This number saturates.
         bytes: u128,
     },
     /// The system refused.

@@ -47,36 +47,36 @@ pub struct StandardDev(pub f64);
 pub struct LogStandardDev(pub f64);
 
 impl Variance {
-    /// From a fraction of the torus squared.
+    /// Makes a variance from a fraction of the torus squared.
     pub fn from_variance(variance: f64) -> Self {
         Self(variance)
     }
 
-    /// From the variance of integers modulo `2^log2_modulus`.
+    /// Makes a variance from that of integers modulo `2^log2_modulus`.
     pub fn from_modular_variance(variance: f64, log2_modulus: u32) -> Self {
         Self(variance / (2.0 * f64::from(log2_modulus)).exp2())
     }
 }
 
 impl StandardDev {
-    /// From a fraction of the torus.
+    /// Makes a standard deviation from a fraction of the torus.
     pub fn from_standard_dev(deviation: f64) -> Self {
         Self(deviation)
     }
 
-    /// From the standard deviation of integers modulo `2^log2_modulus`.
+    /// Makes a standard deviation from that of integers modulo `2^log2_modulus`.
     pub fn from_modular_standard_dev(deviation: f64, log2_modulus: u32) -> Self {
         Self(deviation / f64::from(log2_modulus).exp2())
     }
 }
 
 impl LogStandardDev {
-    /// From the logarithm of a fraction of the torus.
+    /// Makes the value from the logarithm of a fraction of the torus.
     pub fn from_log_standard_dev(log_deviation: f64) -> Self {
         Self(log_deviation)
     }
 
-    /// From the logarithm of the standard deviation of integers modulo `2^log2_modulus`.
+    /// Makes the value from the logarithm of the standard deviation of integers modulo `2^log2_modulus`.
     pub fn from_modular_log_standard_dev(log_deviation: f64, log2_modulus: u32) -> Self {
         Self(log_deviation - f64::from(log2_modulus))
     }

@@ -78,7 +78,7 @@ parameters! {
 pub struct LweCiphertextRange(pub usize, pub usize);
 
 impl LweCiphertextRange {
-    /// Whether it starts before it ends, and so holds at least one ciphertext.
+    /// Returns whether the range starts before it ends, and so holds at least one ciphertext.
     pub fn is_ordered(&self) -> bool {
         self.0 < self.1
     }

@@ -29,7 +29,7 @@ pub struct TfheSettings {
     pub lwe_dimension: LweDimension,
     /// The number of polynomials `k` in the GLWE key.
     pub glwe_dimension: GlweDimension,
-    /// Their size `N`.
+    /// The size `N` of each polynomial in the GLWE key.
     pub polynomial_size: PolynomialSize,
     /// The noise of encryptions under the LWE key.
     pub lwe_noise: Noise,
@@ -67,9 +67,9 @@ pub enum TfheParameterError {
     Invalid {
         /// The field of [`TfheSettings`].
         field: &'static str,
-        /// Its value.
+        /// The field's value.
         found: String,
-        /// Its range.
+        /// The range that the field must be in.
         allowed: &'static str,
     },
     /// A key is below the security curve.

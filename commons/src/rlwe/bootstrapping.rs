@@ -22,13 +22,14 @@ pub const SERIES_LEVELS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RlweBootstrapping {
-    /// For moving slots to coefficients: from 2 to 8.
+    /// The levels that move slots to coefficients (SlotsToCoeffs), from 2 to 8.
     pub bottom_levels: usize,
-    /// For the modular reduction: 4 for a polynomial, at least one double angle, and the harmonics. There are at most 16.
+    /// The levels of the modular reduction (EvalMod): 4 for a polynomial, at least one double angle, and the harmonics.
+    /// There are at most 16.
     pub reduction_levels: usize,
     /// How many of those cancel the error of a lone sine, by adding its harmonics: 1 or 2.
     pub harmonic_levels: usize,
-    /// For moving coefficients to slots: from 3 to 8.
+    /// The levels that move coefficients to slots (CoeffsToSlots), from 3 to 8.
     pub top_levels: usize,
     /// Each halves the message beside the modulus, which takes 4 bits off the harmonics' own error for each of their levels: at most 16.
     pub headroom_bits: u32,

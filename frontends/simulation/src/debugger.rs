@@ -20,11 +20,11 @@ use std::ops::RangeInclusive;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RunKind {
-    /// Exact, on clear values.
+    /// The exact run, on clear values.
     Clear,
-    /// With the plan's polynomials and modelled noise.
+    /// The simulated run, with the plan's polynomials and modelled noise.
     Simulated,
-    /// Under encryption.
+    /// The run under encryption.
     Encrypted,
 }
 

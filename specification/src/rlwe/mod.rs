@@ -58,9 +58,9 @@ impl fmt::Display for RlweScheme {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum RlweScale {
-    /// For CKKS.
+    /// The scale of a CKKS value.
     Real(f64),
-    /// For BGV and BFV: a unit modulo the plaintext modulus.
+    /// The scale of a BGV or BFV value, which is a unit modulo the plaintext modulus.
     Modular(u64),
 }
 

@@ -66,7 +66,7 @@ pub enum DefaultError {
     #[error("cleartext {index} is outside its encoder's interval")]
     #[non_exhaustive]
     FloatEncoderMessageOutsideInterval {
-        /// Its position in the vector, or 0.
+        /// The real's position in its vector, or 0 for a single real.
         index: usize,
     },
     /// An encoder would have no bits.

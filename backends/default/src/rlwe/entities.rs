@@ -119,7 +119,7 @@ pub struct RlweSecretKey {
 }
 
 impl RlweSecretKey {
-    /// The secret itself: its coefficients, from the constant one up.
+    /// Returns the secret itself, as its coefficients from the constant one up.
     pub fn expose_secret(&self) -> &[f64] {
         &self.coefficients
     }

@@ -74,7 +74,7 @@ impl RnsEngine for Partial {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RlweLimbsError {
-    /// They are not the same limbs, or not all those of one ciphertext in order.
+    /// The operands do not have the same limbs, or the shares are not all those of one ciphertext in order.
     #[error("the limbs {0:?} do not fit together")]
     Mismatch(Vec<Range<usize>>),
     /// The whole ciphertexts would have been refused too.
