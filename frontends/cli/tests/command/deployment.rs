@@ -2,8 +2,10 @@
 
 use crate::desk::{Desk, MODEL, ROOT, TABLE, assert_near};
 use crate::serving::{Process, Served, eventually};
+use rustix::process::{Pid, Signal, WaitOptions, waitpid};
+use std::collections::HashMap;
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const POZZOLAN: &str = env!("CARGO_BIN_EXE_pozzolan");
@@ -109,8 +111,49 @@ fn the_commands_and_the_unit_of_the_deployment_guide_work() {
     desk.assert_results(&["results.csv", "balanced.csv", "unit.csv"]);
 }
 
+/// Returns the folders of the stored jobs that a replica has yet to end. Only a job's replica opens its `owner` for writing.
+fn unfinished_jobs(replica: &Served) -> Vec<PathBuf> {
+    let mut jobs = Vec::new();
+    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", replica.process.0.id())).unwrap();
+    for link in descriptors.flatten().map(|entry| entry.path()) {
+        let is_written = link.symlink_metadata().is_ok_and(|it| !it.permissions().readonly());
+        if let Ok(file) = link.read_link()
+            && is_written
+            && file.ends_with("owner")
+            && !["reply", "problem"].iter().any(|ending| file.with_file_name(ending).exists())
+        {
+            jobs.push(file.parent().unwrap().to_owned());
+        }
+    }
+    jobs
+}
+
+/// Kills a replica while it has an unfinished job that a client follows.
+///
+/// The length of its queue would not show that. A job has no id while its first request waits, a client never learns an id
+/// that the proxy timed out on, and a job may end just before the signal comes.
+fn kill_with_a_followed_job(replica: Served) {
+    let mut first_asked = HashMap::new();
+    let mut is_followed = |job: &PathBuf| {
+        let asked = job.join("asked").metadata().and_then(|it| it.modified());
+        asked.is_ok_and(|asked| *first_asked.entry(job.clone()).or_insert(asked) != asked)
+    };
+    eventually(|| {
+        let mut followed = unfinished_jobs(&replica);
+        followed.retain(&mut is_followed);
+        if followed.is_empty() {
+            return false;
+        }
+        replica.signal(Signal::STOP);
+        waitpid(Some(Pid::from_child(&replica.process.0)), WaitOptions::UNTRACED).unwrap();
+        let is_caught = unfinished_jobs(&replica).iter().any(|job| followed.contains(job));
+        replica.signal(if is_caught { Signal::KILL } else { Signal::CONT });
+        is_caught
+    });
+}
+
 #[test]
-#[ignore = "it needs HAProxy"]
+#[ignore = "it needs HAProxy and Linux"]
 fn clients_of_two_replicas_behind_haproxy_get_every_answer_though_one_is_killed() {
     let (desk, expected) = Desk::with_relus(12);
     let [first, second] =
@@ -135,10 +178,8 @@ fn clients_of_two_replicas_behind_haproxy_get_every_answer_though_one_is_killed(
         Vec::from_iter((0..12).map(|client| desk.start_asking(&url, &format!("key{client}"))));
     let has_followed =
         |replica: &Served| replica.metric("pozzolan_requests_total{route=\"/v1/jobs/{job}\"") > 0.0;
-    eventually(|| {
-        has_followed(&first) && has_followed(&second) && first.metric("pozzolan_queue_jobs") > 1.0
-    });
-    drop(first);
+    eventually(|| has_followed(&first) && has_followed(&second));
+    kill_with_a_followed_job(first);
     for results in clients {
         assert_near(&results(), &expected, 0.01);
     }

@@ -260,8 +260,11 @@ fn in_the_least_memory_keys_leave_the_cache_and_every_answer_is_right() {
     let least: f64 =
         refusal.split("at least ").nth(1).unwrap().split(" MB").next().unwrap().parse().unwrap();
     let server = desk.serve(&format!("p --memory {}MB", least + 2.0));
-    for results in ["a", "b", "c", "d"].map(|key| desk.start_asking(&server.url, key)) {
-        assert_near(&results(), &expected, 0.01);
+    // Clients that happen to run one after another load each key once, so only a second round must load one again.
+    for _ in 0..2 {
+        for results in ["a", "b", "c", "d"].map(|key| desk.start_asking(&server.url, key)) {
+            assert_near(&results(), &expected, 0.01);
+        }
     }
     assert!(
         server.metric("pozzolan_cached_keys") < 4.0
