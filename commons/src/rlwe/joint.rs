@@ -4,7 +4,7 @@
 //! of itself: a ciphertext's own bound can only get it refused.
 
 use super::parameters::MAX_PRIMES;
-use super::request::fresh;
+use super::request::{Ceiling, fresh};
 use super::{
     Context, FFT_ERROR, Log2Bound, NoiseModel, Outcome, RlweParameterError, RlweParameters,
     RlweRequest, State,
@@ -50,11 +50,20 @@ impl JointRequest {
         Log2Bound(SharingBudget::new(self.decryptions).flooding_log2())
     }
 
-    /// The smallest secure ring that has room for the flooding.
+    /// Returns the plan of a new key: the smallest ring whose modulus budget has room for the flooding.
     ///
-    /// The primes may fill the ring's modulus limit, and not only its budget. The holders find a stored key by calling
-    /// this again, so other primes would leave that key unopened.
+    /// The holders find a stored key by calling this again, so other primes would leave that key unopened.
     pub fn plan(&self) -> Result<JointPlan, RlweParameterError> {
+        self.plan_within(Ceiling::Budget)
+    }
+
+    /// Returns the plan whose primes may fill the ring's modulus limit. A stored key can have this plan, and no new key
+    /// may, unless it equals [`Self::plan`].
+    pub fn plan_at_limit(&self) -> Result<JointPlan, RlweParameterError> {
+        self.plan_within(Ceiling::Limit)
+    }
+
+    fn plan_within(&self, ceiling: Ceiling) -> Result<JointPlan, RlweParameterError> {
         // All the shares' flooding, in the canonical norm, over the noise that each hides.
         let room = |size| {
             let all = NoiseModel::new(size, None).random(self.flooding());
@@ -64,7 +73,7 @@ impl JointRequest {
             RlweRange::Integer { min, max } => {
                 let scheme =
                     if self.is_scale_invariant { RlweRequest::bfv } else { RlweRequest::bgv };
-                let request = scheme(self.depth, min..=max).joint(self.shares);
+                let request = scheme(self.depth, min..=max).joint(self.shares, ceiling);
                 return Ok(self.on(request.growth_bits(room(MAX_SIZE)).parameters()?));
             }
             RlweRange::Real { min, max } => (min, max),
@@ -81,7 +90,8 @@ impl JointRequest {
         let depth = self.depth.min(MAX_PRIMES);
         let request = RlweRequest::ckks(depth, precision).magnitude(2.0 * magnitude);
         let on = |size: usize| {
-            let request = request.joint(self.shares).growth_bits(room(size) + depth as u32);
+            let request =
+                request.joint(self.shares, ceiling).growth_bits(room(size) + depth as u32);
             let limit = request.most_bits(PolynomialSize(size));
             let settings = (0..12).map_while(|extra| request.settings(size, limit, extra));
             settings.filter_map(|set| RlweParameters::new(set).ok()).next().map(|set| self.on(set))

@@ -26,8 +26,8 @@ enum Numbers {
 
 /// Which bound a request keeps its primes within.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Ceiling {
-    /// [`Security::modulus_budget`], for parameters that are chosen once and then stored.
+pub(super) enum Ceiling {
+    /// [`Security::modulus_budget`], for every new key.
     Budget,
     /// [`Security::modulus_limit`], for parameters that are derived again to find a stored key.
     Limit,
@@ -118,9 +118,9 @@ impl RlweRequest {
     }
 
     /// For a key that is the sum of so many parties' secrets. Its holders' records are named after the parameters that this leads
-    /// to, so those must never change.
-    pub(super) fn joint(self, key_shares: usize) -> Self {
-        Self { key_shares, ceiling: Ceiling::Limit, ..self }
+    /// to, so those must never change under either ceiling.
+    pub(super) fn joint(self, key_shares: usize, ceiling: Ceiling) -> Self {
+        Self { key_shares, ceiling, ..self }
     }
 
     /// For a joint key whose holders also make a relinearization key.

@@ -127,7 +127,7 @@ fn a_planner_keeps_a_joint_key_within_the_budget() {
 }
 
 #[test]
-fn a_joint_request_fills_the_limit_so_that_its_stored_key_is_found() {
+fn a_joint_request_keeps_to_the_budget_and_can_find_a_key_at_the_limit() {
     let integers = RlweRange::from(0..=1000i64);
     let reals = RlweRange::from(0.0..=1.0);
     for (range, is_scale_invariant, depth) in
@@ -141,7 +141,9 @@ fn a_joint_request_fills_the_limit_so_that_its_stored_key_is_found() {
             shares: 2,
             decryptions: 16,
         };
-        let parameters = request.plan().unwrap().parameters;
+        let new = request.plan().unwrap().parameters;
+        assert!(bits(&new) <= Security::Bits128.modulus_budget(new.settings().polynomial_size));
+        let parameters = request.plan_at_limit().unwrap().parameters;
         let limit = Security::Bits128.modulus_limit(PolynomialSize(1 << 16));
         assert_eq!(bits(&parameters), limit, "{request:?}");
     }

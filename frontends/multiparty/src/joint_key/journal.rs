@@ -18,12 +18,26 @@ pub(super) struct Journal {
     _lock: File,
 }
 
+fn folder_name(party: &str, plan: Fingerprint) -> String {
+    format!("{party}-{plan}")
+}
+
 impl Journal {
+    /// Returns whether the folder `PARTY-PLAN` in `parent` has the record of a name. It makes no folder.
+    pub(super) fn has(
+        parent: &Path,
+        party: &str,
+        plan: Fingerprint,
+        name: &str,
+    ) -> JointResult<bool> {
+        let path = parent.join(folder_name(party, plan)).join(name);
+        Ok(path.try_exists().map_err(|error| FileError::from(error).at(parent))?)
+    }
+
     /// Opens and locks the folder `PARTY-PLAN` in `parent`, and makes the folder if it is missing.
     pub(super) fn open(parent: &Path, party: &str, plan: Fingerprint) -> JointResult<Self> {
-        let name = format!("{party}-{plan}");
         let failed = |error| JointKeyError::File(FileError::from(error).at(parent));
-        let folder = std::path::absolute(parent).map_err(failed)?.join(name);
+        let folder = std::path::absolute(parent).map_err(failed)?.join(folder_name(party, plan));
         fs::create_dir_all(&folder).map_err(failed)?;
         try_sync_folder(folder.parent().expect("a joined path has a parent")).map_err(failed)?;
         // The folders above may be new too, or may be closed to this user.

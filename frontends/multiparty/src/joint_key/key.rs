@@ -1,5 +1,6 @@
 //! A joint key for vectors.
 
+use super::choice::{COMMITMENTS, Choice, SECRET};
 use super::error::JointKeyError;
 use super::journal::Journal;
 use super::plan::JointKeyPlan;
@@ -8,6 +9,7 @@ use crate::link::{Links, Meeting};
 use backend_default::rlwe::joint::decrypt;
 use client::prelude::{Element, VectorClientKey, VectorEvaluationKey, VectorPublicKey};
 use client::rlwe::joint;
+use commons::fingerprint::Fingerprint;
 use commons::rlwe::JointPlan;
 use std::fmt;
 use std::path::Path;
@@ -43,6 +45,14 @@ pub struct JointKey {
     links: Links,
 }
 
+/// What a party has for a key before any share is shown.
+struct Records {
+    sizes: JointPlan,
+    id: Fingerprint,
+    journal: Journal,
+    share: VectorClientKey,
+}
+
 impl JointKey {
     /// Makes the plan's key with the other parties, or takes the key up again.
     ///
@@ -53,15 +63,35 @@ impl JointKey {
         meeting: Meeting,
         folder: impl AsRef<Path>,
     ) -> Result<Self, JointKeyError> {
-        let sizes = plan.choose_sizes()?;
-        let plan_id = plan.fingerprint(&sizes);
+        let folder = folder.as_ref();
+        plan.check_parties()?;
+        let new = plan.request.plan().map_err(JointKeyError::from);
+        let open_records = |party: &str, sizes: JointPlan| {
+            let id = plan.fingerprint(&sizes);
+            let journal = Journal::open(folder, party, id)?;
+            let share = own_share(&journal, SECRET, &sizes, id)?;
+            Ok::<_, JointKeyError>(Records { sizes, id, journal, share })
+        };
         check_meeting(&plan.parties, &meeting)?;
-        let journal = Journal::open(folder.as_ref(), meeting.name(), plan_id)?;
-        let share = own_share(&journal, "secret.pzl", &sizes, plan_id)?;
-        let mut links = meeting.open(plan_id)?;
+        let mut links;
+        let Records { sizes, id, journal, share } =
+            match Choice::of(plan, &new, meeting.name(), folder)? {
+                None => {
+                    let records = open_records(meeting.name(), new?)?;
+                    links = meeting.open(records.id)?;
+                    records
+                }
+                Some(choice) => {
+                    links = meeting.open(choice.id)?;
+                    links.guard(|links| {
+                        let sizes = choice.agree(links, &plan.parties)?;
+                        open_records(links.name(), sizes)
+                    })?
+                }
+            };
         let key = links.guard(|links| {
             let mut rounds = Rounds { links, journal: &journal, parties: &plan.parties };
-            rounds.public_key("commitments.pzl", plan_id, &sizes, &share)
+            rounds.public_key(COMMITMENTS, id, &sizes, &share)
         })?;
         Ok(Self { plan: plan.clone(), sizes, share, key, journal, links })
     }

@@ -12,12 +12,15 @@
 //! - A second share for one polynomial would give a secret away, so a retry repeats what the [`journal`] holds.
 //! - Only a [`program`]'s key has a relinearization key. There are no rotation keys, and no switching to another party's key.
 
+mod choice;
 mod error;
 mod journal;
 mod key;
 mod plan;
 mod program;
 mod rounds;
+#[cfg(test)]
+mod tests;
 
 pub use error::JointKeyError;
 pub use key::JointKey;

@@ -79,13 +79,15 @@ impl JointKeyPlan {
         self
     }
 
-    /// Returns the parameters that the key will have.
+    /// Returns the parameters that a new key will have. A deep key that is stored already can have others, which its
+    /// public key tells.
     pub fn parameters(&self) -> Result<RlweParameters, JointKeyError> {
-        Ok(self.choose_sizes()?.parameters)
+        self.check_parties()?;
+        Ok(self.request.plan()?.parameters)
     }
 
-    /// Checks the list of parties, and chooses the parameters and the flooding.
-    pub(super) fn choose_sizes(&self) -> JointResult<JointPlan> {
+    /// Refuses a list of parties that cannot share a key.
+    pub(super) fn check_parties(&self) -> JointResult {
         for party in &self.parties {
             check_name(party)?;
         }
@@ -93,7 +95,7 @@ impl JointKeyPlan {
         if !are_distinct || !(2..=MAX_PARTIES).contains(&self.parties.len()) {
             return Err(JointKeyError::Parties);
         }
-        Ok(self.request.plan()?)
+        Ok(())
     }
 
     /// Returns a digest of all that the parties must agree on. The digest also names the folder of their records.
