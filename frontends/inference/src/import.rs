@@ -7,13 +7,13 @@ use crate::element::Element;
 use crate::error::{Outcome, invalid, require};
 use crate::idioms;
 use crate::inputs::{self, InputScale};
-use crate::limits::{Budget, TREE_NODES};
+use crate::limits::{Budget, INPUTS, TREE_NODES};
 use crate::network::Network;
 use crate::onnx::{Graph, TESTS_TOKENS};
 use crate::pipeline::{Feature, Features, Pipeline, STEPS};
 use crate::tail::{self, Tail};
 use crate::trees::{Ensemble, fold, is_ensemble};
-use crate::value::Value;
+use crate::value::{Value, element_count};
 use client::plan::limits::MAX_ELEMENTS;
 use std::collections::BTreeSet;
 use std::iter::zip;
@@ -49,6 +49,11 @@ pub(crate) struct Imported {
 
 /// Checks a whole graph, and cuts it.
 pub(crate) fn import(graph: &Graph) -> Outcome<Imported> {
+    let inputs = Budget::new(INPUTS);
+    for port in &graph.ports {
+        let (_, row) = analysis::batch(&port.sizes)?;
+        inputs.spend(&[element_count(&row)?])?;
+    }
     let network =
         graph.network.between(graph.network.inputs.clone(), graph.network.outputs.clone());
     let mut imported = if network.nodes.iter().any(is_ensemble) {

@@ -24,6 +24,10 @@ pub(crate) const WEIGHTS: Limit = Limit { what: "numbers in its tensors", most: 
 /// once the model is traced.
 pub(crate) const WORK: Limit =
     Limit { what: "elements and products to compute for one row", most: 1 << 26 };
+/// Each input takes up to about 200 bytes to import, however few the file spends on it.
+pub(crate) const INPUTS: Limit = Limit { what: "inputs in one row", most: 1 << 20 };
+pub(crate) const LABEL_TERMS: Limit =
+    Limit { what: "terms in the sums of logits that decide its label", most: 1 << 22 };
 pub(crate) const PIECES: Limit = Limit { what: "cases in the steps on its columns", most: 1 << 23 };
 pub(crate) const TREE_NODES: Limit = Limit { what: "nodes in its trees", most: 1 << 22 };
 pub(crate) const LEAF_SCORES: Limit = Limit { what: "scores in its leaves", most: 1 << 24 };

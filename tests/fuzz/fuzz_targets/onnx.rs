@@ -26,10 +26,7 @@ libfuzzer_sys::fuzz_target!(init: plant(), |bytes: &[u8]| {
         assert_eq!(predictions.len(), 1);
         assert_eq!(predictions[0].len(), model.columns().len());
     }
-    // Finding the label takes a weight for each pair of logits, which is seconds within the model's limits.
-    if model.logit_count() <= 100 {
-        accepted(model.predict_labels(&row));
-    }
+    accepted(model.predict_labels(&row));
 });
 
 /// Copies a mutant to the fuzzer's buffer and returns its size, if it fits.

@@ -81,6 +81,7 @@ impl Pipeline {
             arena: Arena::new(batch.unwrap_or(2)),
             tables: HashMap::new(),
         };
+        let budget = Budget::new(WORK);
         for Port { name, sizes } in &graph.ports {
             let (kind, mut shape) = analysis::batch(sizes)?;
             require(
@@ -92,6 +93,7 @@ impl Pipeline {
             )?;
             shape[0] = pipeline.arena.rows;
             let width = element_count(&shape)? / shape[0];
+            budget.spend(&shape)?;
             let element = graph.elements[name];
             let mut ids = Vec::new();
             for _ in 0..width {

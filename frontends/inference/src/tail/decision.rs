@@ -1,6 +1,7 @@
 //! Which logits decide a model's label, for a server that shows only that label.
 
-use super::{MOVES, POSTPROCESSING, Tail};
+use super::affine::Affine;
+use super::{POSTPROCESSING, Tail};
 use crate::error::{Outcome, invalid};
 use crate::limits::{Budget, WORK};
 use crate::network::Network;
@@ -17,8 +18,8 @@ const VIEWS: &[&str] = &["Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze
 
 /// How a label comes of the logits: it is that of the class with the greatest score.
 pub(crate) struct Decision {
-    /// The weight of each logit in each class's score, as `[logits, classes]`.
-    weights: Tensor<f64>,
+    /// For each class, the position and the weight of each logit in its score.
+    weights: Vec<Vec<(usize, f64)>>,
     offsets: Tensor<f64>,
     /// The tail that gives the model's labels, and none of its other outputs. It takes a flag for each class, of which
     /// the greatest is the winner's.
@@ -28,7 +29,7 @@ pub(crate) struct Decision {
 impl Decision {
     /// Returns the scores of `[rows, classes]`, from the logits of those rows.
     pub(crate) fn scores(&self, logits: &Tensor<f64>) -> Tensor<f64> {
-        logits.matmul(&self.weights) + &self.offsets
+        logits.sparse_matmul(&self.weights) + &self.offsets
     }
 }
 
@@ -66,16 +67,16 @@ impl Tail {
             None => self.ranking(ranked),
         };
         let (Ranking::Scores(name) | Ranking::Margin(name)) = ranking;
-        let mut points = self.affine(name)?.ok_or_else(refusal)?;
+        let mut scores = self.affine(name)?.ok_or_else(refusal)?;
         if let Ranking::Margin(_) = ranking {
-            points = Tensor::concatenate(&[&points * 0.0, points], 1);
+            scores.insert(0, Affine::default());
         }
         if choice.is_some_and(|choice| choice.operator == "ArgMin") {
-            points = -points;
+            scores = scores.iter().map(|score| score.times(-1.0)).collect();
         }
-        let &[_, classes @ (2..)] = points.shape() else { return Err(refusal()) };
-        let offsets = points.slice(0, 0..1).reshape(&[classes]);
-        let weights = points.slice(0, 1..self.width() + 1) - &offsets;
+        let classes @ 2.. = scores.len() else { return Err(refusal()) };
+        let offsets = Tensor::new(&[classes], &Vec::from_iter(scores.iter().map(|it| it.offset)));
+        let weights = scores.into_iter().map(|score| score.terms).collect();
         Ok(Decision { weights, offsets, tail: self.after_choice(choice, classes)? })
     }
 
@@ -140,28 +141,6 @@ impl Tail {
                 }
             }
         }
-    }
-
-    /// Returns a row of a value where all logits are 0, and then where each alone is 1, if the value is affine in them.
-    fn affine(&self, name: &String) -> Outcome<Option<Tensor<f64>>> {
-        let part = self.network.between(self.network.inputs.clone(), vec![name.clone()]);
-        let varying = |node: &Node| {
-            node.inputs.iter().filter(|name| !part.constants.contains_key(*name)).count()
-        };
-        let is_affine = |node: &Node| match node.operator.as_str() {
-            "Add" | "Concat" | "Neg" | "Sub" | "Sum" => true,
-            "Mul" => varying(node) == 1,
-            operator => MOVES.contains(&operator) && !operators::casts_to_integers(node),
-        };
-        if self.outlines[name].is_fixed || !part.nodes.iter().all(is_affine) {
-            return Ok(None);
-        }
-        let width = self.width();
-        let len = self.outlines[name].len();
-        Budget::new(WORK).spend(&[width + 1, width.max(len)])?;
-        let mut points = vec![0.0; (width + 1) * width];
-        points[width..].iter_mut().step_by(width + 1).for_each(|logit| *logit = 1.0);
-        Ok(Some(part.run(self.inputs(&points)?)?[0].shaped(&[len])))
     }
 
     /// Returns the tail from a flag for each of so many classes to the outputs that depend only on a choice among them.

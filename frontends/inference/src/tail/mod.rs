@@ -1,5 +1,6 @@
 //! The end of a model (its postprocessing), which the key's owner can finish in the clear because it has no weights.
 
+mod affine;
 mod decision;
 mod disclosure;
 mod gain;

@@ -59,6 +59,21 @@ fn a_file_past_a_limit_is_refused_by_that_limit() {
 }
 
 #[test]
+fn a_row_of_too_many_inputs_is_refused_by_its_limit() {
+    for text in [
+        "float N,4194304: y = Neg x",
+        "float 1,1025,1024: y = Neg x",
+        "float N,4194304: y = Binarizer x threshold=0.5",
+    ] {
+        let error = extended(text, &[]).unwrap_err();
+        assert!(matches!(error, ModelError::Limit { .. }), "{error}");
+        assert!(error.to_string().contains("1048576 inputs in one row"), "{error}");
+    }
+    let widest = extended("float 1,1024,1024: y = Slice x [0,0] [1,1] [1,2]", &[]);
+    assert_eq!(widest.unwrap().input_len(), 1 << 20);
+}
+
+#[test]
 fn nested_graphs_are_refused_by_their_operator_at_any_depth() {
     let mut graph = Vec::new();
     for _ in 0..1000 {
@@ -76,13 +91,16 @@ fn a_small_file_that_would_take_much_memory_is_refused() {
     for text in [
         format!("float N,1: {square}; m = MatMul c c; y = Add x m"),
         format!("float 1,1: {square}; y = Sum x {}", "c ".repeat(200)),
-        "float N,4000,4000: a = Neg x; b = Neg a; y = Neg b".into(),
-        "float N,1,4000,4000: y = AveragePool x kernel_shape=[1,1]".into(),
-        "float N,100,200,200: y = AveragePool x kernel_shape=[5,5]".into(),
+        format!("float N,1000,1000: y = Sum {}", "x ".repeat(70)),
+        "float N,16,256,256: y = AveragePool x kernel_shape=[9,7]".into(),
+        "float N,25,200,200: y = AveragePool x kernel_shape=[10,10]".into(),
     ] {
         assert_refused(&text, "67108864 elements and products");
     }
-    assert_refused("float N,3000,3000: y = Neg x", "4194304 elements in its outputs");
+    assert_refused(
+        "float N,1000,1000: y = Concat x x x x x axis=1",
+        "4194304 elements in its outputs",
+    );
 }
 
 #[test]

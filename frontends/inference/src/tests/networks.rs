@@ -251,3 +251,30 @@ fn a_label_is_traced_back_to_the_scores_that_decide_it() {
         decide("y = Neg x", &[1.0]).is_err() && decide("y = Greater x 0.0", &[1.0, 2.0]).is_err()
     );
 }
+
+/// Returns the tail of all the nodes of a text, whose input is one row of so many logits.
+fn whole_tail(lines: &str, width: usize) -> crate::tail::Tail {
+    let bytes = proto(&format!("float 1,{width}: {lines}")).write_buf().unwrap();
+    let network = crate::onnx::read(&bytes, None).unwrap().network;
+    let logits = crate::value::Value::rows(Tensor::new(&[1, 1, width], &vec![0.0; width]));
+    crate::tail::Tail::new(network, vec![logits.unwrap()]).unwrap()
+}
+
+#[test]
+fn the_scores_of_a_label_follow_sums_moves_and_constants() {
+    let lines = "a = Slice x [0] [1] [1]; b = Gather x [2,1] axis=1; d = Sub b a; m = Mul [2.0,3.0] d; n = Neg a; \
+                 c = Concat m n 1x1[0.5] axis=1; s = Sum c a 1.0; i = ArgMax s axis=1";
+    let decision = whole_tail(lines, 3).decision().unwrap();
+    let scores = decision.scores(&Tensor::new(&[1, 3], &[1.0, 10.0, 100.0]));
+    assert_eq!(scores.to_vec().unwrap(), [200.0, 29.0, 1.0, 2.5]);
+    assert!(whole_tail("m = Mul x x; i = ArgMax m axis=1", 3).decision().is_err());
+}
+
+#[test]
+fn a_label_among_many_classes_takes_no_weight_for_each_pair() {
+    const CLASSES: usize = 100_000;
+    let model = model(&format!("float N,{CLASSES}: p = Softmax x; i = ArgMax p axis=1"));
+    let mut row = vec![0.0; CLASSES];
+    row[76_543] = 1.0;
+    assert_eq!(model.predict_labels(&row).unwrap()[0][0].to_string(), "76543");
+}
