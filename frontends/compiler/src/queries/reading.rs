@@ -7,8 +7,8 @@ use crate::tensor::{Statistic, Tensor, View};
 use client::error::program::Outcome;
 use client::plan::answers::{Answer, Count, Formula, Piece, Total};
 use client::plan::number::ElementType;
-use client::prelude::Operator;
-use std::collections::BTreeMap;
+use client::prelude::{Operator, Origin};
+use std::collections::{BTreeMap, HashSet};
 
 /// A graph, and the answers that turn its outputs into the user's.
 #[derive(Clone)]
@@ -77,6 +77,27 @@ fn is_total(view: &View) -> bool {
         Some(parts) => parts.iter().all(is_total),
         None => view.traced.statistic.is_some() || matches!(view.traced.node.op, Op::SumRows),
     }
+}
+
+/// Returns the place of a mean, a variance or a deviation of encrypted rows that an output computes on, if there is one. Only
+/// one that is itself an output can travel as totals.
+pub(crate) fn inner_moment(program: &Program) -> Outcome<Option<Origin>> {
+    let outputs = program.views()?;
+    let mut pending = Vec::from_iter(outputs.iter().map(|&(_, view)| view));
+    pending.retain(|view| !is_total(view));
+    let mut seen = HashSet::new();
+    while let Some(View { traced, .. }) = pending.pop() {
+        if !seen.insert(std::sync::Arc::as_ptr(traced)) {
+            continue;
+        }
+        if let Some(Statistic { formula, known_count: None, .. }) = traced.statistic.as_deref()
+            && matches!(formula, Formula::Mean | Formula::Variance(_) | Formula::Deviation(_))
+        {
+            return Ok(Some(traced.origin()));
+        }
+        pending.extend(&traced.operands);
+    }
+    Ok(None)
 }
 
 impl Reader {

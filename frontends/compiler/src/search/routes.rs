@@ -17,7 +17,7 @@ use crate::queries::blocks::{Streamable, Totals};
 use crate::queries::comparisons;
 use crate::queries::cut::{self, RealChoices};
 use crate::queries::limbs::{self, Room};
-use crate::queries::reading::{Ranks, Reading};
+use crate::queries::reading::{Ranks, Reading, inner_moment};
 use crate::support;
 use client::error::program::{Outcome, require};
 use client::plan::answers::{Answer, Formula};
@@ -65,6 +65,25 @@ fn needs_counts(program: &Program) -> Outcome<bool> {
     Ok(views.iter().flat_map(|(_, view)| &view.traced.statistic).any(|it| it.known_count.is_none()))
 }
 
+/// Returns the refusal of a program on a table in the user's terms. The operations that a mean is traced as are none of theirs.
+fn in_terms_of_table(program: &Program, refusal: ProgramError) -> ProgramError {
+    let is_of_moment = matches!(
+        refusal,
+        ProgramError::Conflict { .. }
+            | ProgramError::NotOnRows { .. }
+            | ProgramError::Unsupported { .. }
+    );
+    match inner_moment(program) {
+        Ok(Some(origin)) if is_of_moment => {
+            let reason = "it is part of a mean, a variance or a deviation that the program computes on, and only the \
+                          key's owner can finish one. Make it an output and compute after decryption, or compute on the \
+                          column first, as in the mean of `column * 2`, or on the sum and the count";
+            ProgramError::NotOnRows { origin, reason }
+        }
+        _ => refusal,
+    }
+}
+
 impl Request<'_> {
     fn form(&self) -> Form {
         if self.privacy.has_contributors { Form::Public } else { Form::Usual }
@@ -107,8 +126,16 @@ impl Request<'_> {
 
     /// Returns the cheapest plan that it finds for a program.
     pub(super) fn plan(&self, program: &Program) -> Outcome<Plan> {
+        let plain = Reading::plain(program)?;
+        if !plain.graph.has_columns() {
+            return self.choose_route(program, plain);
+        }
+        self.choose_route(program, plain).map_err(|refusal| in_terms_of_table(program, refusal))
+    }
+
+    /// Returns the cheapest plan of a program, whose plain reading is given.
+    fn choose_route(&self, program: &Program, mut plain: Reading) -> Outcome<Plan> {
         let Settings { policy, tolerance, .. } = self.settings;
-        let mut plain = Reading::plain(program)?;
         self.settings.check()?;
         scale_flags(&mut plain.graph, policy.error);
         let checks_ranges = plain

@@ -46,7 +46,8 @@ use std::sync::{Arc, OnceLock};
 ///
 /// They follow SQL. A comparison with one is neither true nor false, a filter keeps only the rows where its condition is
 /// true, and an aggregate skips them. An aggregate of no values is missing if it is an output, except for a count. In further
-/// arithmetic a sum of none is 0, and a minimum, a maximum or a median of none is some value of the range.
+/// arithmetic a sum of none is 0, and a minimum, a maximum or a median of none is some value of the range. A mean, a variance
+/// or a deviation takes no further arithmetic: compute on the column before, or on the result after decryption.
 ///
 /// # Totals
 ///
@@ -202,7 +203,7 @@ impl Table {
     #[track_caller]
     pub fn sum<T: Number>(&self, column: &Column<T>) -> Tensor<T> {
         self.aggregate(column.present.as_ref(), |rows, _| {
-            let sum = column.values.sum_of(rows);
+            let sum = self.values_in(column, rows).sum_of(rows);
             sum.with_statistic(Formula::Value, rows, self.shared.0, std::slice::from_ref(&sum))
         })
     }
@@ -239,7 +240,21 @@ impl Table {
 
     #[track_caller]
     fn moment<T: Number>(&self, column: &Column<T>, formula: Formula) -> Tensor<f64> {
-        self.aggregate(column.present.as_ref(), |rows, _| column.values.moment(rows, formula))
+        self.aggregate(column.present.as_ref(), |rows, _| {
+            self.values_in(column, rows).moment(rows, formula)
+        })
+    }
+
+    /// Returns a column's values for an aggregate of some rows. A constant is repeated in each row, unless their flags will do that.
+    #[track_caller]
+    fn values_in<T: Number>(&self, column: &Column<T>, rows: Rows) -> Tensor<T> {
+        let has_flags = matches!(rows.chosen, Some((Some(_), _)));
+        match self.shared.1.get() {
+            Some(first) if column.values.shape().is_empty() && !has_flags => {
+                Tensor::<i64>::coded(first, CodeFunction::One).converted::<T>() * &column.values
+            }
+            _ => column.values.clone(),
+        }
     }
 
     /// Returns the least value of a declared column. Its range times the groups may have 4,096 integers.

@@ -204,3 +204,42 @@ fn what_cannot_run_on_rows_is_refused_by_name() {
         refusal(table.sum(&(&a + Table::new(7).column("c", 0..=1)))).contains("do not broadcast")
     );
 }
+
+#[test]
+fn arithmetic_on_a_mean_is_refused_with_what_to_write() {
+    let table = Table::new(100);
+    let a = table.column("a", 0..=99_i64);
+    let groups = table.group_by(&table.column("g", 0..=1_i64));
+    for output in [table.mean(&a) * 2.0, table.variance(&a) + 1.0, groups.mean(&a) * 2.0] {
+        let refusal = Program::new().output("y", &output).plan().unwrap_err().to_string();
+        for words in ["sql.rs", "compute after decryption", "mean of `column * 2`"] {
+            assert!(refusal.contains(words), "{refusal}");
+        }
+    }
+    let plan = small().plan(&Program::new().output("y", &table.mean(&(&a * 2)))).unwrap();
+    for found in runs(&plan, &Values::new().with("a", &[1_i64, 2, 6])) {
+        assert_eq!(found.get::<f64>("y").unwrap(), [6.0]);
+    }
+}
+
+#[test]
+fn a_constant_column_has_its_value_in_each_row() {
+    let table = Table::new(100);
+    let a = table.column("a", 0..=99_i64);
+    let five = Column::from(5_i64);
+    let fee = Column::from(Tensor::encrypted("fee", &[], 0..=9_i64));
+    let program = Program::new()
+        .output("all", &table.sum(&five))
+        .output("some", &table.filter(&a.gt(1)).sum(&five))
+        .output("fees", &table.sum(&fee))
+        .output("mean", &table.mean(&Column::from(2.5)))
+        .output("variance", &table.sample_variance(&five));
+    let plan = small().plan(&program).unwrap();
+    for found in runs(&plan, &Values::new().with("a", &[1_i64, 2, 6]).with("fee", &[7_i64])) {
+        let sums = ["all", "some", "fees"].map(|name| found.get::<i64>(name).unwrap()[0]);
+        assert_eq!(sums, [15, 10, 21]);
+        for (name, expected) in [("mean", 2.5), ("variance", 0.0)] {
+            assert!((found.get::<f64>(name).unwrap()[0] - expected).abs() < 1e-3, "{name}");
+        }
+    }
+}
