@@ -11,6 +11,12 @@ use std::time::{Duration, Instant};
 /// How many powers of ten an alternative's error may be above the one that was asked for.
 const ERROR_STEPS: i32 = 5;
 
+/// Returns the errors that are worth offering in place of one, from the least on, as a user types them.
+pub fn larger_errors(error: f64) -> impl DoubleEndedIterator<Item = String> {
+    let exponent = (error.log10() + 1e-9).floor() as i32;
+    (1..=ERROR_STEPS).map(move |step| format!("1e{}", exponent + step))
+}
+
 /// The search for alternatives, which begins no new forecast once it has one and is late.
 struct Search<'a> {
     choice: Choice<'a>,
@@ -28,8 +34,7 @@ pub(crate) fn alternatives(
     patience: Duration,
 ) -> Vec<CheaperPlan> {
     let start = Instant::now();
-    let exponent = (choice.planning.terms.error.log10() + 1e-9).floor() as i32;
-    let powers = (1..=ERROR_STEPS).filter_map(|step| format!("1e{}", exponent + step).parse().ok());
+    let powers = larger_errors(choice.planning.terms.error).filter_map(|text| text.parse().ok());
     let mut search = Search { choice, request, start, patience, larger_errors: powers.collect() };
 
     let sample = choice.sample().ok().flatten();

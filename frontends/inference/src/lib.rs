@@ -59,6 +59,7 @@ mod tuning;
 mod value;
 mod widening;
 
+pub use alternatives::larger_errors;
 pub use files::packed::PackedRows;
 pub use files::queries::is_reply;
 pub use files::rows::BATCH_HEAD_BYTES;

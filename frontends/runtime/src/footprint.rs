@@ -24,7 +24,16 @@ pub struct GpuFootprint {
     pub run: u64,
 }
 
+fn without_slack(free: u64) -> u64 {
+    free - free / SLACK_PARTS
+}
+
 impl GpuFootprint {
+    /// Returns the memory that may be shared out now, unless the plan was prepared for the CPU.
+    pub fn available_now(prepared: &PreparedPlan) -> Result<Option<u64>, ProgramError> {
+        Ok(prepared.device().free_memory()?.map(without_slack))
+    }
+
     /// Returns the footprint of a plan, unless it was prepared for the CPU.
     pub fn of(prepared: &PreparedPlan) -> Result<Option<Self>, ProgramError> {
         let Some(free) = prepared.device().free_memory()? else { return Ok(None) };
@@ -53,6 +62,6 @@ impl GpuFootprint {
             run = 2 * (run + inputs) + variables + free / SCHEDULING_PARTS;
         }
         constants = (constants + tables).saturating_sub(prepared.encoded_bytes());
-        Ok(Some(Self { available: free - free / SLACK_PARTS, constants, key, run }))
+        Ok(Some(Self { available: without_slack(free), constants, key, run }))
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::memory::Room;
 use crate::report::size;
+use inference::larger_errors;
 use pozzolan::need;
 use pozzolan::prelude::{
     Device, Explanation, ModelClientPlan, ModelCompiler, ModelServerPlan, Runtime,
@@ -14,8 +15,6 @@ const FEWER_TREES: &str =
 const MEGABYTE: u64 = 1_000_000;
 /// After this long the search for a milder setting ends, so that the refusal of a large model comes soon.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How many powers of ten a suggested error may be above the one that was asked for.
-const ERROR_STEPS: i32 = 5;
 
 /// Returns the largest `--memory` that fits the room, as a user types it, if it is at least `least`.
 fn budget(room: &Room, least: u64) -> Option<String> {
@@ -86,8 +85,7 @@ pub(super) fn for_run(
     if let Some(fewer) = mildest(fewer, |&fewer| fits(fewer, error)) {
         return format!("use --rows {fewer}");
     }
-    let exponent = (error.log10() + 1e-9).floor() as i32;
-    let larger = (1..=ERROR_STEPS).rev().map(|step| format!("1e{}", exponent + step));
+    let larger = larger_errors(error).rev();
     let larger = mildest(larger, |text| text.parse().is_ok_and(|error| fits(rows, error)));
     match (larger, in_steps) {
         (Some(error), None) => format!("use --error {error}, if the results may be that far off"),

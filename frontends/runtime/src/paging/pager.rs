@@ -2,7 +2,7 @@
 
 use super::residency::{Budgets, Limits, MemoryUsage, Residency};
 use super::spill::{Ready, Value};
-use super::steps::{Item, Step, Steps};
+use super::steps::{GPU_ENCODING_COPIES, Item, Step, Steps};
 use crate::checkpoint::Entry;
 use crate::error::Outcome;
 use crate::executor::release_all;
@@ -185,8 +185,7 @@ impl Pager {
         let item = Item::of_plaintext(list, id);
         if !self.residency.holds(item) && self.steps.next_use(item, self.residency.cursor).is_some()
         {
-            // A GPU holds the coefficients, the halves of their NTTs and the result at once.
-            let copies = if self.residency.device.is_host() { 2 } else { 3 };
+            let copies = if self.residency.device.is_host() { 2 } else { GPU_ENCODING_COPIES };
             self.residency.reserve(copies * self.steps.bytes(item), &[])?;
             let encoded = self.residency.device.encode(
                 list.context(DomainId::new(0)),

@@ -12,6 +12,10 @@ use specification::prelude::RlweKeyUse;
 use std::collections::HashMap;
 use std::iter::zip;
 
+/// How many times its own size a plaintext takes while a GPU encodes it: the coefficients, the halves of their NTTs and the
+/// result are held at once.
+pub(super) const GPU_ENCODING_COPIES: u64 = 3;
+
 /// Something that an instruction reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Item {
@@ -152,9 +156,9 @@ impl Steps {
             let key = if with_keys { self.largest(&keys) } else { 0 };
             self.total(others.iter().chain(step.makes.first())) + key + self.scratch(step)
         };
-        // Making or taking in any item needs as much again, and encoding on a GPU twice as much.
+        // Making or taking in any item needs as much again, and encoding on a GPU more.
         let copies = |item: &Item| match item {
-            Item::Plaintext(_) | Item::Table(_) => 3,
+            Item::Plaintext(_) | Item::Table(_) => GPU_ENCODING_COPIES,
             Item::Key(_) | Item::Ciphertext(_) => 2,
         };
         let taken_in = self

@@ -72,7 +72,8 @@ impl Budget {
 fn gpu_work(limit: Option<u64>, models: &[Arc<Model>]) -> Result<u64, ServeError> {
     let largest = models.iter().max_by_key(|model| model.footprint.cold().gpu);
     let largest = largest.ok_or(ServeError::NoModel)?;
-    let Some(GpuFootprint { available, .. }) = GpuFootprint::of(&largest.prepared)? else {
+    // The models that were prepared after the largest have taken memory since its footprint was found.
+    let Some(available) = GpuFootprint::available_now(&largest.prepared)? else {
         return Ok(0);
     };
     let budget = limit.map_or(available, |limit| limit.min(available));

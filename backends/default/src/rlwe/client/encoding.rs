@@ -139,9 +139,10 @@ impl Client<'_> {
             Number::Exact(value) if is_small => {
                 (value as u64).wrapping_add(t.0 & (value as i64 >> 63) as u64)
             }
-            Number::Exact(value) => {
-                i64::try_from(value).map_or(value as u64 % t.0, |value| t.of_integer(value))
-            }
+            Number::Exact(value) => match i64::try_from(value) {
+                Ok(value) => t.of_integer(value),
+                Err(_) => value as u64 % t.0,
+            },
             Number::Approximate(_) => unreachable!("the type was checked"),
         });
         if self.context.slot_count() == 1 {
