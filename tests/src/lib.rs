@@ -80,7 +80,7 @@ pub trait Backend<W: Word = u64>:
 {
     /// One LWE ciphertext, where the backend computes on it.
     type Lwe: LweCiphertextEntity;
-    /// One GLWE ciphertext, likewise.
+    /// One GLWE ciphertext, where the backend computes on it.
     type Glwe: GlweCiphertextEntity;
 }
 

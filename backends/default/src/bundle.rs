@@ -54,7 +54,7 @@ pub trait TfheBackend<W: Word = u64>:
 {
     /// LWE ciphertexts, where the backend computes on them.
     type Vector: LweCiphertextVectorEntity + 'static;
-    /// GLWE ciphertexts, likewise.
+    /// GLWE ciphertexts, where the backend computes on them.
     type Tables: GlweCiphertextVectorEntity + 'static;
     /// A keyswitch key, prepared for the backend.
     type KeyswitchKey: LweKeyswitchKeyEntity + 'static;
@@ -117,11 +117,11 @@ pub trait RlweBackend:
 {
     /// A batch of ciphertexts, where the backend computes on them. Clones share their memory.
     type Ciphertext: RlweCiphertextEntity + Clone + 'static;
-    /// A batch of plaintexts, likewise.
+    /// A batch of plaintexts, where the backend computes on them.
     type Plaintext: RlwePlaintextEntity + 'static;
-    /// An evaluation key, likewise.
+    /// An evaluation key, where the backend computes with it.
     type Key: RlweEvaluationKeyEntity + 'static;
-    /// Whether those are in the host's memory.
+    /// Whether the ciphertexts, the plaintexts and the keys are in the host's memory.
     const IS_HOST: bool;
 
     /// Returns the engine as one that captures graphs, if it is one.

@@ -22,9 +22,9 @@ pub mod prelude {
 
     /// A batch of CKKS, BGV or BFV ciphertexts on a GPU. Clones share its memory.
     pub type GpuRlweCiphertext = backend_default::rlwe::Ciphertext<crate::GpuRow>;
-    /// A batch of plaintexts, likewise.
+    /// A batch of plaintexts on a GPU.
     pub type GpuRlwePlaintext = backend_default::rlwe::Plaintext<crate::GpuRow>;
-    /// Relinearization, rotation or keyswitch keys, likewise.
+    /// Relinearization, rotation or keyswitch keys on a GPU.
     pub type GpuRlweEvaluationKey = backend_default::rlwe::EvaluationKey<crate::GpuRow>;
 }
 

@@ -83,7 +83,8 @@ impl RlweRequest {
         Self::new(Numbers::Integer { min, max, scale_invariant: false }, depth, 20)
     }
 
-    /// BFV, likewise. The long sum may come anywhere, and a clear vector counts as a factor.
+    /// BFV for integers in `range`, and `depth` products in a row. A product with a clear vector counts as one of them.
+    /// Each operand may be a sum of two rotations, and a sum of 2^20 terms may come at any step.
     pub fn bfv(depth: usize, range: RangeInclusive<i64>) -> Self {
         let (min, max) = range.into_inner();
         Self::new(Numbers::Integer { min, max, scale_invariant: true }, depth, 20)

@@ -81,7 +81,7 @@ impl Deref for Block {
     }
 }
 
-#[allow(unsafe_code, reason = "likewise")]
+#[allow(unsafe_code, reason = "a paged block is a raw piece of a mapping")]
 impl DerefMut for Block {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [Line] {

@@ -12,7 +12,7 @@ class Explanation:
     The costs are those of one batch, on one thread.
 
     >>> explanation = pozzolan.compile(classifier, X_train).explain()
-    >>> explanation.security, explanation.error
+    >>> explanation.security, explanation.error_bound
     (128, 0.0001)
     >>> print(explanation)
     input columns        30: "mean radius", ...
@@ -22,7 +22,7 @@ class Explanation:
         parts: The scheme of each part of the plan, in the order that they run, with the file and
             the line of the first operation that needs it, or None.
         security: The bits of security.
-        error: The most that a real output is off by. Integers are exact.
+        error_bound: The most that a real output is off by. Integers are exact.
         seconds: The estimated time of a run.
         peak_memory: The estimated bytes that a run holds at once.
         evaluation_key_bytes: The length of the evaluation key's file.
@@ -36,7 +36,7 @@ class Explanation:
     scheme: str
     parts: list[tuple[str, str | None]]
     security: int | None
-    error: float
+    error_bound: float
     seconds: float
     peak_memory: int
     evaluation_key_bytes: int

@@ -13,7 +13,7 @@ pub(crate) struct Facts {
     /// The scheme of each part, with the place of the first operation that needs it.
     parts: Vec<(String, Option<String>)>,
     security: Option<u32>,
-    error: f64,
+    error_bound: f64,
     seconds: f64,
     peak_memory: u64,
     evaluation_key_bytes: u64,
@@ -38,7 +38,7 @@ impl Facts {
             scheme: plan.scheme.to_string(),
             parts: plan.parts.iter().map(part).collect(),
             security: plan.security.map(|level| level as u32),
-            error: model.map_or(plan.error_bound, ModelClientPlan::flooded_error),
+            error_bound: model.map_or(plan.error_bound, ModelClientPlan::flooded_error),
             seconds: plan.time.as_secs_f64(),
             peak_memory: plan.peak_memory,
             evaluation_key_bytes: plan.evaluation_key_bytes,

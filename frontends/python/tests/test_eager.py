@@ -54,8 +54,8 @@ def test_depth_is_refused_or_bootstrapped(reals):
         x**1024
     key = pozzolan.VectorKey.reals(depth=2, bootstrapping=True)
     x = key.encrypt([0.9, -1], (-1, 1)) ** 4
-    fresh = x.bootstrap()
-    assert fresh.levels > x.levels
+    fresh = x.refresh()
+    assert fresh.level > x.level
     agrees(key, fresh * fresh, [0.9**8, 1])
 
 

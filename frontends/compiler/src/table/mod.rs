@@ -125,8 +125,10 @@ impl Table {
         filtered
     }
 
-    /// Returns the rows in a group for each integer of a declared column's range, in order. A nullable column has a last group
-    /// for the rows where it is missing. Each aggregate then gains an axis, and there may be 4,096 groups in all.
+    /// Groups the rows by a column that was declared as an input, as SQL's `GROUP BY` does.
+    ///
+    /// There is one group for each integer in the column's range, in order. A nullable column has a last group for the
+    /// rows where it is missing. Each aggregate then gains an axis for the groups. There may be 4,096 groups in all.
     #[must_use]
     #[track_caller]
     pub fn group_by(&self, column: &Column<i64>) -> Self {
@@ -257,7 +259,9 @@ impl Table {
         }
     }
 
-    /// Returns the least value of a declared column. Its range times the groups may have 4,096 integers.
+    /// Returns the least value of a column that was declared as an input.
+    ///
+    /// The number of integers in the column's range, times the number of groups, may be at most 4,096.
     #[track_caller]
     pub fn min(&self, column: &Column<i64>) -> Tensor<i64> {
         self.ranked(column, Rank::Nth(0))
@@ -269,8 +273,8 @@ impl Table {
         self.ranked(column, Rank::Last)
     }
 
-    /// Returns the median of a declared column, under the limit of [`Self::min`]. Of an even number of values it is the lower
-    /// of the two in the middle, as `PERCENTILE_DISC(0.5)` gives.
+    /// Returns the median of a declared column, under the limit of [`Self::min`]. The median of an even number of
+    /// values is the lower of the two in the middle, as `PERCENTILE_DISC(0.5)` gives.
     #[track_caller]
     pub fn median(&self, column: &Column<i64>) -> Tensor<i64> {
         self.ranked(column, Rank::Median)

@@ -80,7 +80,7 @@ class EncryptedVector(Value):
         return np.dtype(np.float64 if self._either().is_real() else np.int64)
 
     @property
-    def levels(self) -> int:
+    def level(self) -> int:
         """How many more products in a row the vector can take, before a bootstrap if it has any."""
         return int(self._operand().bounds()[0])
 
@@ -183,9 +183,9 @@ class EncryptedVector(Value):
         """Moves each value towards the end, as `numpy.roll` does."""
         return self.rotate_left(-steps)
 
-    def bootstrap(self) -> "EncryptedVector":
-        """Returns the same reals with all their levels. Operators do this when they need to."""
-        return self._apply("bootstrap")
+    def refresh(self) -> "EncryptedVector":
+        """Bootstraps the reals, which gives them all their levels. Operators do so when needed."""
+        return self._apply("refresh")
 
     def assume_range(self, low: float, high: float) -> "EncryptedVector":
         """Narrows the tracked range on your word. A false one gives wrong results."""

@@ -92,7 +92,7 @@ fn function(
     size: usize,
 ) -> Outcome<FheVector<f64>> {
     Ok(match (name, other, clear) {
-        ("bootstrap", ..) => vector.refresh(),
+        ("refresh", ..) => vector.refresh(),
         ("polynomial", _, coefficients) => vector.polynomial(coefficients),
         ("sigmoid", _, &[error]) => vector.sigmoid(error),
         ("tanh", _, &[error]) => vector.tanh(error),
