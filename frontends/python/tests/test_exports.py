@@ -4,6 +4,7 @@ import sys
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import xgboost
@@ -20,7 +21,7 @@ from sklearn.tree import DecisionTreeRegressor
 from torch import nn
 
 import pozzolan
-from pozzolan.errors import ExportError, InputError, ModelError
+from pozzolan.errors import ExportError, InputError, ModelError, RowError
 
 NUMBERS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 TEXTS = ["island", "sex"]
@@ -70,9 +71,11 @@ def tables(penguins):
 
 
 filled_texts = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+coded_texts = OrdinalEncoder(encoded_missing_value=-1)
 search = GridSearchCV(scaled(LogisticRegression()), {"logisticregression__C": [1, 2]})
 CASES = {
     "texts and gaps": (encoded(LogisticRegression()), "mixed", "species"),
+    "ordinal texts": (encoded(LogisticRegression(), texts=coded_texts), "mixed", "species"),
     "imputed texts": (encoded(LogisticRegression(), texts=filled_texts), "mixed", "is_adelie"),
     "narrow labels": (scaled(LogisticRegression()), "array", "bytes"),
     "grid search": (search, "full", "species"),
@@ -114,6 +117,49 @@ def test_an_estimator_gives_its_own_results(case, tables):
             np.testing.assert_allclose(found, expected, rtol=0, atol=1.1e-3)
             assert model.classes_.tolist() == estimator.classes_.tolist()
             break
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"encoded_missing_value": -2},
+        {"min_frequency": 100},
+        {"handle_unknown": "use_encoded_value", "unknown_value": 7},
+        {"handle_unknown": "use_encoded_value", "unknown_value": np.nan},
+        {
+            "handle_unknown": "use_encoded_value",
+            "unknown_value": -1,
+            "encoded_missing_value": -2,
+            "dtype": np.int64,
+        },
+    ],
+)
+@pytest.mark.parametrize(
+    ("known", "new"), [(["a", "b", "c", np.nan], "d"), ([1, 2.5, 7, np.nan], 2.25)]
+)
+def test_an_ordinal_encoder_keeps_its_gaps_and_its_unknown_categories(options, known, new):
+    random = np.random.default_rng(0)
+    kinds = random.choice(4, 600, p=[0.5, 0.1, 0.1, 0.3])
+    sides = random.choice(2, 600)
+    X = pd.DataFrame({"kind": [known[at] for at in kinds], "side": [known[at] for at in sides]})
+    y = np.array([3, 0, 1, 3.5])[kinds] + sides
+    columns = make_column_transformer((OrdinalEncoder(**options), ["kind", "side"]))
+    trees = lightgbm.LGBMRegressor(n_estimators=3, learning_rate=0.5, verbose=-1)
+    pipeline = make_pipeline(columns, trees).fit(X, y)
+    model = pozzolan.compile(pipeline, X, rows=8)
+
+    rows = X.drop_duplicates()
+    np.testing.assert_allclose(model.simulate(rows), pipeline.predict(rows), rtol=0, atol=2e-4)
+    for column, value in [("kind", new), ("side", new), ("side", np.nan)]:
+        rows = X.head(3).copy()
+        rows.loc[1, column] = value
+        if "handle_unknown" in options:
+            expected = pipeline.predict(rows)
+            np.testing.assert_allclose(model.simulate(rows), expected, rtol=0, atol=2e-4)
+        else:
+            with pytest.raises(RowError, match=f"row 1.*{column}"):
+                model.simulate(rows)
 
 
 def test_bare_boosters_are_taken(tables):

@@ -22,6 +22,7 @@ from .._models.tables import as_array, column_names, is_frame, is_missing, selec
 from ..errors import ExportError, InputError, ModelError
 from . import boosters, graphs
 from .checking import Original
+from .encoders import convert_ordinal_encoder
 
 _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _HINT = "; docs/export.md lists the settings that converters get wrong"
@@ -64,7 +65,13 @@ def original(model: Any, sample: Any) -> Original:
         # LinearSVC lacks the option, which a pipeline hands to any classifier that has no other.
         option = "nocl" if isinstance(final, LinearSVC) else "zipmap"
         options = {id(final): {option: False}} if is_classifier(final) else None
-        onnx = convert_sklearn(model, initial_types=inputs, target_opset=_OPSETS, options=options)
+        onnx = convert_sklearn(
+            model,
+            initial_types=inputs,
+            target_opset=_OPSETS,
+            options=options,
+            custom_conversion_functions={OrdinalEncoder: convert_ordinal_encoder},
+        )
         graphs.route_missing_values(onnx, final)
         if real is DoubleTensorType:
             graphs.round_before_trees(onnx)
