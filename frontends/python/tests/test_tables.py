@@ -230,8 +230,9 @@ def test_contributors_encrypt_with_the_public_key():
         ({"age": [20, 30], "points": [1]}, "one number of rows"),
         ({"age": [20], "points": [13]}, "13"),
         ({"age": [20.5], "points": [1]}, "20.5"),
-        ({"age": ["20"], "points": [1]}, "numbers"),
-        ({"age": 20, "points": 1}, "one axis"),
+        ({"age": ["20"], "points": [1]}, "numbers.*categories"),
+        ({"age": [[20]], "points": [[1]]}, "one axis"),
+        ({"age": 20, "points": [1, 2]}, "one number of rows"),
         ({"age": [], "points": []}, "0 rows"),
         ({"age": [20] * 501, "points": [1] * 501}, "501 rows"),
     ],
@@ -256,6 +257,7 @@ def test_rows_are_checked(rows, words):
         (lambda t: t.max(t["age"] + 1), "declared"),
         (lambda t: t.var("age", ddof=2), "0 or 1"),
         (lambda t: np.sum(t["age"]), "no array"),
+        (lambda t: t.filter(t["team"] == "red").count(), "categories"),
     ],
 )
 def test_a_refusal_names_the_users_line(function, words):

@@ -1,6 +1,6 @@
 """The columns of an encrypted table, and the conditions on them, in SQL's logic of three values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,6 +9,7 @@ from .. import _native
 from .._options import user_line
 from ..errors import EncryptedValueError
 from .bounds import Bounds
+from .categories import describe_unknown
 from .integers import members
 from .tensor import Tensor, refusal
 
@@ -89,6 +90,9 @@ class Column(_ForEachRow):
     of integers can be compared, which gives a `Condition`. One that is computed from several
     cannot, so store it as a column of its own.
 
+    A column of categories takes `==`, `!=` and `isin`, with texts or with an input that holds
+    positions among the categories. It takes no arithmetic.
+
     >>> fields = {
     ...     "price": pozzolan.Field((0, 5000), int),
     ...     "discount": pozzolan.Field((0, 10), int, nullable=True),
@@ -101,14 +105,32 @@ class Column(_ForEachRow):
     22000
     """
 
-    def __init__(self, raw: _native.Column, bounds: Bounds | None = None) -> None:
+    def __init__(
+        self, raw: _native.Column, bounds: Bounds | None = None, categories: tuple[str, ...] = ()
+    ) -> None:
         self._raw = raw
+        self._categories = categories
         self._values = Tensor(raw.values())
         self._values._bounds = bounds
 
     @staticmethod
     def _of(values: Any) -> "Column":
-        return values if isinstance(values, Column) else Column(_native.Column(_one(values)._raw))
+        if isinstance(values, Column):
+            return values._numeric()
+        return Column(_native.Column(_one(values)._raw))
+
+    def _numeric(self) -> "Column":
+        if self._categories:
+            raise refusal("categories take only ==, !=, `isin`, `isna`, `count` and `group_by`")
+        return self
+
+    def _position(self, category: Any) -> Any:
+        """Returns what stands for a value in this column."""
+        if not self._categories or category is None or isinstance(category, Tensor | Column):
+            return category
+        if not isinstance(category, str) or category not in self._categories:
+            raise refusal(describe_unknown(category, self._categories))
+        return self._categories.index(category)
 
     def _real(self) -> "Column":
         return self.map(lambda values: values.astype(float))
@@ -118,7 +140,9 @@ class Column(_ForEachRow):
         return Column(left.combine(name, right, user_line()))
 
     def _compare(self, name: str, *others: Any) -> Condition:
-        columns = [self._of(other)._integers("a comparison") for other in others]
+        if name not in ("eq", "ne"):
+            self._numeric()
+        columns = [self._of(self._position(other))._integers("a comparison") for other in others]
         return Condition(self._integers("a comparison").compare(name, columns, user_line()))
 
     def _integers(self, operation: str) -> _native.Column:
@@ -133,7 +157,7 @@ class Column(_ForEachRow):
 
     def map(self, function: Callable[[Tensor], Any]) -> "Column":
         """Applies a function of each element, such as `numpy.log`. Missing values stay so."""
-        result = function(self._values.copy())
+        result = function(self._numeric()._values.copy())
         if not isinstance(result, Tensor) or result.shape != self._values.shape:
             raise refusal("`map` takes a function that gives one value for each row")
         return Column(self._raw.with_values(result._raw), result._bounds)
@@ -155,10 +179,13 @@ class Column(_ForEachRow):
         return self._compare("between", low, high)
 
     def isin(self, values: Any) -> Condition:
-        """Returns the condition that the value is among some integers, which may be an input."""
+        """Returns the condition that the value is among some values, which may be an input."""
+        if self._categories and not isinstance(values, Tensor):
+            listed = isinstance(values, Iterable) and not isinstance(values, str)
+            values = [self._position(value) for value in (values if listed else [values])]
         chosen = members(sorted(values) if isinstance(values, set | frozenset) else values)
         if chosen is None:
-            raise refusal("isin needs at least one integer")
+            raise refusal("isin needs at least one integer or category")
         return Condition(self._integers("isin").is_in(chosen._raw, user_line()))
 
     def __eq__(self, other: object) -> Condition:  # type: ignore[override]
@@ -210,13 +237,15 @@ class Column(_ForEachRow):
     __rmul__ = __mul__
 
     def __repr__(self) -> str:
-        return f"<Column of {self.dtype}>"
+        return f"<Column of {'categories' if self._categories else self.dtype}>"
 
 
 def _one(value: Any) -> Tensor:
     """Returns one number, to stand for every row."""
     if value is None:
         raise refusal("None is no value: test for a missing one with `isna`")
+    if isinstance(value, str):
+        raise refusal(f"{value!r} is a text: declare its column with Field(categories=[...])")
     if isinstance(value, _ForEachRow) or (tensor := Tensor._of(value)).ndim > 0:
         raise refusal("one number is needed here, or an input with no axes")
     return tensor

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .categories import describe_unknown, split_name
 
 Given = tuple[str, NDArray[Any], bytes | None]
 """An input's name, its elements, and a byte for each that is 1 if it is missing, unless none is."""
@@ -24,6 +25,11 @@ class Port(NamedTuple):
     # Whether it is a table's, so that a run may have fewer rows than were declared.
     is_column: bool = False
     is_nullable: bool = False
+
+    @property
+    def label(self) -> str:
+        """The name without a column's categories."""
+        return split_name(self.name)[0] if self.is_column else self.name
 
     @property
     def parameter(self) -> str:
@@ -78,7 +84,7 @@ def _array(name: str, values: Any, dtype: Any = None) -> NDArray[Any]:
 def _checked(given: list[Given], ports: Sequence[Port]) -> list[Given]:
     """Returns some inputs, unless their columns differ in length."""
     pairs = zip(given, ports, strict=True)
-    rows = {name: len(values) for (name, values, _), port in pairs if port.is_streamed}
+    rows = {port.label: len(values) for (_, values, _), port in pairs if port.is_streamed}
     if len(set(rows.values())) > 1:
         raise InputError(f"the columns must have one number of rows, and have {rows}")
     return given
@@ -87,17 +93,35 @@ def _checked(given: list[Given], ports: Sequence[Port]) -> list[Given]:
 def _given(port: Port, values: Any, shape: Sequence[int]) -> Given:
     if not port.is_column:
         return port.name, as_input(port.name, values, shape, port.is_real), None
+    name, categories = split_name(port.name)
     if port.parameter != port.name:
-        values = _column_of(values, port.parameter, port.name.partition(".")[2])
-    present, missing = _split(port.name, values)
+        values = _column_of(values, port.parameter, name.partition(".")[2])
+    present, missing = _split(name, values)
     if missing.any() and not port.is_nullable:
         raise InputError(
-            f"{port.name!r} is missing at position {missing.argmax()}: "
+            f"{name!r} is missing at position {missing.argmax()}: "
             "fill it, or declare the column with nullable=True"
         )
+    if categories:
+        present = _positions(name, present, np.flatnonzero(~missing), categories)
+    elif len(present) and isinstance(present[0], str):
+        raise InputError(
+            f"{name!r} must have numbers, and has {str(present[0])!r}: "
+            "declare a column of texts with Field(categories=[...])"
+        )
     filled = np.zeros(len(missing), np.float64 if port.is_real else np.int64)
-    filled[~missing] = as_input(port.name, present, [len(present)], port.is_real)
+    filled[~missing] = as_input(name, present, [len(present)], port.is_real)
     return port.name, filled, missing.tobytes() if missing.any() else None
+
+
+def _positions(name: str, cells: Any, rows: NDArray[np.intp], categories: Sequence[str]) -> Any:
+    """Returns the position of each cell's text among the categories."""
+    positions = {category: position for position, category in enumerate(categories)}
+    cells = cells if isinstance(cells, list) else cells.tolist()
+    for row, cell in zip(rows, cells, strict=True):
+        if not isinstance(cell, str) or cell not in positions:
+            raise InputError(f"{name!r} at position {row}: {describe_unknown(cell, categories)}")
+    return [positions[cell] for cell in cells]
 
 
 def _column_of(frame: Any, table: str, column: str) -> Any:
@@ -113,7 +137,7 @@ def _split(name: str, values: Any) -> tuple[Any, NDArray[np.bool_]]:
     """Returns the values that a column has, and which of its rows have none."""
     # A column with gaps would otherwise become reals, which round large integers.
     is_typed = isinstance(getattr(values, "dtype", None), np.dtype)
-    array = _array(name, values, None if is_typed else object)
+    array = np.atleast_1d(_array(name, values, None if is_typed else object))
     if array.ndim != 1:
         raise InputError(f"{name!r} has the shape {array.shape}, and must have one axis")
     if array.dtype == object:

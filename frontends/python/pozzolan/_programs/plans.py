@@ -136,7 +136,7 @@ class ClientPlan(Stored):
         return type(self), (self.to_bytes(), self._signature)
 
     def __repr__(self) -> str:
-        return f"<ClientPlan of {', '.join(port.name for port in self._inputs)}>"
+        return f"<ClientPlan of {', '.join(port.label for port in self._inputs)}>"
 
 
 class Plan(Stored):
@@ -220,4 +220,4 @@ class Plan(Stored):
         return type(self), (self.to_bytes(), self._device, self.client_plan._signature)
 
     def __repr__(self) -> str:
-        return f"<Plan of {', '.join(port.name for port in self.client_plan._inputs)}>"
+        return f"<Plan of {', '.join(port.label for port in self.client_plan._inputs)}>"

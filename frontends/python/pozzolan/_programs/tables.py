@@ -1,6 +1,6 @@
 """Encrypted tables: their declarations, their filters and groups, and SQL's aggregates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,22 +8,49 @@ import numpy as np
 from .. import _native
 from .._options import count, user_line
 from ..errors import InputError
+from .categories import MARK, as_categories, join_name
 from .columns import Column, Condition
 from .inputs import as_input
 from .tensor import Tensor, refusal
 
 
 class Field:
-    """Declares a column of an `EncryptedTable`. `Table` has an example.
+    """Declares a column of an `EncryptedTable`, by its `range` or by its `categories`.
+
+    >>> fields = {
+    ...     "role": pozzolan.Field(categories=["design", "sales"]),
+    ...     "pay": pozzolan.Field((0, 900), int),
+    ... }
+    >>> @pozzolan.program(staff=pozzolan.EncryptedTable(100, fields))
+    ... def by_role(staff):
+    ...     return staff.group_by("role").sum("pay")
+    >>> by_role.run({"role": ["sales", "design", "sales"], "pay": [520, 610, 470]}).tolist()
+    [610, 990]
 
     Args:
         range: The least and the greatest value. It is public, so take it from what the values
             could be, and never from what they are.
         dtype: float or int. Only integers can be compared, grouped by or ranked.
         nullable: Whether values may be missing, as None, NaN, pandas's NA or a masked element.
+        categories: The texts that the column may hold, in the order of its groups. They are
+            public, and their list may take 3,800 bytes.
     """
 
-    def __init__(self, range: tuple[Any, Any], dtype: Any = float, nullable: bool = False) -> None:
+    def __init__(
+        self,
+        range: tuple[Any, Any] | None = None,
+        dtype: Any = float,
+        nullable: bool = False,
+        *,
+        categories: Sequence[str] | None = None,
+    ) -> None:
+        self.categories = () if categories is None else as_categories(categories)
+        if (range is None) == (categories is None):
+            raise InputError("give a field either a `range` of numbers or a list of `categories`")
+        if self.categories:
+            range, dtype = (0, len(self.categories) - 1), int
+        elif isinstance(range, Sequence) and any(isinstance(end, str) for end in range):
+            raise InputError("`range` has texts: declare them with Field(categories=[...])")
         self.dtype = np.dtype(dtype)
         if self.dtype.kind not in "iuf":
             raise InputError(f"`dtype` must be float or int, and is {self.dtype}")
@@ -35,8 +62,8 @@ class Field:
 class EncryptedTable:
     """Declares an input that is a table, of which a program has one. `Table` has an example.
 
-    Its values are a pandas frame or a dict of columns. Columns that the plan does not read are
-    neither encrypted nor checked.
+    Its values are a pandas frame, a dict of columns, or one row as a dict or a series. Columns that
+    the plan does not read are neither encrypted nor checked.
 
     Args:
         rows: The most rows, which is under 2**32. A run takes any number from 1 up to it.
@@ -51,15 +78,19 @@ class EncryptedTable:
             isinstance(name, str) and isinstance(field, Field) for name, field in pairs
         ):
             raise InputError("`fields` must be a dict from each column's name to its `Field`")
+        if marked := [name for name in self.fields if MARK in name]:
+            raise InputError(f"a column's name cannot contain {MARK!r}, as {marked[0]!r} does")
         self._place = user_line()
 
     def _traced(self, table: str) -> "Table":
         raw = _native.Table(self.rows, self._place)
         columns = {}
         for name, field in self.fields.items():
-            column = raw.column(f"{table}.{name}", field.range, field.nullable, field._place)
+            in_plan = join_name(f"{table}.{name}", field.categories)
+            column = raw.column(in_plan, field.range, field.nullable, field._place)
             low, high = field.range.tolist()
-            columns[name] = Column(column, None if field.dtype.kind == "f" else (low, high))
+            bounds = None if field.dtype.kind == "f" else (low, high)
+            columns[name] = Column(column, bounds, field.categories)
         return Table(raw, columns)
 
 
@@ -108,7 +139,8 @@ class Table:
         return column if isinstance(column, Column) else self[column]
 
     def _aggregate(self, name: str, column: Column | str) -> Tensor:
-        return Tensor(self._raw.aggregate(name, self._column(column)._raw, user_line()))
+        values = self._column(column) if name == "count" else self._column(column)._numeric()
+        return Tensor(self._raw.aggregate(name, values._raw, user_line()))
 
     def _ranked(self, name: str, column: Column | str) -> Tensor:
         self._column(column)._integers(name)
@@ -124,7 +156,7 @@ class Table:
         return Table(self._raw.filter(Condition._of(condition)._raw, user_line()), self._columns)
 
     def group_by(self, *columns: Column | str) -> "Table":
-        """Returns the rows in a group for each integer of a declared column's range, in order.
+        """Returns the rows in a group for each category or integer of a declared column, in order.
 
         A nullable column has a last group for the rows where it is missing. Each aggregate gains
         an axis for each column, and there may be 4,096 groups in all.
