@@ -2,7 +2,11 @@
 
 import contextlib
 import sys
+import threading
+import time
+from collections.abc import Iterator
 
+_QUIET_SECONDS = 0.5
 _SECONDS_BETWEEN_DRAWS = 0.2
 _SECONDS_BETWEEN_LINES = 10.0
 _BAR_WIDTH = 20
@@ -52,6 +56,27 @@ class Display:
     def close(self) -> None:
         if self._width:
             _write("\r" + " " * self._width + "\r")
+
+
+@contextlib.contextmanager
+def showing(stage: str) -> Iterator[None]:
+    """Shows the time that a stage takes in another library, which reports no progress."""
+    start = time.monotonic()
+    ended = threading.Event()
+
+    def draw() -> None:
+        display = Display()
+        while not ended.wait(_QUIET_SECONDS):
+            display.show(stage, None, time.monotonic() - start)
+        display.close()
+
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        drawer.join()
 
 
 def _write(text: str) -> None:

@@ -99,6 +99,10 @@ class InternalError(Error, RuntimeError):
     """A bug in pozzolan. Please report it."""
 
 
+class CostWarning(UserWarning):
+    """The plan of a model other than trees takes gigabytes of keys or of memory."""
+
+
 class RowWarning(UserWarning):
     """Some rows have no results, or results that may differ from the clear model's."""
 

@@ -202,6 +202,10 @@ impl Failure {
     /// Returns a refusal of the command's, with each option in its remedy spelled as a keyword.
     pub(crate) fn of_command(class: &'static str, error: cli::Error) -> Self {
         let cli::Error::Refused { cause, remedy } = error else { return Self::new(class, error) };
+        // Each indented line offers another plan, whose options become arguments to copy.
+        let remedy = remedy
+            .replace("  --measured --error ", "  measured=True, error=")
+            .replace("  --error ", "  error=");
         let keyword = |word: &str| match word.trim_end_matches([',', ';']).strip_prefix("--") {
             Some(option) => format!("`{}`{}", option.replace('-', "_"), &word[2 + option.len()..]),
             None => word.into(),

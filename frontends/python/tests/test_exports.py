@@ -1,6 +1,8 @@
 """Each library's models, from the fitted object to its encrypted results."""
 
 import sys
+import threading
+import warnings
 
 import lightgbm
 import numpy as np
@@ -21,7 +23,7 @@ from sklearn.tree import DecisionTreeRegressor
 from torch import nn
 
 import pozzolan
-from pozzolan.errors import ExportError, InputError, ModelError, RowError
+from pozzolan.errors import CostWarning, ExportError, InputError, ModelError, PlanError, RowError
 
 NUMBERS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 TEXTS = ["island", "sex"]
@@ -230,6 +232,43 @@ def test_a_network_runs_in_evaluation_mode_and_stays_in_its_own():
     expected = network.eval()(images).detach().numpy()
     np.testing.assert_allclose(model.predict(images), expected, rtol=0, atol=0.01)
     np.testing.assert_allclose(model.simulate(images.numpy()), expected, rtol=0, atol=0.01)
+
+
+def test_a_plan_of_gigabytes_is_announced_with_a_remedy_that_works():
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(1, 8, 3), nn.SiLU(), nn.Flatten(), nn.Linear(288, 10))
+    images = torch.rand(40, 1, 8, 8)
+    with pytest.warns(CostWarning, match="MB of memory.*fewer `rows`") as caught:
+        pozzolan.compile(network, images, rows=4096)
+    assert [one.filename for one in caught if one.category is CostWarning] == [__file__]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", CostWarning)
+        pozzolan.compile(network, images, rows=8)
+
+
+def test_a_refusal_offers_other_plans_as_arguments():
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(1, 2, 3), nn.ReLU(), nn.MaxPool2d(2))
+    network.extend([nn.Flatten(), nn.Linear(8, 2)])
+    with pytest.raises(PlanError, match=r"\n  measured=True, error=[\d.]+ would .*\n  error=\d"):
+        pozzolan.compile(network, torch.rand(40, 1, 6, 6) * 100, error=1e-5)
+
+
+def test_a_slow_model_shows_progress_while_it_is_exported(tables, monkeypatch):
+    shown = threading.Event()
+
+    def show(_, stage, *__):
+        if stage == "running the model on the sample":
+            shown.set()
+
+    monkeypatch.setattr(pozzolan._progress.Display, "show", show)
+    ridge = Ridge().fit(tables["full"], tables["mass"])
+    predict = Ridge.predict
+    monkeypatch.setattr(Ridge, "predict", lambda *given: (shown.wait(60), predict(*given))[1])
+    threads = threading.active_count()
+    pozzolan.compile(ridge, tables["full"])
+    assert shown.is_set()
+    assert threading.active_count() == threads
 
 
 def test_a_loaded_network_keeps_its_shapes():

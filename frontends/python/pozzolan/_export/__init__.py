@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from .._progress import showing
 from ..errors import ExportError, InputError, ModelError
 from .checking import Checked, Original, check
 
@@ -35,7 +36,8 @@ def export(model: Any, sample: Any, error: float) -> Checked:
         raise InputError("give a sample of rows, such as the training set, to check the export on")
     try:
         with _quiet():
-            original = _original(model, sample, libraries)
+            with showing("running the model on the sample"):
+                original = _original(model, sample, libraries)
             failures = []
             for convert in original.conversions:
                 try:
@@ -79,7 +81,8 @@ def _retired_estimators() -> Iterator[None]:
 
 def _converted(convert: Any) -> bytes:
     try:
-        onnx: bytes = convert().SerializeToString()
+        with showing("exporting"):
+            onnx: bytes = convert().SerializeToString()
     except (ModuleNotFoundError, ModelError):
         raise
     except Exception as failure:

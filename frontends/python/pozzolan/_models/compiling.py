@@ -1,5 +1,6 @@
 """`pozzolan.compile`."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,12 +10,13 @@ import numpy as np
 
 from .. import _native
 from .._export import export
-from .._options import check_device, count, size
-from ..errors import InputError
+from .._options import check_device, count, size, warn
+from ..errors import CostWarning, InputError
 from .plans import Model
 from .tables import Schema, Table, as_array, column_names, is_frame, read
 
 _USUAL_ERROR = 1e-4
+_LARGE_BYTES = 10**9
 
 
 def compile(
@@ -39,7 +41,7 @@ def compile(
     """Plans a trained model for encrypted rows. The keywords are the command's options.
 
     A model is exported by its own library's converter. The export is compared with the model on
-    the sample, and is refused if they differ.
+    the sample, and is refused if they differ. A network that takes gigabytes gives a `CostWarning`.
 
     >>> model = pozzolan.compile(classifier, X_train, error=1e-3)
     >>> difference = model.predict_proba(X_test) - classifier.predict_proba(X_test)
@@ -53,7 +55,8 @@ def compile(
             inputs' names and ranges. Only ONNX that has trees or `ranges` needs none.
         error: The most that any output may be off by. It is 1e-4, or 0.05 with `label_only`. A
             larger one is much faster for a network.
-        rows: The rows in a batch. The default is the sample's, or more if they cost no more.
+        rows: The rows in a batch. The default is the sample's, or more if they cost no more. A
+            partly filled batch takes as long as a full one, so give the size of a usual query.
         ranges: The least and the greatest value of each input, in place of the sample's: a table
             of two rows, one pair for all inputs, or a mapping from each name to a pair.
         grid: For trees, such a table, which declares each input an integer in its range.
@@ -119,7 +122,25 @@ def compile(
         compiled._terms.outputs.label_type = exported.outputs.label_type
     if sample is not None and not is_frame(sample):
         compiled._terms.outputs.row_shape = tuple(np.shape(sample)[1:])
+    # The memory of trees hardly depends on these options, so a warning would have no remedy.
+    if onnx.needs_ranges():
+        _warn_if_large(compiled, is_measured=measured)
     return compiled
+
+
+def _warn_if_large(model: Model, *, is_measured: bool) -> None:
+    cost = model.explain()
+    if max(cost.evaluation_key_bytes, cost.peak_memory) < _LARGE_BYTES:
+        return
+    remedies = "fewer `rows`, or a larger `error`"
+    if cost.bootstraps and not is_measured:
+        remedies += ", or measured=True"
+    warn(
+        f"this plan takes {cost.evaluation_key_bytes / 1e6:,.0f} MB of keys, and each batch takes "
+        f"{cost.peak_memory / 1e6:,.0f} MB of memory and about {math.ceil(cost.seconds)} s of one "
+        f"core, even if it is not full; to take less, try {remedies}",
+        CostWarning,
+    )
 
 
 def _onnx_source(model: Any) -> Any:
