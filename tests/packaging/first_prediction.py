@@ -21,6 +21,7 @@ model.save("plans")
 command = ["pozzolan", "serve", "plans", "--listen", "0"]
 with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
     try:
+        assert server.stderr is not None
         url = server.stderr.readline().split()[-1]
         assert (pozzolan.Client(url, secret_key="my.key").predict(X_test) == expected).all()
     finally:
