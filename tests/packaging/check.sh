@@ -5,7 +5,7 @@
 #   check.sh --jobs SOURCE  also runs three whole jobs. The environment sees the interpreter's packages, such as PyTorch
 #   check.sh --installed    runs the prediction and the jobs on the package that the interpreter has
 #
-# SOURCE is a wheel, an sdist or a URL such as git+file://$PWD. $PYTHON names another interpreter.
+# SOURCE is a wheel, an sdist or a URL such as git+file://localhost$PWD. $PYTHON names another interpreter.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
