@@ -44,7 +44,7 @@ jobs:
           command: sdist
           args: --out dist
       - run: tests/packaging/check.sh dist/*.tar.gz
-      - run: tests/packaging/check.sh "git+file://$PWD"
+      - run: tests/packaging/check.sh "git+file://localhost$PWD"
       - uses: actions/upload-artifact@v4
         with:
           name: sdist
