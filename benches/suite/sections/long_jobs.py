@@ -14,7 +14,7 @@ from suite.section import Case, Section
 from suite.sections.networks import network_job
 from suite.tools import WORK, Tools
 
-BATCHES = 8
+BATCHES = 2
 BUDGET = "1GB"
 # These keep Open MPI to this host's shared memory and loopback interface.
 MPIRUN = "mpirun --mca btl self,vader --mca pml ob1 --mca oob_tcp_if_include lo --bind-to none"
