@@ -164,6 +164,23 @@ def test_an_ordinal_encoder_keeps_its_gaps_and_its_unknown_categories(options, k
                 model.simulate(rows)
 
 
+@pytest.mark.parametrize("encoder", [OneHotEncoder(sparse_output=False), OrdinalEncoder(), None])
+def test_dates_as_numeric_categories_are_refused_and_work_as_texts(encoder):
+    def fitted(days):
+        X = pd.DataFrame({"day": days.astype("category") if encoder is None else days})
+        trees = lightgbm.LGBMRegressor(n_estimators=2, min_data_per_group=1, verbose=-1)
+        model = trees if encoder is None else make_pipeline(encoder, trees)
+        return model.fit(X, np.tile([0.0, 1.0], 100)), X
+
+    # As a 32-bit float, 20250103 is 20250104.
+    days = pd.Series([20250104, 20250108] * 100)
+    with pytest.raises(ExportError, match=r"20250104.*astype\(str\)"):
+        pozzolan.compile(*fitted(days))
+    model, X = fitted(days.astype(str))
+    found = pozzolan.compile(model, X, rows=2).simulate(X.head(2))
+    np.testing.assert_allclose(found, model.predict(X.head(2)), rtol=0, atol=2e-4)
+
+
 def test_bare_boosters_are_taken(tables):
     X, y = tables["gaps"], tables["is_adelie"]
     light = lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(X, y), 2)

@@ -1,10 +1,12 @@
-"""A converter for `OrdinalEncoder`, which takes each category's code from the encoder itself.
+"""Exporting categories: which numbers can be categories, and a converter for `OrdinalEncoder`.
 
-skl2onnx's own converter gives a missing value an ordinary code, drops an `unknown_value` of 0, and
-gives -1 to a category that the encoder would refuse.
+The converter takes each category's code from the encoder itself. skl2onnx's own gives a missing
+value an ordinary code, drops an `unknown_value` of 0, and gives -1 to a category that the encoder
+would refuse.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,22 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 from skl2onnx.common.data_types import StringTensorType
 
+from ..errors import ExportError
+
 _ML = "ai.onnx.ml"
+# From here on, neighbouring integers round to the same 32-bit float.
+_INEXACT = 2**24
+
+
+def check_categories(columns: Iterable[Iterable[Any]]) -> None:
+    """Refuses a numeric category that the export could not tell from an unknown one next to it."""
+    for categories in columns:
+        for category in categories:
+            if isinstance(category, Real) and abs(float(category)) >= _INEXACT:
+                raise ExportError(
+                    f"the category {category} is too large for an export's 32-bit floats to tell "
+                    "from its neighbours: make its column text, with astype(str), and fit again"
+                )
 
 
 class _Graph:

@@ -22,7 +22,7 @@ from .._models.tables import as_array, column_names, is_frame, is_missing, selec
 from ..errors import ExportError, InputError, ModelError
 from . import boosters, graphs
 from .checking import Original
-from .encoders import convert_ordinal_encoder
+from .encoders import check_categories, convert_ordinal_encoder
 
 _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _HINT = "; docs/export.md lists the settings that converters get wrong"
@@ -47,6 +47,8 @@ def original(model: Any, sample: Any) -> Original:
     for step in _steps(model):
         _blank_missing_texts(step)
         _select_by_position(step)
+        if isinstance(step, OneHotEncoder | OrdinalEncoder):
+            check_categories(step.categories_)
     used = _drop_unused_columns(_first_step(model), width)
     if len(used) < width:
         names = [names[at] for at in used]
@@ -54,6 +56,7 @@ def original(model: Any, sample: Any) -> Original:
     cells = as_array(sample.to_numpy() if is_frame(sample) else sample)
     are_texts = [_has_texts(cells[:, at]) for at in range(len(used))]
     categories = boosters.categories(_first_step(model), sample)
+    check_categories(categories.values())
     shape = results["predict"].shape[1:]
     name = shaped_name("prediction", (), shape) if classes is None else label_name(classes)
     has_scores = "decision_function" in results
