@@ -10,6 +10,7 @@ and trees that the client sums in the clear. The server unpacks its keys once.
 
 import argparse
 import json
+import sys
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,6 +93,8 @@ def time_model(folder: Path, name: str) -> dict[str, object]:
     row = arrays["rows"][:1]
     jobs = repeat(lambda: answer(saved / "circuit", server, row))
     error = max(float(np.abs(job.probabilities - arrays["quantised"][:1]).max()) for job in jobs)
+    if not error <= 1e-3:
+        sys.exit(f"Concrete ML is {error} from its own quantised model")
 
     least = {stage: min(job.stages[stage] for job in jobs) for stage in jobs[0].stages}
     return {

@@ -41,7 +41,7 @@ def table(workloads: list[str], peers: list[str], results: Results) -> str:
         bits = [
             f"{side.median('precision_bits'):.1f}"
             for side in libraries
-            if side and "precision_bits" in side.figures
+            if side and "precision_bits" in results.side(workload).figures
         ]
         rows.append([f"`{workload}`", *map(cells.time, libraries), speedup, ", ".join(bits)])
     return cells.table(["Work", "pozzolan", *peers, "Times as fast", "Bits of each"], rows)
