@@ -1,6 +1,6 @@
 """Computing on encrypted data, with the right answer or a clear refusal.
 
-There are four levels to work at. `compile` makes a trained model answer encrypted rows:
+There are four ways to use the package. `compile` makes a trained model run on encrypted rows:
 
 >>> import numpy as np, pozzolan
 >>> from sklearn.linear_model import LogisticRegression
@@ -9,8 +9,9 @@ There are four levels to work at. `compile` makes a trained model answer encrypt
 >>> model.predict([[0.5], [6.0]]).tolist()
 ['small', 'large']
 
-`program` does the same for a function of arrays. A `VectorKey` or an `IntegerKey` gives values
-that compute at once. `train` learns a model from labels that another party keeps private.
+`program` does the same for a function of arrays. A `VectorKey` or an `IntegerKey` encrypts eager
+values, which need no plan, since each operation runs immediately. `train` learns a model from
+labels that another party keeps private.
 """
 
 import os

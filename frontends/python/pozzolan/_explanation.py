@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """What a plan promises and takes, known before any key exists. It prints as a table.
+    """What a plan guarantees, reveals and costs, before any key exists. It prints as a table.
 
-    The costs are those of one batch, on one thread.
+    The costs are those of one run on one thread. For a model, a run is one batch of rows.
 
     >>> explanation = pozzolan.compile(classifier, X_train).explain()
     >>> explanation.security, explanation.error_bound
@@ -18,19 +18,20 @@ class Explanation:
     input columns        30: "mean radius", ...
 
     Attributes:
-        scheme: "CKKS", "BGV", "BFV" or "TFHE".
-        parts: The scheme of each part of the plan, in the order that they run, with the file and
-            the line of the first operation that needs it, or None.
-        security: The bits of security.
+        scheme: The scheme that the inputs are encrypted in: "CKKS", "BGV", "BFV" or "TFHE".
+        parts: A pair for each part of the plan, in the order that the parts run. A pair has the
+            part's scheme, and the file and line of the first operation that needs that scheme, or
+            None if there is no such operation.
+        security: The bits of security, or None if the parameters are insecure.
         error_bound: The most that a real output is off by. Integers are exact.
         seconds: The estimated time of a run.
         peak_memory: The estimated bytes that a run holds at once.
         evaluation_key_bytes: The length of the evaluation key's file.
         query_bytes: The length of a query's file.
         reply_bytes: The length of a reply's file.
-        bootstraps: About how many bootstraps a run takes.
+        bootstraps: About how many bootstraps a run takes. Each TFHE lookup counts as one.
         table: The name and the value of each printed line.
-        disclosures: What each step of a model shows the client.
+        disclosures: For a model, what its results reveal to the client.
     """
 
     scheme: str

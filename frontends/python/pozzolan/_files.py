@@ -36,7 +36,7 @@ class Stored:
         raise NotImplementedError
 
     def save(self, path: PathLike) -> None:
-        """Writes the file, which appears whole or not at all. It replaces only one of its kind."""
+        """Writes the file atomically. An existing file is replaced only if it is the same kind."""
         data = self.to_bytes()
         _native.write_file(replaceable(path, _native.identify(data)[0]), data)
 
@@ -82,14 +82,14 @@ class File(Stored):
 
 
 class EvaluationKey(File):
-    """The key that lets a server run one plan, and never decrypt. `SecretKey` has an example."""
+    """The key that lets a server run one plan. It cannot decrypt. `SecretKey` has an example."""
 
     _KINDS = ("ProgramEvaluationKey",)
     _NAME = "an evaluation key"
 
 
 class PublicKey(File):
-    """The key that lets others encrypt the inputs of a plan with `contributors`, and never decrypt.
+    """The key that lets others encrypt inputs for a plan with `contributors`. It cannot decrypt.
 
     **Contributors are trusted to keep to the declared ranges.** `encrypt_part` refuses a value
     outside them, but a contributor who changes the software can encrypt anything. That changes the
@@ -113,7 +113,7 @@ class PublicKey(File):
     def fingerprint(self) -> str:
         """A hash of the whole key, which a contributor should check with the key's owner.
 
-        Whoever made this key can read all that it encrypts.
+        Whoever made this key can decrypt everything that is encrypted with it.
         """
         return _native.hash_public_key(self.to_bytes())
 
@@ -126,7 +126,7 @@ class Query(File):
 
 
 class Reply(File):
-    """Encrypted results, on their way back. `SecretKey` has an example."""
+    """Encrypted results, on their way back from a server. `SecretKey` has an example."""
 
     _KINDS = ("EncryptedReply", "EncryptedValues")
     _NAME = "a reply"
@@ -162,8 +162,8 @@ class SecretKey(Secret):
     >>> bool((client.decrypt(reply, key) == classifier.predict(X_test)).all())
     True
 
-    A key may decrypt only so many reals, after which its results would tell of it. Once it has
-    been saved, that budget is recorded in `pozzolan/budgets` under `$XDG_STATE_HOME`.
+    Each decrypted real reveals a little about the key, so a key has a budget of decryptions. Once
+    the key is saved, its budget is recorded in `pozzolan/budgets` under `$XDG_STATE_HOME`.
     """
 
     _living: ClassVar["weakref.WeakSet[SecretKey]"] = weakref.WeakSet()
@@ -188,16 +188,16 @@ class SecretKey(Secret):
                 key._raw.share_budget()
 
     def evaluation_key(self) -> EvaluationKey:
-        """Makes the key that goes to the server."""
+        """Makes the evaluation key, which goes to the server."""
         return EvaluationKey(self._raw.evaluation_key())
 
     def public_key(self) -> PublicKey:
-        """Makes the key for contributors, who are trusted to keep to the declared ranges.
+        """Makes the public key for contributors, who are trusted to keep to the declared ranges.
 
         The plan must have been made with `contributors=True`.
         """
         return PublicKey(self._raw.public_key())
 
     def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It replaces no other file."""
+        """Writes the key to a new file that only its owner can read."""
         self._raw.save(replaceable(path, "ProgramClientKey"))

@@ -42,10 +42,10 @@ _ON_A_DEVICE: dict[str, Callable[..., Any]] = {
 
 
 def load(source: Source, *, device: str = "auto") -> Any:
-    """Reads a plan, a key or a ciphertext from a path or from bytes. The file says what it is.
+    """Reads a plan, a key or a ciphertext from a path or from bytes, and detects which it is.
 
-    A folder that `Model.save` or `pozzolan compile` wrote gives its `Model`. Unlike a pickle, a
-    file runs no code, so load what others send you in this way.
+    A folder that `Model.save` or `pozzolan compile` wrote gives its `Model`. Unlike unpickling,
+    `load` runs no code from the file, so use it for whatever another party sends.
 
     >>> pozzolan.compile(classifier, X_train).save("plans")
     >>> pozzolan.load("plans")

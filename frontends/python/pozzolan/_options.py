@@ -17,7 +17,7 @@ _SIZE = re.compile(r"\s*(\d+(?:\.\d*)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE
 
 
 def devices() -> list[str]:
-    """Returns the names that `device` may be, besides "auto".
+    """Returns the names of this machine's devices. A `device` argument takes one, or "auto".
 
     >>> pozzolan.devices()[0]
     'cpu'

@@ -15,10 +15,10 @@ _is_shown = True
 
 
 def show_progress(is_shown: bool) -> None:
-    """Turns the display of progress off or on. It is on at first.
+    """Turns the display of progress on standard error off or on. It is on by default.
 
-    Work of over half a second draws a line on a terminal or in a notebook, and wipes it at its
-    end. Elsewhere it prints a line every ten seconds.
+    On a terminal or in a notebook, a call that lasts over half a second draws a line of progress,
+    and erases the line when it ends. Elsewhere, a long call prints a line every ten seconds.
 
     >>> pozzolan.show_progress(False)
     >>> pozzolan.show_progress(True)

@@ -20,21 +20,21 @@ from .errors import FileError, InputError
 
 
 class Certificate(File):
-    """The public half of an `Identity`, which its peer needs."""
+    """The public half of an `Identity`, which the other party needs for its `Meeting`."""
 
     _KINDS = ("Certificate",)
     _NAME = "a certificate"
 
 
 class Identity(Secret):
-    """The secret by which a party is known. It is the file of `pozzolan certificate`.
+    """The secret that authenticates a party. `pozzolan certificate` writes the same kind of file.
 
     >>> lab = pozzolan.Identity("lab")
     >>> lab.save("lab.identity")
     >>> lab.certificate.save("lab.certificate")
 
     Args:
-        name: Up to 64 of a-z, 0-9, "-" and "_".
+        name: The party's name, of up to 64 characters from a-z, 0-9, "-" and "_".
     """
 
     def __init__(self, name: str) -> None:
@@ -54,13 +54,15 @@ class Identity(Secret):
         return Certificate(self._raw.certificate())
 
     def save(self, path: PathLike) -> None:
-        """Writes the identity to a file that only its owner can read. It replaces no other file."""
+        """Writes the identity to a new file that only its owner can read."""
         self._raw.save(replaceable(path, "Identity"))
         self._file = Path(path).absolute()
 
 
 class Meeting:
-    """How one party reaches the other, over TLS, for one training. `train` has an example.
+    """How one party reaches the other, over TLS, for one training run. `train` has an example.
+
+    One party gives `listen`, and the other gives `connect`.
 
     Args:
         identity: This party's identity, or its path.
@@ -89,7 +91,11 @@ class Meeting:
 
     @classmethod
     def on_loopback(cls) -> tuple["Meeting", "Meeting"]:
-        """Returns both sides of a trial in one process, which hides nothing and is not recorded."""
+        """Returns a meeting for each party, to try out training in one process.
+
+        Such a trial keeps nothing private. The budget that it spends is not recorded, unless
+        `serve_labels` is given a `ledger`.
+        """
         first, second = cls.__new__(cls), cls.__new__(cls)
         first._raw, second._raw = _native.Meeting.on_loopback()
         first._identity_file = second._identity_file = None
@@ -97,7 +103,7 @@ class Meeting:
 
     @property
     def address(self) -> str | None:
-        """Where this party listens, with the port that the system chose if it was given 0."""
+        """The address that this party listens at, or None. Port 0 becomes the port in use."""
         return self._raw.address()
 
 
@@ -106,7 +112,7 @@ class TrainedModel:
 
     Attributes:
         onnx_bytes: The model as an ONNX file.
-        epsilon: What the labels' holder has spent in all, by the end of this training.
+        epsilon: The privacy budget that the label holder has spent, in this run and earlier ones.
     """
 
     def __init__(self, onnx_bytes: bytes, epsilon: float) -> None:
@@ -115,7 +121,7 @@ class TrainedModel:
         self._onnx = _native.Onnx(onnx_bytes)
 
     def predict(self, X: Any) -> Any:
-        """Returns each row's class, from 0."""
+        """Returns each row's class, counted from 0."""
         return self._ask(X, "predict")
 
     def predict_proba(self, X: Any) -> Any:
@@ -135,7 +141,7 @@ class TrainedModel:
         return with_index(values, table.index, range(len(schema.columns) - 1))
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Writes the ONNX file. A file that exists is replaced only by `force`."""
+        """Writes the ONNX file. An existing file is replaced only with `force=True`."""
         if Path(path).exists() and not force:
             raise FileError(f"{path} exists: write to another file, or pass force=True")
         _native.write_file(path, self.onnx_bytes)
@@ -170,13 +176,14 @@ def train(
             `[rows, channels, height, width]`.
         meeting: How to reach the peer, which calls `serve_labels` or runs `pozzolan train labels`.
         layers: The hidden layers, as the command spells them: "dense:100", "relu", "conv:8:3",
-            "maxpool:2", "avgpool:2", "mean" or "embedding:TOKENS:WIDTH". With none it is logistic
-            regression.
-        ids: An id for each row. The parties test privately that theirs are equal, row for row.
+            "maxpool:2", "avgpool:2", "mean" or "embedding:TOKENS:WIDTH". With no layers, the model
+            is a logistic regression.
+        ids: An id for each row. The parties check privately that their ids match, row for row.
         epochs: How many times to go over the rows.
         batch: The most rows in a step. Larger batches have less noise for each row.
-        learning_rate: The size of the first step. The default suits the size of the network.
-        seed: The seed of the first weights.
+        learning_rate: Roughly the most that the first step changes a weight by. The default is
+            chosen from the size of the network.
+        seed: The seed of the initial weights.
     """
     shape = (X if is_frame(X) else as_array(X)).shape
     if len(shape) < 2:
@@ -206,19 +213,22 @@ def serve_labels(
     ids: Iterable[object] | None = None,
     ledger: PathLike | None = None,
 ) -> float:
-    """Lets the peer `train` on these labels, and returns the epsilon that is then spent in all.
+    """Lets the peer `train` on these labels, and returns the epsilon spent over all runs so far.
 
-    `epsilon` is the total that the labels may ever reveal, and a run spends all that is left of it.
-    That is recorded under the party's identity, so a second run needs a larger `epsilon`.
+    `epsilon` is the total privacy loss that the labels may ever incur, and a run spends all that is
+    left of it. A ledger that belongs to this party's identity records what is spent, so a second
+    run needs a larger `epsilon`.
 
     Args:
         y: Each row's class, counted from 0.
         meeting: How to reach the peer.
-        epsilon: The budget of differential privacy, over all runs.
-        delta: Its chance of failing. The default is the power of ten below a tenth of `1 / len(y)`.
-        classes: How many classes there could be. It is public, so it is not read from the labels.
+        epsilon: The epsilon of the differential privacy budget, which covers all runs together.
+        delta: The delta of that budget. The default is the largest power of ten that is at most
+            `1 / (10 * len(y))`.
+        classes: How many classes there could be. This is public, so it is not read from the labels.
         ids: An id for each row, as in `train`.
-        ledger: A file to record the budget in, for the labels of other people.
+        ledger: The file that records the budget spent, in place of the identity's own ledger. Use a
+            separate file for each set of people's labels.
     """
     options = {
         "classes": count("classes", classes, 2, 256),

@@ -23,7 +23,7 @@ class RowError(InputError):
     """One row of a table is refused.
 
     Attributes:
-        problem: What is wrong.
+        problem: What is wrong with the row.
         row: The row's label in a frame's index, or else its position from 0.
         column: The column's name or position, if one cell is at fault.
     """
@@ -48,11 +48,11 @@ class ExportError(ModelError):
 
 
 class PlanError(Error, ValueError):
-    """A program is invalid, or no plan keeps the error that was asked for."""
+    """A program is invalid, or no plan or parameters can give the precision that was asked for."""
 
 
 class OperationError(Error, ValueError):
-    """An operation on encrypted values could give a wrong result, such as one past their depth."""
+    """An operation on eager values could give a wrong result, as when it exceeds their depth."""
 
 
 class EncryptedValueError(Error, TypeError):
@@ -68,7 +68,7 @@ class KeyMismatchError(Error, ValueError):
 
 
 class BudgetError(Error):
-    """A key's budget, a token's quota or the privacy budget of some labels is spent."""
+    """A key's budget of decryptions, a token's quota or the labels' privacy budget is spent."""
 
 
 class FileError(Error, OSError):
@@ -84,11 +84,11 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class ServerError(Error, OSError):
-    """A server cannot be reached, has refused, or has sent what cannot be trusted."""
+    """A server cannot be reached, has refused a request, or has sent an untrustworthy response."""
 
 
 class PartyError(Error, RuntimeError):
-    """The other party of a training cannot be reached, or disagrees."""
+    """The other party in training cannot be reached, or disagrees with this party."""
 
 
 class ForkError(Error, RuntimeError):
@@ -100,7 +100,7 @@ class InternalError(Error, RuntimeError):
 
 
 class CostWarning(UserWarning):
-    """The plan of a model other than trees takes gigabytes of keys or of memory."""
+    """A model's plan needs at least a gigabyte of keys or of memory. Trees never give this."""
 
 
 class RowWarning(UserWarning):
@@ -108,4 +108,7 @@ class RowWarning(UserWarning):
 
 
 class NearTieWarning(RowWarning):
-    """Some rows' best two scores are within twice the error, so their labels may be either."""
+    """Some rows' best two scores are within twice the error, which is too close to tell apart.
+
+    Each such row's label may be either class. With `label_only`, the row gets no label.
+    """

@@ -102,7 +102,7 @@ class Value(Stored):
         return self._live if self._host is None else self._host
 
     def to_bytes(self) -> bytes:
-        """Returns the bytes of the file. It has no key."""
+        """Returns the bytes of the ciphertext's file, which contains no key."""
         data: bytes = self._either().to_bytes()
         return data
 

@@ -41,8 +41,9 @@ def _common_type(*operands: Any) -> str:
 class EncryptedIntegers(Value):
     """A column of encrypted integers or Booleans, with NumPy's types and operators.
 
-    The other operand is a column, a number or a clear array. A column of one value pairs with any
-    length. Results wrap as NumPy's do. A Python integer or list takes the column's type.
+    An operator's other operand may be a column, a number or a clear array. A column of one value
+    broadcasts to any length. Results wrap on overflow, as NumPy's do. A Python integer or list
+    takes the column's type.
 
     >>> key = pozzolan.IntegerKey()
     >>> ages = key.encrypt([34, 71, 18], dtype="uint8")
@@ -88,11 +89,11 @@ class EncryptedIntegers(Value):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """bool, or a type of integer with 8 to 64 bits."""
+        """The values' type, which is bool or an integer type of 8 to 64 bits."""
         return np.dtype(str(self._either().dtype))
 
     def astype(self, dtype: DTypeLike) -> "EncryptedIntegers":
-        """Returns the values in another type, which wraps them if it is narrower."""
+        """Returns the values converted to another type. Values that do not fit wrap around."""
         name = np.dtype(dtype).name
         return (
             self != 0 if name == "bool" != self.dtype.name else self._new(self._typed(self, name))
@@ -195,11 +196,11 @@ class EncryptedIntegers(Value):
         return self._binary("greater_equal", other, self)
 
     def maximum(self, other: Any) -> "EncryptedIntegers":
-        """Returns the greater of each two values."""
+        """Returns the element-wise maximum of this column and `other`."""
         return self._binary("max", self, other)
 
     def minimum(self, other: Any) -> "EncryptedIntegers":
-        """Returns the lesser of each two values."""
+        """Returns the element-wise minimum of this column and `other`."""
         return self._binary("min", self, other)
 
     def select(self, yes: Any, no: Any) -> "EncryptedIntegers":
@@ -209,7 +210,7 @@ class EncryptedIntegers(Value):
         return self._new(_native.Integers.apply("select", operands, 0))
 
     def sum(self) -> "EncryptedIntegers":
-        """Returns the sum as a column of one, which has 64 bits as in NumPy."""
+        """Returns the sum as a column of one value, whose type has 64 bits as in NumPy."""
         if self.dtype.kind == "b":
             return self._unary("count").astype(np.int64)
         # The additions take the narrowest type that holds the sum.
@@ -218,11 +219,11 @@ class EncryptedIntegers(Value):
         return self.astype(f"{self.dtype.kind}{size}")._unary("sum").astype(f"{self.dtype.kind}8")
 
     def any(self) -> "EncryptedIntegers":
-        """Returns whether any value is true, as a column of one."""
+        """Returns whether any value is true, as a column of one value."""
         return self.astype(bool)._unary("any")
 
     def all(self) -> "EncryptedIntegers":
-        """Returns whether every value is true, as a column of one."""
+        """Returns whether every value is true, as a column of one value."""
         return self.astype(bool)._unary("all")
 
     def shrink(self) -> "EncryptedIntegers":
@@ -240,9 +241,9 @@ class EncryptedIntegers(Value):
 
 
 class IntegerEvaluationKey(EvaluationKeyFile):
-    """The key that lets a process compute on the columns of one `IntegerKey`, and never decrypt.
+    """The key that lets a process compute on the columns of one `IntegerKey`. It cannot decrypt.
 
-    It is used as a `VectorEvaluationKey` is, which has an example.
+    Use it in the same way as a `VectorEvaluationKey`, which has an example.
     """
 
     _KINDS = ("EvaluationKey",)
@@ -277,11 +278,11 @@ class IntegerKey(Secret, Computes):
         return self._raw.evaluator(self._device)
 
     def evaluation_key(self) -> IntegerEvaluationKey:
-        """Makes the key for a server."""
+        """Makes the evaluation key, which goes to the server."""
         return IntegerEvaluationKey(self._raw.evaluation_key(), self._device)
 
     def encrypt(self, values: ArrayLike, dtype: DTypeLike | None = None) -> EncryptedIntegers:
-        """Encrypts integers or Booleans. The type is public, and narrower ones are much faster.
+        """Encrypts integers or Booleans. The type is public, and narrower types are much faster.
 
         Args:
             values: One value, or a list or an array of them.
@@ -299,5 +300,5 @@ class IntegerKey(Secret, Computes):
         return np.array(self._raw.decrypt(column._either()), dtype=column.dtype)
 
     def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It replaces no other file."""
+        """Writes the key to a new file that only its owner can read."""
         self._raw.save(replaceable(path, "ClientKey"))

@@ -15,9 +15,9 @@ from .vectors import EncryptedVector, clear_vector, range_ends
 
 
 class SharingBudget(Secret):
-    """How many more results of one key may be shown to others. Keep one for the key's whole life.
+    """How many more results one key may decrypt with `decrypt_shareable`.
 
-    `VectorKey.decrypt_shareable` has an example.
+    Keep one budget for the key's whole life. `VectorKey.decrypt_shareable` has an example.
     """
 
     def __init__(self, decryptions: int) -> None:
@@ -26,7 +26,7 @@ class SharingBudget(Secret):
 
     @property
     def left(self) -> int:
-        """The decryptions that are left. If the key outlives the process, store this."""
+        """The number of decryptions left. Store this number if the key outlives the process."""
         return self._raw.left()
 
     def __reduce__(self) -> NoReturn:
@@ -34,9 +34,9 @@ class SharingBudget(Secret):
 
 
 class VectorEvaluationKey(EvaluationKeyFile):
-    """The key that lets a process compute on the vectors of one `VectorKey`, and never decrypt.
+    """The key that lets a process compute on the vectors of one `VectorKey`. It cannot decrypt.
 
-    A vector that is loaded or unpickled computes with it for as long as you hold it.
+    A vector that is loaded or unpickled finds this key by itself, so keep a reference to the key.
 
     >>> key = pozzolan.VectorKey.integers(depth=1, range=(0, 1000))
     >>> key.evaluation_key().save("evaluation.key")
@@ -59,8 +59,8 @@ class VectorEvaluationKey(EvaluationKeyFile):
 class VectorKey(Secret, Computes):
     """The secret key of encrypted vectors. `reals` or `integers` makes one.
 
-    `EncryptedVector` has examples. The vectors that a key encrypts compute at once, on its device,
-    with an evaluation key that is made at the first operation.
+    `EncryptedVector` has examples. Each operation on the key's vectors runs immediately, on the
+    key's device. The first operation also makes the evaluation key.
     """
 
     def __init__(self, raw: _native.VectorKey, device: str) -> None:
@@ -83,12 +83,14 @@ class VectorKey(Secret, Computes):
         """Makes a key for reals on CKKS, with the smallest secure parameters that will do.
 
         Args:
-            depth: The most products in a row, or with `bootstrapping` between two bootstraps.
-            bits: The right bits of a result, relative to its range if that passes 1. They are 20,
-                or 17 with `bootstrapping`.
+            depth: The largest number of successive products. With `bootstrapping`, it is the number
+                between two bootstraps.
+            bits: The bits of precision. A result is within `2**-bits`, times its range if that
+                exceeds 1. The default is 20, or 17 with `bootstrapping`.
             bootstrapping: Whether any depth is allowed. The evaluation key then takes gigabytes.
-            magnitude: The largest absolute value that a result may have.
-            security: 128, 192 or 256 bits.
+            magnitude: The largest absolute value that a result may have. It is ignored with
+                `bootstrapping`.
+            security: 128, 192 or 256 bits. `bootstrapping` allows only 128.
             device: Where to compute: "cpu", "gpu", "gpu:N" or "auto".
         """
         scheme, usual_bits = ("bootstrapping", 17) if bootstrapping else ("ckks", 20)
@@ -108,8 +110,8 @@ class VectorKey(Secret, Computes):
         """Makes a key for exact integers, with the smallest secure parameters that will do.
 
         Args:
-            depth: The most products in a row.
-            range: The least and the greatest that any result may be.
+            depth: The largest number of successive products.
+            range: The least and the greatest value that any result may have.
             scheme: "bgv", which multiplies faster, or "bfv".
             security: 128, 192 or 256 bits.
             device: Where to compute: "cpu", "gpu", "gpu:N" or "auto".
@@ -141,12 +143,15 @@ class VectorKey(Secret, Computes):
         return self._raw.evaluator(self._device)
 
     def evaluation_key(self, length: int | None = None) -> VectorEvaluationKey:
-        """Makes the key for a server. It is smaller if no vector is longer than some `length`."""
+        """Makes the evaluation key, which goes to the server.
+
+        If no vector will have more than `length` values, giving `length` makes the key smaller.
+        """
         length = None if length is None else count("length", length, 1, 2**40)
         return VectorEvaluationKey(self._raw.evaluation_key(length), self._device)
 
     def encrypt(self, values: ArrayLike, range: tuple[float, float]) -> EncryptedVector:
-        """Encrypts some values, which must lie in a range.
+        """Encrypts some values, which must lie within `range`.
 
         The range is public, so take it from what the values could be, and never from what they are.
         """
@@ -165,11 +170,16 @@ class VectorKey(Secret, Computes):
         return self._decrypt(vector, None)
 
     def decrypt_private(self, vector: EncryptedVector) -> NDArray[Any]:
-        """Decrypts reals for the key's owner alone. A result and its ciphertext reveal the key."""
+        """Decrypts reals for the key's owner alone.
+
+        **Show nobody the result**, since it and its ciphertext together reveal the secret key.
+        """
         return self._decrypt(vector, None)
 
     def decrypt_shareable(self, vector: EncryptedVector, budget: SharingBudget) -> NDArray[Any]:
-        """Decrypts reals that anyone may see, by drowning their noise. That costs about 30 bits.
+        """Decrypts reals that anyone may see, by flooding their noise.
+
+        Flooding costs about 30 bits of precision. Each call spends one decryption of `budget`.
 
         >>> key = pozzolan.VectorKey.reals(depth=0, bits=42)
         >>> budget = pozzolan.SharingBudget(100)
@@ -189,5 +199,5 @@ class VectorKey(Secret, Computes):
         return self._raw.decrypt(vector._either(), budget)
 
     def save(self, path: PathLike) -> None:
-        """Writes the key to a file that only its owner can read. It replaces no other file."""
+        """Writes the key to a new file that only its owner can read."""
         self._raw.save(replaceable(path, "VectorClientKey"))

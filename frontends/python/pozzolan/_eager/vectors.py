@@ -31,10 +31,10 @@ def range_ends(range: Any, is_real: bool) -> NDArray[Any]:
 
 
 class EncryptedVector(Value):
-    """Any number of encrypted reals or integers, which add and multiply all at once.
+    """A vector of encrypted reals or integers, of any length, with element-wise arithmetic.
 
-    The other operand is a vector, a number or a clear array. Each vector tracks its range and its
-    noise, and an operation that could be wrong raises an `OperationError`.
+    An operator's other operand may be a vector, a number or a clear array. Each vector tracks its
+    range and its noise, and an operation whose result could be wrong raises an `OperationError`.
 
     >>> key = pozzolan.VectorKey.integers(depth=2, range=(-1000, 1000))
     >>> x = key.encrypt([1, 2, 3, 4], range=(0, 9))
@@ -76,23 +76,23 @@ class EncryptedVector(Value):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """float64 or int64."""
+        """The values' type, which is float64 or int64."""
         return np.dtype(np.float64 if self._either().is_real() else np.int64)
 
     @property
     def level(self) -> int:
-        """How many more products in a row the vector can take, before a bootstrap if it has any."""
+        """How many more successive products the vector allows without a bootstrap."""
         return int(self._operand().bounds()[0])
 
     @property
     def range(self) -> tuple[float, float] | None:
-        """The least and the greatest that a value can be, by what was declared of the inputs."""
+        """The least and the greatest possible value, derived from the inputs' declared ranges."""
         ends = self._operand().bounds()[1]
         return None if ends is None else tuple(ends.tolist())
 
     @property
     def error_bound(self) -> float:
-        """How far any value from `decrypt_private` can be from its exact one. Integers have 0."""
+        """The most that any value from `decrypt_private` is off by. For integers, this is 0."""
         # A vector gains a little noise as it leaves its evaluator, so this takes it out and back.
         return float(self._own_key()._evaluator().upload(self._either()).bounds()[2])
 
@@ -156,7 +156,7 @@ class EncryptedVector(Value):
         )
 
     def dot(self, other: "EncryptedVector | ArrayLike") -> "EncryptedVector":
-        """Returns the sum of the products with a vector of the same length, as a vector of one."""
+        """Returns the dot product with a vector of the same length, as a vector of one value."""
         shape = (len(other),) if isinstance(other, EncryptedVector) else np.shape(other)
         if shape != (len(self),):
             raise OperationError(
@@ -165,17 +165,18 @@ class EncryptedVector(Value):
         return (self * other).sum()
 
     def sum(self) -> "EncryptedVector":
-        """Returns the sum as a vector of one, which pairs with a vector of any length."""
+        """Returns the sum as a vector of one value, which broadcasts to any length."""
         return self._apply("sum")
 
     def mean(self) -> "EncryptedVector":
-        """Returns the mean of reals, as a vector of one."""
+        """Returns the mean of reals, as a vector of one value."""
         return self.sum() / len(self)
 
     def rotate_left(self, steps: int) -> "EncryptedVector":
         """Moves each value towards the start, as `numpy.roll` does with `-steps`.
 
-        It takes a level, unless the length is a power of two that fits in one row of slots.
+        A rotation uses up a level, unless the length is a power of two of at most half the ring
+        size.
         """
         return self._apply("rotate_left", None, count("steps", steps, -(2**63), 2**63) % len(self))
 
@@ -184,11 +185,14 @@ class EncryptedVector(Value):
         return self.rotate_left(-steps)
 
     def refresh(self) -> "EncryptedVector":
-        """Bootstraps the reals, which gives them all their levels. Operators do so when needed."""
+        """Bootstraps reals, which restores their levels. Operators bootstrap when they must."""
         return self._apply("refresh")
 
     def assume_range(self, low: float, high: float) -> "EncryptedVector":
-        """Narrows the tracked range on your word. A false one gives wrong results."""
+        """Returns the vector with a narrower range. You promise that its values lie in that range.
+
+        Nothing checks the promise, and a false one gives wrong results.
+        """
         return self._apply("assume_range", range_ends((low, high), self._either().is_real()))
 
     def polynomial(self, coefficients: Sequence[float]) -> "EncryptedVector":
@@ -196,57 +200,60 @@ class EncryptedVector(Value):
         return self._function("polynomial", *coefficients)
 
     def sigmoid(self, error: float) -> "EncryptedVector":
-        """Returns the logistic function of reals, within an error over the vector's whole range."""
+        """Returns the logistic function of reals, within `error` over the vector's whole range."""
         return self._function("sigmoid", error)
 
     def tanh(self, error: float) -> "EncryptedVector":
-        """Returns the hyperbolic tangent of reals, within an error."""
+        """Returns the hyperbolic tangent of reals, within `error`."""
         return self._function("tanh", error)
 
     def gelu(self, error: float) -> "EncryptedVector":
-        """Returns the GELU of reals, within an error."""
+        """Returns the GELU of reals, within `error`."""
         return self._function("gelu", error)
 
     def exp(self, error: float) -> "EncryptedVector":
-        """Returns the exponential of reals, within an error."""
+        """Returns the exponential of reals, within `error`."""
         return self._function("exp", error)
 
     def log(self, error: float) -> "EncryptedVector":
-        """Returns the natural logarithm of reals whose range is above 0, within an error."""
+        """Returns the natural logarithm of reals whose range is above 0, within `error`."""
         return self._function("log", error)
 
     def sqrt(self, error: float) -> "EncryptedVector":
-        """Returns the square root of reals whose range is not below 0, within an error."""
+        """Returns the square root of reals whose range is not below 0, within `error`."""
         return self._function("sqrt", error)
 
     def reciprocal(self, error: float) -> "EncryptedVector":
-        """Returns one over reals whose range lacks 0, within an error."""
+        """Returns the reciprocal of reals whose range excludes 0, within `error`."""
         return self._function("reciprocal", error)
 
     def abs(self, error: float) -> "EncryptedVector":
-        """Returns the absolute value of reals, within an error."""
+        """Returns the absolute value of reals, within `error`."""
         return self._function("abs", error)
 
     def relu(self, error: float) -> "EncryptedVector":
-        """Returns the greater of each real and 0, within an error."""
+        """Returns the greater of each real and 0, within `error`."""
         return self._function("relu", error)
 
     def max(self, error: float) -> "EncryptedVector":
-        """Returns the greatest of some reals as a vector of one, within an error."""
+        """Returns the greatest of the reals as a vector of one value, within `error`."""
         return self._function("max", error)
 
     def min(self, error: float) -> "EncryptedVector":
-        """Returns the least of some reals as a vector of one, within an error."""
+        """Returns the least of the reals as a vector of one value, within `error`."""
         return self._function("min", error)
 
     def sign(self, gap: float, error: float) -> "EncryptedVector":
-        """Returns -1 or 1 within an error, for each real that is at least `gap` from 0."""
+        """Returns the sign, -1 or 1, within `error`, of each real that is at least `gap` from 0."""
         return self._function("sign", gap, error)
 
     def greater(
         self, other: "EncryptedVector | ArrayLike", gap: float, error: float
     ) -> "EncryptedVector":
-        """Returns 1 or 0 within an error, wherever the two reals differ by at least `gap`."""
+        """Returns 1 where this vector is greater than `other`, and 0 where it is less.
+
+        The result is within `error` wherever the two reals differ by at least `gap`.
+        """
         return (self - other)._function("is_positive", gap, error)
 
     def shrink(self) -> "EncryptedVector":
@@ -254,13 +261,15 @@ class EncryptedVector(Value):
         return EncryptedVector._of(self._own_key(), self._operand().release(None), None)
 
     def sanitize(self, range: tuple[float, float], error: float = 0.0) -> "EncryptedVector":
-        """Returns a final result whose noise is flooded, so that it hides how it was computed.
+        """Returns the vector with its noise flooded, to hide how it was computed.
 
-        The key needs about 30 bits to spare for that.
+        Flooding needs a key with about 30 bits to spare. The result is final, so do not compute on
+        it further.
 
         Args:
-            range: The range that the key's owner is told.
-            error: The error that reals then have.
+            range: The range that the key's owner is told. It must contain the vector's own range.
+            error: For reals, the result's error bound, which the flooding noise fills. Reals need
+                a bound above the vector's own `error_bound`, so the default suits only integers.
         """
         flood = (range_ends(range, self._either().is_real()), error)
         return EncryptedVector._of(self._own_key(), self._operand().release(flood), None)

@@ -16,11 +16,11 @@ from .predictor import Predictor, Terms
 
 
 class Client(Predictor):
-    """A model on a server, which sees the rows only encrypted.
+    """The client of a model that `pozzolan serve` runs. The server sees only encrypted rows.
 
-    The client fetches the model's plan, and checks its security and its sizes. At the first
-    prediction it makes the secret key if that is missing, and uploads the evaluation key if the
-    server lacks it. It shares both keys with `pozzolan ask`.
+    The client fetches the model's plan, and checks the plan's security and sizes. At the first
+    prediction, the client makes the secret key if there is none, and uploads the evaluation key if
+    the server does not have it. `pozzolan ask` uses the same keys, given the same key file.
 
     >>> pozzolan.compile(classifier, X_train).save("plans")
     >>> url = serve("plans")
@@ -29,12 +29,13 @@ class Client(Predictor):
     True
 
     Args:
-        url: The URL that `serve` printed. If it has several models, add `/v1/models/NAME`.
+        url: The URL that the server printed. If it serves several models, add `/v1/models/NAME`.
         secret_key: The path of the secret key, or a key in memory.
         token: The token from the server's operator. The default is `$POZZOLAN_TOKEN`.
         ca_certificate: A PEM file with the only certificates to trust.
-        allow_http: Whether `http://` may lead to another machine.
-        max_size: The most that the plan may ask for, in its evaluation key or in one batch.
+        allow_http: Whether to allow `http://` to another machine, although anyone on the network
+            path can then steal the token and impersonate the server.
+        max_size: The largest evaluation key or batch to accept. A plan that needs more is refused.
         wait: How many seconds to keep trying while the server is busy.
         in_flight: How many batches may be with the server at once.
     """
@@ -69,7 +70,7 @@ class Client(Predictor):
 
     @property
     def client_plan(self) -> ModelClientPlan:
-        """The server's plan, whose `explain` says what it promises."""
+        """The client's plan, as fetched from the server. Its `explain` says what it guarantees."""
         return ModelClientPlan(self._terms)
 
     def forget(self) -> bool:

@@ -38,10 +38,12 @@ def compile(
     memory: int | str | None = None,
     device: str = "auto",
 ) -> Model:
-    """Plans a trained model for encrypted rows. The keywords are the command's options.
+    """Compiles a trained model to run on encrypted rows.
 
-    A model is exported by its own library's converter. The export is compared with the model on
-    the sample, and is refused if they differ. A network that takes gigabytes gives a `CostWarning`.
+    The keyword arguments are the options of the `pozzolan compile` command. The model is exported
+    to ONNX by its own library's converter. The export is run on the sample, and is refused if its
+    results differ from the model's. A plan that needs at least a gigabyte of keys or of memory
+    gives a `CostWarning`, unless the model is made of trees.
 
     >>> model = pozzolan.compile(classifier, X_train, error=1e-3)
     >>> difference = model.predict_proba(X_test) - classifier.predict_proba(X_test)
@@ -51,25 +53,31 @@ def compile(
     Args:
         model: A fitted estimator or pipeline of scikit-learn, XGBoost or LightGBM, a
             `torch.nn.Module`, a `TrainedModel`, or ONNX as a path, bytes or a `ModelProto`.
-        sample: Typical rows, such as the training set, as the model takes them. They give the
-            inputs' names and ranges. Only ONNX that has trees or `ranges` needs none.
-        error: The most that any output may be off by. It is 1e-4, or 0.05 with `label_only`. A
-            larger one is much faster for a network.
-        rows: The rows in a batch. The default is the sample's, or more if they cost no more. A
-            partly filled batch takes as long as a full one, so give the size of a usual query.
+        sample: Typical rows, such as the training set, in the form that the model takes. They give
+            the inputs' names and ranges. Only an ONNX model may go without a sample, and only if it
+            is made of trees or you give `ranges`.
+        error: The most that any output may be off by. The default is 1e-4, or 0.05 with
+            `label_only`, where it bounds the scores. A larger error makes a network much faster.
+        rows: The number of rows in a batch. The default is as many as the sample has, or more if
+            they cost no more, up to 4,096. A partly filled batch takes as long as a full one, so
+            give the size of a usual query.
         ranges: The least and the greatest value of each input, in place of the sample's: a table
             of two rows, one pair for all inputs, or a mapping from each name to a pair.
-        grid: For trees, such a table, which declares each input an integer in its range.
-        ignore: Columns of the sample that are no inputs.
+        grid: For trees, a declaration that each input is an integer within a range. It takes the
+            same forms as `ranges`.
+        ignore: The names of the sample's columns that are not inputs of the model.
         label_only: Whether the server picks the label, so that the client sees no score.
-        proved: Whether to prove the ranges inside the model and the error, at any cost.
-        trust_calibration: Whether to take those ranges from the sample, and check them under
-            encryption.
-        measured: Whether also to measure the error on the sample, as deep networks need.
-        trust_order: Whether to take the columns of unnamed ONNX inputs in order, even if the
-            model's scaler speaks against it.
-        public_model: Whether the client knows the weights anyway, so that replies need no flood.
-        replies: How many full batches a key must be proved safe to decrypt.
+        proved: Whether to use the proved contract, however slow: prove the model's inner ranges and
+            the error, so that no row fails a range check.
+        trust_calibration: Whether to use the checked contract: take the model's inner ranges from
+            the sample, check them under encryption, and prove the error.
+        measured: Whether to use the measured contract, which deep networks need. It is like
+            `trust_calibration`, but measures the error on the sample in place of proving it.
+        trust_order: Whether to match the sample's columns to an ONNX model's inputs by position,
+            even if the model's scaler suggests that the order is wrong.
+        public_model: Whether the client may know the weights, so that the server need not hide them
+            by noise flooding.
+        replies: Requires a proof that one key can safely decrypt this many full batches.
         memory: The memory of the server to plan for, such as "4GB".
         device: Where to evaluate: "cpu", "gpu", "gpu:N" or "auto".
     """

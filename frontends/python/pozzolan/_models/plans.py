@@ -33,15 +33,15 @@ class ModelClientPlan(Stored):
         self._terms = source if isinstance(source, Terms) else Terms(_native.ModelClient(source))
 
     def explain(self) -> Explanation:
-        """Says what the plan promises, reveals and takes."""
+        """Returns what the plan guarantees, reveals and costs."""
         return Explanation(**self._terms.raw.explain())
 
     def keygen(self) -> SecretKey:
-        """Makes a secret key, which also makes the evaluation key for the server."""
+        """Makes a secret key. Its `evaluation_key` method makes the key for the server."""
         return SecretKey(self._terms.raw.keygen())
 
     def encrypt(self, X: Any, secret_key: SecretKey | Source) -> Query:
-        """Encrypts any number of rows. A row that the plan does not take raises a `RowError`."""
+        """Encrypts any number of rows. A row that the plan does not accept raises a `RowError`."""
         table = self._terms.read(X)
         with table.locating():
             return Query(self._terms.raw.encrypt(SecretKey._of(secret_key)._raw, table.rows))
@@ -62,7 +62,8 @@ class ModelClientPlan(Stored):
             secret_key: The key that encrypted the query.
             method: The estimator's method whose result is wanted.
             index: The rows' pandas index, which never goes to the server.
-            keep_going: Whether rows that fail the range check get empty results, and do not raise.
+            keep_going: Whether a row that fails the range check gets NaN or None, with a warning,
+                in place of raising a `RowError`.
         """
         self._terms.outputs.require(method)
         key = SecretKey._of(secret_key)
@@ -93,10 +94,10 @@ class ModelClientPlan(Stored):
 
 
 class Model(Predictor):
-    """A model that answers encrypted rows, from `pozzolan.compile` or `pozzolan.load`.
+    """A model that runs on encrypted rows, from `pozzolan.compile` or `pozzolan.load`.
 
-    It has the weights, so it stays with their owner. `predict` plays both parties, with keys that
-    never leave this process. `evaluate` is the server's step alone.
+    A `Model` contains the weights, so it stays with their owner. `predict` acts as both the client
+    and the server, with keys that never leave this process. `evaluate` is the server's step alone.
 
     >>> from sklearn.metrics import get_scorer
     >>> model = pozzolan.compile(classifier, X_train)
@@ -121,9 +122,9 @@ class Model(Predictor):
         return ModelClientPlan(self._terms)
 
     def simulate(self, X: Any, *, method: Method = "predict", keep_going: bool = False) -> Any:
-        """Returns what a method would give, from the plan's own instructions on clear values.
+        """Returns the result of `method`, from running the plan's instructions on clear values.
 
-        It encrypts nothing, and shows quickly how accurate a network is on a whole table.
+        Nothing is encrypted, so this quickly shows how accurate a network is on a whole table.
 
         >>> model = pozzolan.compile(classifier, X_train)
         >>> bool((model.simulate(X_test) == classifier.predict(X_test)).all())
@@ -132,11 +133,14 @@ class Model(Predictor):
         return self._terms.ask(self._raw.simulate, X, method, keep_going)
 
     def explain(self) -> Explanation:
-        """Says what the plan promises, reveals and takes. A notebook shows it as a table."""
+        """Returns what the plan guarantees, reveals and costs, as a table in a notebook."""
         return Explanation(**self._raw.explain())
 
     def evaluate(self, query: Query | Source, evaluation_key: EvaluationKey | Source) -> Reply:
-        """Turns a query into its reply, with no secret. The last evaluation key stays loaded."""
+        """Computes the reply to a query. This is the server's step, and needs no secret key.
+
+        The most recent evaluation key stays loaded for the next call. A GPU keeps up to 16 keys.
+        """
         key = EvaluationKey._of(evaluation_key)
         return Reply(self._raw.evaluate(Query._of(query).to_bytes(), key.to_bytes()))
 
@@ -145,7 +149,8 @@ class Model(Predictor):
 
         Args:
             folder: The folder, which is made if it is missing.
-            force: Whether to replace different plans, which keys and queries may depend on.
+            force: Whether to replace different plans that are already in the folder. Existing keys
+                and queries may depend on those plans.
         """
         self._raw.save(folder, force)
 

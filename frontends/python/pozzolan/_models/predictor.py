@@ -92,8 +92,8 @@ class Predictor:
     Each takes an array, a list of rows or a frame. A frame's columns are matched by name, and a
     pandas frame gives a series or a frame with its index.
 
-    A row that the plan does not take raises a `RowError`. With `keep_going=True` it gets NaN or
-    None, and a `RowWarning` names it.
+    A row that the plan does not accept raises a `RowError`. With `keep_going=True`, that row gets
+    NaN or None instead, and a `RowWarning` names it.
     """
 
     _terms: Terms
@@ -102,7 +102,7 @@ class Predictor:
         raise NotImplementedError
 
     def predict(self, X: Any, *, keep_going: bool = False) -> Any:
-        """Returns each row's label, or else the model's outputs, computed under encryption."""
+        """Returns a classifier's labels, or another model's outputs, computed under encryption."""
         return self._terms.ask(self._answer, X, "predict", keep_going)
 
     def predict_proba(self, X: Any, *, keep_going: bool = False) -> Any:
@@ -121,7 +121,7 @@ class Predictor:
         return self._terms.ask(self._answer, X, "decision_function", keep_going)
 
     def score(self, X: Any, y: Any) -> float:
-        """Returns the accuracy of a classifier, or else the mean coefficient of determination."""
+        """Returns a classifier's accuracy, or a regressor's mean coefficient of determination."""
         found, truth = np.asarray(self.predict(X)), as_array(y)
         if truth.size != found.size:
             raise InputError(f"`y` has the shape {truth.shape}, and the results {found.shape}")
@@ -151,7 +151,7 @@ class Predictor:
         return np.array(self._terms.schema.names, dtype=object)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
-        """Refuses. scikit-learn's tools for inspection take only a model that has this method."""
+        """Raises a `ModelError`. It exists because scikit-learn's inspection tools require it."""
         raise ModelError("a compiled model cannot be fitted: fit the original, and compile again")
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -38,7 +38,7 @@ class _ForEachRow:
 class Condition(_ForEachRow):
     """Whether each row passes a test: true, false, or unknown where a value is missing.
 
-    Conditions take `&`, `|` and `~`, as SQL's take AND, OR and NOT.
+    Combine conditions with `&`, `|` and `~`, which behave as SQL's AND, OR and NOT.
 
     >>> ages = pozzolan.EncryptedTable(10, {"age": pozzolan.Field((0, 120), int, nullable=True)})
     >>> @pozzolan.program(people=ages)
@@ -85,13 +85,15 @@ class Condition(_ForEachRow):
 class Column(_ForEachRow):
     """A value for each row of a `Table`, which may be missing.
 
-    Columns take `+ - * /` with each other, with numbers and with inputs of no axes, and integers
-    take `//` and `%` by those last two. A result is missing where an operand is. A declared column
-    of integers can be compared, which gives a `Condition`. One that is computed from several
-    cannot, so store it as a column of its own.
+    The operators `+ - * /` combine a column with another column, a number or a scalar input. A
+    column of integers also has `//` and `%`, by a number or a scalar input. A result is missing
+    wherever an operand is missing.
 
-    A column of categories takes `==`, `!=` and `isin`, with texts or with an input that holds
-    positions among the categories. It takes no arithmetic.
+    Comparing a declared column of integers gives a `Condition`. A column that is computed from
+    several others cannot be compared, so store such values as a column of their own.
+
+    A column of categories has `==`, `!=` and `isin`, but no arithmetic. Compare it with texts, or
+    with an input that holds positions in its list of categories.
 
     >>> fields = {
     ...     "price": pozzolan.Field((0, 5000), int),
@@ -152,11 +154,11 @@ class Column(_ForEachRow):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """float64 or int64."""
+        """The values' type, which is float64 or int64."""
         return self._values.dtype
 
     def map(self, function: Callable[[Tensor], Any]) -> "Column":
-        """Applies a function of each element, such as `numpy.log`. Missing values stay so."""
+        """Applies an element-wise function, such as `numpy.log`. Missing values stay missing."""
         result = function(self._numeric()._values.copy())
         if not isinstance(result, Tensor) or result.shape != self._values.shape:
             raise refusal("`map` takes a function that gives one value for each row")
@@ -175,11 +177,11 @@ class Column(_ForEachRow):
         return ~self.isna()
 
     def between(self, low: Any, high: Any) -> Condition:
-        """Returns the condition that the value is from `low` to `high`, with both ends."""
+        """Returns the condition that the value is from `low` to `high`, inclusive."""
         return self._compare("between", low, high)
 
     def isin(self, values: Any) -> Condition:
-        """Returns the condition that the value is among some values, which may be an input."""
+        """Returns the condition that the value is among `values`, which may be an input."""
         if self._categories and not isinstance(values, Tensor):
             listed = isinstance(values, Iterable) and not isinstance(values, str)
             values = [self._position(value) for value in (values if listed else [values])]

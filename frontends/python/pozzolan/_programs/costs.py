@@ -8,7 +8,13 @@ from .._options import check_device
 
 
 class Cost(NamedTuple):
-    """What one operation takes, and the bits that it adds to the noise."""
+    """The cost of one operation.
+
+    Attributes:
+        seconds: The operation's latency.
+        bytes: The memory that the operation's result takes.
+        noise_bits: The bits of precision, or of room for noise, that the operation uses up.
+    """
 
     seconds: float
     bytes: int
@@ -18,8 +24,8 @@ class Cost(NamedTuple):
 class CostModel(Stored):
     """The time, the memory and the noise of each operation on one device.
 
-    The default has the rates of one CPU core, which are enough to rank plans. For true times, and
-    for a GPU, `calibrate` the device, and give the result to `program` as `cost_model`.
+    The default model has the costs of one CPU core, which are enough to rank plans. For accurate
+    times, or for a GPU, `calibrate` the device, and give the result to `program` as `cost_model`.
 
     >>> model = pozzolan.CostModel()
     >>> model.cost("multiply", "ckks14").seconds > model.cost("add", "ckks14").seconds
@@ -31,7 +37,7 @@ class CostModel(Stored):
 
     @classmethod
     def calibrate(cls, device: str = "auto") -> "CostModel":
-        """Times a device for a few seconds."""
+        """Returns a cost model that is measured on a device, which takes a few seconds."""
         return cls(_native.CostModel.calibrate(check_device(device)))
 
     def cost(self, operation: str, parameters: str = "ckks14") -> Cost:
@@ -39,12 +45,16 @@ class CostModel(Stored):
 
         Args:
             operation: "add", "multiply_clear", "multiply", "rotate", "bootstrap" or "lookup".
-            parameters: A preset, such as "ckks14" or "bgv13". A lookup is always on TFHE's default.
+            parameters: A preset, such as "ckks14" or "bgv13". A lookup ignores it, and always uses
+                TFHE's default parameters.
         """
         return Cost(*self._raw.cost(operation, parameters))
 
     def without(self, operator: str) -> "CostModel":
-        """Returns the model of a backend that lacks an operator, such as "maximum"."""
+        """Returns the cost model of a backend that lacks an operator, such as "maximum".
+
+        The planner then avoids that operator, or refuses the program.
+        """
         return CostModel(self._raw.without(operator))
 
     def to_bytes(self) -> bytes:

@@ -15,7 +15,7 @@ Pair = int | tuple[int, int]
 
 
 def sigmoid(x: Any) -> Any:
-    """Returns `1 / (1 + exp(-x))`, as one polynomial.
+    """Returns `1 / (1 + exp(-x))`. Under encryption, a single polynomial approximates it.
 
     >>> float(pozzolan.sigmoid(0.0))
     0.5
@@ -46,9 +46,10 @@ def gelu(x: Any) -> Any:
 
 
 def apply(function: Callable[[float], float], x: Any) -> Any:
-    """Applies a smooth function of one real to each element, as a polynomial.
+    """Applies a smooth function of one real to each element.
 
-    The planner samples the function over the range of `x`, so it must have no narrow spike.
+    Under encryption, a polynomial approximates the function. The planner fits the polynomial to
+    samples from the range of `x`, so the function must have no narrow spike.
 
     >>> pozzolan.apply(lambda value: value**3, np.array([2.0])).tolist()
     [8.0]
@@ -80,8 +81,8 @@ def lookup(table: Any, positions: Any) -> Any:
 def assume_range(x: Any, low: float, high: float) -> Any:
     """Promises the planner that `x` lies in a narrower range than it can prove.
 
-    Encryption cannot check the promise, and a false one gives wrong results. A run in the clear
-    checks it, and so does `debug`.
+    An encrypted run cannot check the promise, and a false one gives wrong results. A run in the
+    clear checks it, and so does `debug`.
 
     >>> pozzolan.assume_range(np.array([0.5, 3.0]), 0, 1)
     Traceback (most recent call last):
@@ -127,7 +128,7 @@ def average_pool(x: Any, window: Pair, stride: Pair | None = None) -> Any:
 
 
 def max_pool(x: Any, window: Pair, stride: Pair | None = None) -> Any:
-    """Returns the greatest value in each window of some images.
+    """Returns the maximum of each window of some images. The stride is by default the window.
 
     >>> pozzolan.max_pool(np.arange(4.0).reshape(1, 1, 2, 2), 2).tolist()
     [[[[3.0]]]]

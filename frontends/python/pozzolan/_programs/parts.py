@@ -7,7 +7,7 @@ from .._files import PathLike, Query, Source, Stored, replaceable
 
 
 class Part(Stored):
-    """Some encrypted inputs of a plan, from `ClientPlan.encrypt_part`, or several such joined.
+    """Some of a program's encrypted inputs, from `ClientPlan.encrypt_part` or from `join`.
 
     >>> prices = pozzolan.EncryptedTable(100, {"price": pozzolan.Field((0, 500), int)})
     >>> @pozzolan.program(sales=prices, least=pozzolan.Encrypted((), (0, 500), int))
@@ -21,8 +21,8 @@ class Part(Stored):
     420
 
     Args:
-        source: A path, the bytes of a file, or a `Query`. A file is opened and not read, and a run
-            reads it a block at a time. So it may be larger than the memory, and must not change.
+        source: A path, the bytes of a file, or a `Query`. A run reads a path's file one block at a
+            time, so the file may be larger than the memory, and must not change while it is in use.
     """
 
     def __init__(self, source: "Source | Query | _native.Part") -> None:
@@ -32,19 +32,20 @@ class Part(Stored):
 
     @property
     def rows(self) -> int:
-        """The number of a table's rows that the part has, which is no secret."""
+        """The number of table rows in this part. This number is not secret."""
         return self._raw.rows()
 
     def join(self, *others: "Part | Query | Source") -> "Part":
-        """Returns these inputs with others of the same plan and key. The rows of a table add up.
+        """Returns one part with the inputs of this part and of others of the same plan and key.
 
-        Nothing is copied. A part that is joined twice is refused.
+        The rows of a table are concatenated. Nothing is copied. Including the same part twice is
+        refused.
         """
         parts = [other if isinstance(other, Part) else Part(other) for other in others]
         return Part(self._raw.join([part._raw for part in parts]))
 
     def save(self, path: PathLike) -> None:
-        """Writes the file, which appears whole or not at all. It replaces only one of its kind."""
+        """Writes the file atomically. An existing file is replaced only if it is the same kind."""
         self._raw.save(replaceable(path, "EncryptedValues"))
 
     def to_bytes(self) -> bytes:

@@ -53,7 +53,8 @@ class ClientPlan(Stored):
     >>> int(client.decrypt(reply, key))
     1843
 
-    A plan that was read from a file returns a dict, or the array alone if its function did.
+    If the plan was read from a file, `decrypt` returns a dict of results, even where the function
+    returned a tuple. If the function returned a single array, `decrypt` returns that array.
     """
 
     def __init__(
@@ -72,15 +73,15 @@ class ClientPlan(Stored):
         self._signature = signature or Signature(form=form, results=results)
 
     def explain(self) -> Explanation:
-        """Says what the plan promises and takes."""
+        """Returns what the plan guarantees and costs."""
         return Explanation(**self._raw.explain())
 
     def keygen(self) -> SecretKey:
-        """Makes a secret key, which also makes the evaluation key for the server."""
+        """Makes a secret key. Its `evaluation_key` method makes the key for the server."""
         return SecretKey(self._raw.keygen())
 
     def encrypt(self, inputs: Mapping[str, Any], secret_key: SecretKey | Source) -> Query:
-        """Encrypts the encrypted inputs, by their names. Each must be within its range."""
+        """Encrypts all but the `Clear` inputs, given by name. Each must be within its range."""
         self._check_names(inputs, self._inputs)
         return Query(
             self._raw.encrypt(SecretKey._of(secret_key)._raw, whole_inputs(self._inputs, inputs))
@@ -89,13 +90,13 @@ class ClientPlan(Stored):
     def encrypt_part(self, inputs: Mapping[str, Any], key: SecretKey | PublicKey | Source) -> Part:
         """Encrypts only the inputs that are given, to be joined with the others for a run.
 
-        A table may have any number of its rows. So it is encrypted and stored once, a part at a
-        time, and each query is encrypted by itself. `Part` has an example.
+        A part may hold any number of a table's rows. A table can therefore be encrypted in parts
+        and stored once, while each query encrypts only its own inputs. `Part` has an example.
 
         Args:
             inputs: The values of some encrypted inputs, by their names.
-            key: The secret key, or its `PublicKey`. Whoever uses that one is a contributor, and
-                is trusted to keep to the declared ranges.
+            key: The secret key, or its `PublicKey`. Whoever uses the public key is a contributor,
+                and is trusted to keep to the declared ranges.
         """
         self._check_names(inputs, self._inputs)
         given = some_inputs(self._inputs, inputs)
@@ -142,7 +143,7 @@ class ClientPlan(Stored):
 class Plan(Stored):
     """A program with its scheme, parameters and instructions. It holds the program's constants.
 
-    `Program` has an example, and `ClientPlan` has the steps of two parties.
+    `program` has an example, and `ClientPlan` shows the steps of a client and a server.
     """
 
     def __init__(
@@ -174,16 +175,19 @@ class Plan(Stored):
         return self.client_plan._results(self._raw.simulate(encrypted + clear))
 
     def profile(self, /, *args: Any, **kwargs: Any) -> Profile:
-        """Runs under encryption, and returns the time of each operation with its line."""
+        """Runs under encryption, and returns the time and the source line of each operation."""
         text, dot, trace, nodes = self._raw.profile(*self._bind(args, kwargs))
         return Profile(text, dot, trace, [NodeProfile(*node) for node in nodes])
 
     def debug(self, /, *args: Any, **kwargs: Any) -> Divergence | None:
-        """Simulates beside the exact computation, and returns the first operation that strays."""
+        """Returns the first operation that exceeds its range or its error bound, or None.
+
+        The plan is simulated, and each result is compared with the exact computation.
+        """
         return self._debug(args, kwargs, is_encrypted=False)
 
     def debug_encrypted(self, /, *args: Any, **kwargs: Any) -> Divergence | None:
-        """Debugs as `debug` does, beside an encrypted run too."""
+        """Does the same as `debug`, and also checks each operation of an encrypted run."""
         return self._debug(args, kwargs, is_encrypted=True)
 
     def _debug(self, args: Any, kwargs: Any, is_encrypted: bool) -> Divergence | None:
@@ -197,7 +201,10 @@ class Plan(Stored):
         evaluation_key: EvaluationKey | Source,
         clear_inputs: Mapping[str, Any] | None = None,
     ) -> Reply:
-        """Turns a query into its reply, with no secret. The last evaluation key stays loaded."""
+        """Computes the reply to a query. This is the server's step, and needs no secret key.
+
+        The most recent evaluation key stays loaded for the next call. A GPU keeps up to 16 keys.
+        """
         self.client_plan._check_names(clear_inputs or {}, self._clear)
         clear = whole_inputs(self._clear, clear_inputs or {})
         key = EvaluationKey._of(evaluation_key)
@@ -205,11 +212,11 @@ class Plan(Stored):
         return Reply(self._raw.evaluate(inputs, key.to_bytes(), clear))
 
     def explain(self) -> Explanation:
-        """Says what the plan promises and takes, and names its three costliest lines."""
+        """Returns what the plan guarantees and costs, with the three costliest source lines."""
         return Explanation(**self._raw.explain())
 
     def instructions(self) -> str:
-        """Returns the instructions on ciphertexts, under the lines that they came from."""
+        """Returns the instructions on ciphertexts, grouped by your source lines."""
         return self._raw.instructions()
 
     def to_bytes(self) -> bytes:

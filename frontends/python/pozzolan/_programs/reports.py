@@ -14,7 +14,7 @@ _LAYOUT_SECONDS = 20
 
 
 class NodeProfile(NamedTuple):
-    """One operation of a run. Its `place` is the file and the line that wrote it."""
+    """One operation in a `Profile`. Its `place` is the file and the line that it came from."""
 
     operator: str
     place: str
@@ -42,7 +42,7 @@ class Profile:
         text: The printed table.
         dot: The program's graph for Graphviz, shaded by time.
         chrome_trace: The run's timeline, as JSON that https://ui.perfetto.dev opens.
-        nodes: Each operation.
+        nodes: A `NodeProfile` for each operation.
     """
 
     text: str
@@ -51,7 +51,10 @@ class Profile:
     nodes: list[NodeProfile]
 
     def to_svg(self) -> str | None:
-        """Returns the picture of the graph, or None unless Graphviz's `dot` draws it soon."""
+        """Returns the program's graph as SVG, drawn by Graphviz's `dot`.
+
+        The result is None if `dot` is missing, fails, or takes over 20 seconds.
+        """
         if (program := shutil.which("dot")) is None:
             return None
         try:
@@ -82,7 +85,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class Divergence:
-    """The first operation at which a run leaves its range or its bound on the error.
+    """The first operation whose result exceeds its range or its error bound, as `debug` finds.
 
     >>> @pozzolan.program(x=pozzolan.Encrypted(2, (-2, 2)))
     ... def root(x):
@@ -92,11 +95,11 @@ class Divergence:
     ('clear', 1, 4.0, (0.0, 1.0))
 
     Attributes:
-        place: The file and the line that wrote the operation.
-        run: "clear", "simulated" or "encrypted".
-        index: The element, counted with the last axis running fastest.
+        place: The file and the line that the operation came from.
+        run: The run that went wrong: "clear", "simulated" or "encrypted".
+        index: The position of the wrong element, counted with the last axis running fastest.
         value: That element's value.
-        expected: The range that it should be in.
+        expected: The range that the value should be in.
     """
 
     text: str = field(repr=False)

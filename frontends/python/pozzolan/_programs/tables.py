@@ -30,10 +30,10 @@ class Field:
     Args:
         range: The least and the greatest value. It is public, so take it from what the values
             could be, and never from what they are.
-        dtype: float or int. Only integers can be compared, grouped by or ranked.
+        dtype: float or int. Comparisons, `group_by`, `min`, `max` and `median_low` need integers.
         nullable: Whether values may be missing, as None, NaN, pandas's NA or a masked element.
         categories: The texts that the column may hold, in the order of its groups. They are
-            public, and their list may take 3,800 bytes.
+            public, and their list may take up to 3,800 bytes.
     """
 
     def __init__(
@@ -60,14 +60,14 @@ class Field:
 
 
 class EncryptedTable:
-    """Declares an input that is a table, of which a program has one. `Table` has an example.
+    """Declares an input that is a table. A program has at most one. `Table` has an example.
 
-    Its values are a pandas frame, a dict of columns, or one row as a dict or a series. Columns that
-    the plan does not read are neither encrypted nor checked.
+    Pass the table's values as a pandas frame or a dict of columns, or pass one row as a dict or a
+    series. Columns that the plan does not read are neither encrypted nor checked.
 
     Args:
-        rows: The most rows, which is under 2**32. A run takes any number from 1 up to it.
-        fields: A `Field` for the name of each column.
+        rows: The maximum number of rows, from 2 to 2**32 - 1. A run may have as few as 1.
+        fields: A mapping from each column's name to its `Field`.
     """
 
     def __init__(self, rows: int, fields: Mapping[str, Field]) -> None:
@@ -114,14 +114,14 @@ class Table:
     >>> int(rows), float(mean)
     (3, 29.0)
 
-    Missing values follow SQL. A filter keeps only the rows where its condition is true, and an
-    aggregate skips missing values. An aggregate of no values is missing if it is returned, except
-    for a count: a real is then NaN, and an integer is None, or is masked in a masked array.
-    **After any further operation, indexing included, no aggregate is missing**: a sum of no values
-    is 0, and a rank is some value of the range.
+    Missing values follow SQL's rules. A filter keeps only the rows where its condition is true, and
+    an aggregate skips missing values. An aggregate of no values, other than a count, is missing if
+    the program returns it directly. A missing real is NaN, and a missing integer is None or masked.
+    **After any further operation, including indexing, the aggregate is never missing**: a sum of no
+    values is 0, and a minimum, a maximum or a median is some value in the column's range.
 
-    A sum, a mean or a variance travels as its count, its sum and its sum of squares. So whoever
-    decrypts a mean also learns the count and the sum.
+    The server sends a sum, a mean or a variance as totals: a count, a sum and, for a variance, a
+    sum of squares. So whoever decrypts a mean also learns the count and the sum.
     """
 
     def __init__(self, raw: _native.Table, columns: Mapping[str, Column]) -> None:
@@ -156,10 +156,11 @@ class Table:
         return Table(self._raw.filter(Condition._of(condition)._raw, user_line()), self._columns)
 
     def group_by(self, *columns: Column | str) -> "Table":
-        """Returns the rows in a group for each category or integer of a declared column, in order.
+        """Returns the table grouped by declared columns of categories or of integers.
 
-        A nullable column has a last group for the rows where it is missing. Each aggregate gains
-        an axis for each column, and there may be 4,096 groups in all.
+        A column gives one group for each of its categories or integers, in the declared order. A
+        nullable column adds a last group for the missing values. Each aggregate gains an axis for
+        each column, and there may be up to 4,096 groups in all.
         """
         raw = self._raw
         for column in columns:
@@ -167,7 +168,7 @@ class Table:
         return Table(raw, self._columns)
 
     def count(self, column: Column | str | None = None) -> Tensor:
-        """Returns the number of rows, or of those where a column has a value."""
+        """Returns the number of rows, or the number in which `column` is not missing."""
         if column is None:
             return Tensor(self._raw.count(user_line()))
         return self._aggregate("count", column)
@@ -181,7 +182,10 @@ class Table:
         return self._aggregate("mean", column)
 
     def var(self, column: Column | str, *, ddof: int = 0) -> Tensor:
-        """Returns the variance. As in NumPy, and unlike in pandas, a sample's needs `ddof=1`."""
+        """Returns the variance of a column's values.
+
+        For the sample variance, pass `ddof=1`. The default is 0, as in NumPy and unlike in pandas.
+        """
         return self._spread("variance", column, ddof)
 
     def std(self, column: Column | str, *, ddof: int = 0) -> Tensor:
@@ -189,18 +193,21 @@ class Table:
         return self._spread("std", column, ddof)
 
     def min(self, column: Column | str) -> Tensor:
-        """Returns the least of a declared column, whose range times the groups is at most 4,096."""
+        """Returns the least value of a declared column of integers.
+
+        The number of integers in the column's range, times the number of groups, is at most 4,096.
+        """
         return self._ranked("min", column)
 
     def max(self, column: Column | str) -> Tensor:
-        """Returns the greatest value of a declared column, under the limit of `min`."""
+        """Returns the greatest value of a declared column, with the same limits as `min`."""
         return self._ranked("max", column)
 
     def median_low(self, column: Column | str) -> Tensor:
-        """Returns the median of a declared column, under the limit of `min`.
+        """Returns the median of a declared column, with the same limits as `min`.
 
-        Of an even number of values it is the lower of the two in the middle, as
-        `statistics.median_low` gives.
+        For an even number of values, the result is the lower of the two in the middle, as with
+        `statistics.median_low`.
         """
         return self._ranked("median", column)
 

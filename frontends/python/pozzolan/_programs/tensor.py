@@ -189,7 +189,7 @@ class Tensor(NDArrayOperatorsMixin):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """float64, int64 or bool."""
+        """The elements' type, which is float64, int64 or bool."""
         return np.dtype(bool if self._is_bool else np.int64 if self._is_whole else float)
 
     @property
@@ -198,7 +198,7 @@ class Tensor(NDArrayOperatorsMixin):
         return self._moved(np.transpose)
 
     def astype(self, dtype: Any) -> "Tensor":
-        """Returns the tensor as reals, or Booleans as integers. Reals cannot be rounded."""
+        """Returns the tensor as float64, int64 or bool. Reals cannot become integers."""
         kind = np.dtype(dtype).kind
         if kind == "f":
             return Tensor(self._real()._raw)
@@ -212,7 +212,7 @@ class Tensor(NDArrayOperatorsMixin):
         raise refusal(f"a tensor of {self.dtype} cannot become {np.dtype(dtype)}")
 
     def copy(self) -> "Tensor":
-        """Returns the same values as a tensor of its own."""
+        """Returns a copy, which can be changed in place without changing this tensor."""
         copy = Tensor(self._raw, self._is_bool)
         copy._is_whole = self._is_whole
         copy._bounds = self._bounds

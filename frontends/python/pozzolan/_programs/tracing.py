@@ -61,23 +61,26 @@ class Encrypted(_Input):
     """Declares an input that the key's owner encrypts. `program` has an example.
 
     Args:
-        shape: The length along each axis. The first is taken to be a batch of rows.
-        range: The least and the greatest value, as numbers or as one for each column. It is
+        shape: The length along each axis. The first axis is taken to be a batch of rows.
+        range: The least and the greatest value, as two numbers or with one for each column. It is
             public, so take it from what the values could be, and never from what they are.
         dtype: float for reals within the program's error, int for exact integers, or bool.
     """
 
 
 class Clear(_Input):
-    """Declares an input that the server gives each run. Its arguments are those of `Encrypted`."""
+    """Declares an input that the server supplies, unencrypted, at each run.
+
+    The arguments are the same as those of `Encrypted`.
+    """
 
 
 class Program:
     """A function of arrays that runs in the clear, simulated or encrypted. `program` makes one.
 
-    Calling it runs the function itself on NumPy's arrays, unless it takes a table. The other
-    methods are those of its `plan`, which is made at the first use, from the constants that the
-    function reads then.
+    Calling a program runs the original function on NumPy arrays. A program on a table cannot be
+    called, so use `simulate` or `run`. The other methods are those of `plan`. The plan is made at
+    its first use, and keeps the values that the function's constants have at that moment.
     """
 
     def __init__(
@@ -166,15 +169,18 @@ class Program:
         return self.plan.simulate(*args, **kwargs)
 
     def profile(self, /, *args: Any, **kwargs: Any) -> Profile:
-        """Runs under encryption, and returns the time of each operation with its line."""
+        """Runs under encryption, and returns the time and the source line of each operation."""
         return self.plan.profile(*args, **kwargs)
 
     def debug(self, /, *args: Any, **kwargs: Any) -> Divergence | None:
-        """Simulates beside the exact computation, and returns the first operation that strays."""
+        """Returns the first operation that exceeds its range or its error bound, or None.
+
+        The plan is simulated, and each result is compared with the exact computation.
+        """
         return self.plan.debug(*args, **kwargs)
 
     def explain(self) -> Explanation:
-        """Says what the plan promises and takes, and names its three costliest lines."""
+        """Returns what the plan guarantees and costs, with the three costliest source lines."""
         return self.plan.explain()
 
     def __reduce__(self) -> str:
@@ -208,7 +214,7 @@ def program(
     device: str = "auto",
     **inputs: Encrypted | Clear | EncryptedTable,
 ) -> Callable[[Callable[..., Any]], Program]:
-    """Makes a function of arrays a `Program`. The planner picks the scheme and the parameters.
+    """Turns a function of arrays into a `Program`. The planner picks the scheme and parameters.
 
     >>> weights = np.array([0.5, -1.0, 0.25])
     >>> @pozzolan.program(x=pozzolan.Encrypted((2, 3), (-2, 2)), error=1e-3)
@@ -220,19 +226,20 @@ def program(
 
     Args:
         error: The most that a real output may be off by. Integers are exact.
-        gap: The least difference between any two reals that are compared, which you vouch for.
-            A nearer pair, an equal one included, gives an arbitrary result. `debug` finds those.
+        gap: Your promise that any two reals that are compared differ by at least this much.
+            A closer or equal pair gives an arbitrary result. `debug` finds such pairs.
         passes: Functions that rewrite the program before the planner's own passes. Each is called
             as `rewrite(operator, operands, result)`, and returns a replacement or None. The
             operators are named as in a profile: "sum", "product", "linear map", "maximum", ...
-        cost_model: The rates to rank plans and to estimate times by.
+        cost_model: The `CostModel` that the planner uses to rank plans and to estimate times.
         scheme: "ckks", "bgv", "bfv" or "tfhe", in place of the planner's choice.
         packing: "across_rows" or "within_row", in place of the planner's choice.
         security: 128, 192 or 256 bits.
         contributors: Whether others may encrypt inputs, with a `PublicKey`.
             They are trusted to keep to the declared ranges.
-        public_program: Whether the client knows the constants anyway, so replies need no flood.
-        replies: How many replies a key must be proved safe to decrypt.
+        public_program: Whether the client may know the program's constants, so that the server need
+            not hide them by noise flooding.
+        replies: Requires a proof that one key can safely decrypt this many replies.
         memory: The memory of the server to plan for, such as "4GB".
         device: Where to evaluate: "cpu", "gpu", "gpu:N" or "auto".
         inputs: An `Encrypted`, a `Clear` or an `EncryptedTable` for each parameter of the function.
