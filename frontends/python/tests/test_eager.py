@@ -48,6 +48,13 @@ def test_matrices_multiply_on_either_side(reals):
         x @ matrix
 
 
+def test_sanitizing_floods_reals_within_its_default_error():
+    key = pozzolan.VectorKey.reals(depth=0, bits=42)
+    x = key.encrypt([0.25] * 64, (0, 1)) + 0.5
+    error = np.abs(key.decrypt_private(x.sanitize((0, 2))) - 0.75).max()
+    assert 1000 * x.error_bound < error <= 2**-10
+
+
 def test_depth_is_refused_or_bootstrapped(reals):
     x = reals.encrypt([0.9, -1], (-1, 1))
     with pytest.raises(errors.OperationError, match="level"):

@@ -260,7 +260,7 @@ class EncryptedVector(Value):
         """Returns the vector in its smallest form, which has no levels left to compute with."""
         return EncryptedVector._of(self._own_key(), self._operand().release(None), None)
 
-    def sanitize(self, range: tuple[float, float], error: float = 0.0) -> "EncryptedVector":
+    def sanitize(self, range: tuple[float, float], error: float = 2**-10) -> "EncryptedVector":
         """Returns the vector with its noise flooded, to hide how it was computed.
 
         Flooding needs a key with about 30 bits to spare. The result is final, so do not compute on
@@ -268,8 +268,7 @@ class EncryptedVector(Value):
 
         Args:
             range: The range that the key's owner is told. It must contain the vector's own range.
-            error: For reals, the result's error bound, which the flooding noise fills. Reals need
-                a bound above the vector's own `error_bound`, so the default suits only integers.
+            error: For reals, the result's error bound, which the flooding noise fills.
         """
         flood = (range_ends(range, self._either().is_real()), error)
         return EncryptedVector._of(self._own_key(), self._operand().release(flood), None)
