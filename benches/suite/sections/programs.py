@@ -8,7 +8,7 @@ from suite.tools import Tools
 RUNS = {
     "program.logistic": "4,096 rows of 30, on CKKS",
     "program.matvec": "a matrix of 256 by 256, on CKKS",
-    "program.compare": "64 bytes against a threshold, on TFHE",
+    "program.compare": "64 bytes against a threshold",
     "program.moments": "exact sums of 20,000 rows of 8, and of their squares",
     "program.network": "a convolution, a tanh and a dense layer, on CKKS",
 }
