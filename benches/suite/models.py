@@ -82,14 +82,15 @@ def excess(row: list[str], expected_row: list[str]) -> float:
 
 def check(results: Table, job: Job) -> Figures:
     """Refuses results with a real that is further from onnxruntime's than the job allows."""
-    pairs = list(zip(results, job.expected, strict=True))
-    for row, wanted in pairs:
-        if excess(row, wanted) > job.error:
+    largest = 0.0
+    changed = 0
+    for row, wanted in zip(results, job.expected, strict=True):
+        error = excess(row, wanted)
+        if error > job.error:
             raise BenchmarkError(f"{job.model.name} gave {row}, and onnxruntime {wanted}")
-    return {
-        "largest_error": max(0, *(excess(row, wanted) for row, wanted in pairs)),
-        "labels_changed": sum(label(row, wanted) != label(wanted, wanted) for row, wanted in pairs),
-    }
+        largest = max(largest, error)
+        changed += label(row, wanted) != label(wanted, wanted)
+    return {"largest_error": largest, "labels_changed": changed}
 
 
 def time_job(pozzolan: Path, job: Job) -> Figures:

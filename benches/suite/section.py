@@ -1,7 +1,7 @@
 """What a section of the benchmarks consists of, and how its sides take turns."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from suite.process import Figures
@@ -28,6 +28,11 @@ class Section:
     # This builds and installs whatever the cases need, so that nothing else runs while they do.
     prepare: Callable[[Tools], Sequence[Case]]
     tables: Mapping[str, Callable[[Results], str]]
+
+
+def alone(tools: Tools, workloads: Iterable[str]) -> list[Case]:
+    """Returns a case with no peer for each of some workloads of `pozzolan bench`."""
+    return [Case(name, {"pozzolan": tools.bench(name)}) for name in workloads]
 
 
 def measure(cases: Sequence[Case]) -> Cases:

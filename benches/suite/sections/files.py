@@ -2,7 +2,7 @@
 
 from suite import cells
 from suite.results import Results
-from suite.section import Case, Section
+from suite.section import Case, Section, alone
 from suite.tools import Tools
 
 WORKLOADS = {
@@ -14,7 +14,7 @@ WORKLOADS = {
 
 
 def prepare(tools: Tools) -> list[Case]:
-    return [Case(name, {"pozzolan": tools.bench(name)}) for name in WORKLOADS]
+    return alone(tools, WORKLOADS)
 
 
 def table(results: Results) -> str:

@@ -2,7 +2,7 @@
 
 from suite import cells
 from suite.results import Results
-from suite.section import Case, Section
+from suite.section import Case, Section, alone
 from suite.tools import Tools
 
 RUNS = {
@@ -21,7 +21,7 @@ PLANNING = {
 
 
 def prepare(tools: Tools) -> list[Case]:
-    return [Case(name, {"pozzolan": tools.bench(name)}) for name in RUNS | PLANNING]
+    return alone(tools, RUNS | PLANNING)
 
 
 def runs(results: Results) -> str:

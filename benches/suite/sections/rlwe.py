@@ -37,12 +37,11 @@ def table(workloads: list[str], peers: list[str], results: Results) -> str:
     rows = []
     for workload in workloads:
         libraries = [results.fastest(workload, name) for name in ["pozzolan", *peers]]
-        speedup = cells.speedup(results.side(workload), results.fastest_peer(workload)[1])
-        bits = [
-            f"{side.median('precision_bits'):.1f}"
-            for side in libraries
-            if side and "precision_bits" in results.side(workload).figures
-        ]
+        ours = results.side(workload)
+        speedup = cells.speedup(ours, results.fastest_peer(workload)[1])
+        bits = []
+        if "precision_bits" in ours.figures:
+            bits = [f"{side.median('precision_bits'):.1f}" for side in libraries if side]
         rows.append([f"`{workload}`", *map(cells.time, libraries), speedup, ", ".join(bits)])
     return cells.table(["Work", "pozzolan", *peers, "Times as fast", "Bits of each"], rows)
 

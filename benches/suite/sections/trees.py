@@ -76,7 +76,9 @@ def readme_case(tools: Tools) -> Case:
 
 
 def prepare(tools: Tools) -> list[Case]:
-    ours = partial(partial, time_job, tools.pozzolan)
+    def ours(job: Job) -> Side:
+        return partial(time_job, tools.pozzolan, job)
+
     cases = []
     for name, rounds in [("xgboost", 2), ("logistic", 3)]:
         job = trained(tools, name)
