@@ -161,6 +161,11 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Takes out the products after the first [`LongSum`], which the leaves then lack.
+    fn take_later_products(&mut self) -> Vec<Product<'a>> {
+        self.products.split_off(self.products.len().min(LONG_SUM))
+    }
+
     /// Computes the leaf at `start`, which stays in L1 meanwhile.
     pub(super) fn leaf(&mut self, isa: Isa, out: &mut [Line], start: usize) {
         let Self { modulus, size, constant, ref products, ref others, ref mut spare } = *self;
@@ -202,11 +207,25 @@ impl Ring {
     }
 
     /// Computes sums leaf by leaf together, so that rows which they share come from memory once.
+    ///
+    /// A long sum takes several sweeps over its output. With all its rows at once, the leaves that are fetched ahead
+    /// would leave the cache before their turn.
     pub fn sums(&self, isa: Isa, jobs: &[Sum<Row>], outputs: &mut [Buffer]) {
         let mut plans = Vec::from_iter(jobs.iter().map(|job| Plan::new(self, job)));
+        let later = Vec::from_iter(plans.iter_mut().map(Plan::take_later_products));
         for leaf in self.leaves() {
             for (plan, output) in zip(&mut plans, &mut *outputs) {
                 plan.leaf(isa, &mut output.lines[leaf.clone()], leaf.start);
+            }
+        }
+        let sweeps = later.iter().map(|products| products.len().div_ceil(LONG_SUM)).max();
+        for sweep in 0..sweeps.unwrap_or(0) {
+            for leaf in self.leaves() {
+                for ((plan, later), output) in zip(zip(&plans, &later), &mut *outputs) {
+                    let products = later.chunks(LONG_SUM).nth(sweep).unwrap_or_default();
+                    let out = (&mut output.lines[leaf.clone()], leaf.start);
+                    add_products(isa, plan.modulus, products, None, out);
+                }
             }
         }
     }
