@@ -16,7 +16,7 @@ pub enum Error {
         /// The name of each GPU, in order.
         available: Vec<String>,
     },
-    /// Memory ran out. Drop something and try again.
+    /// The GPU's memory ran out. Drop something and try again.
     #[error("out of memory: the GPU's driver refused {bytes} bytes")]
     #[non_exhaustive]
     OutOfMemory {

@@ -28,7 +28,7 @@ const LAUNCHED: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"];
 /// The processes that `mpirun` started. Rank 0 is the *root*.
 ///
 /// Every rank must call the same methods in the same order. One that calls another, or drops its cluster, gives
-/// them all an error. Only what implements [`Save`] can be sent, which no client key does.
+/// them all an error. Only what implements [`Save`] can be sent, and a secret key is refused.
 ///
 /// A cluster stays on the thread that joined, which is the only one that may call MPI.
 ///

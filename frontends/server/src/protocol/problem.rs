@@ -38,7 +38,7 @@ macro_rules! problem_kinds {
 
 problem_kinds! {
     BadRequest = "bad-request", 400, "The request is malformed.";
-    DamagedBody = "damaged-body", 400, "The body is not a whole file.";
+    DamagedBody = "damaged-body", 400, "The body is not a whole and intact file.";
     Unauthorized = "unauthorized", 401, "The request has no valid token.";
     Forbidden = "forbidden", 403, "The server does not answer such a request.";
     RowQuota = "row-quota", 403, "The quota of rows is spent.";
@@ -53,7 +53,7 @@ problem_kinds! {
     KeyExists = "key-exists", 409, "Another key has this name.";
     JobLost = "job-lost", 410, "The job stopped before its end.";
     LengthRequired = "length-required", 411, "The body has no declared length.";
-    TooLarge = "too-large", 413, "The body is larger than the plan allows.";
+    TooLarge = "too-large", 413, "The body is larger than the plan or the server allows.";
     WrongFile = "wrong-file", 422, "The body is not the file that is needed.";
     SecretKey = "secret-key", 422, "The body holds a secret key.";
     TooManyJobs = "too-many-jobs", 429, "The client has its share of the queue.";
