@@ -73,8 +73,8 @@ fn in_terms_of_table(program: &Program, refusal: ProgramError) -> ProgramError {
             | ProgramError::NotOnRows { .. }
             | ProgramError::Unsupported { .. }
     );
-    match inner_moment(program) {
-        Ok(Some(origin)) if is_of_moment => {
+    match is_of_moment.then(|| inner_moment(program)) {
+        Some(Ok(Some(origin))) => {
             let reason = "it is part of a mean, a variance or a deviation that the program computes on, and only the \
                           key's owner can finish one. Make it an output and compute after decryption, or compute on the \
                           column first, as in the mean of `column * 2`, or on the sum and the count";
