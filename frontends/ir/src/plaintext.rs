@@ -13,7 +13,6 @@ use client::rlwe::slots::Slots;
 use commons::rlwe::{Context, State};
 use specification::prelude::{RlweEncoding, RlweError};
 use std::collections::HashMap;
-use std::iter::repeat_n;
 use std::sync::Arc;
 
 /// A plaintext of the constant pool.
@@ -100,7 +99,7 @@ pub struct ClearInputs {
     pub tensors: HashMap<NodeId, Words>,
     /// How many rows of the batch are in use, unless all are.
     pub rows: Option<usize>,
-    /// Whether no run will follow, so that no plaintext is worth keeping.
+    /// Whether no run will follow, so that no plaintext is worth keeping for one.
     pub is_last: bool,
 }
 
@@ -158,20 +157,14 @@ impl SlotValues {
                 for &Weight { position, word } in &**weights {
                     period[((position + shift) % span) as usize] = word;
                 }
-                let words = period.into_iter().flat_map(|word| repeat_n(word, *lanes as usize));
-                tensor_slots(context, *kind, words)
+                tensor_slots(context, *kind, period.into_iter()).repeat_each(*lanes as usize)
             }
             Self::Dft(matrix, index) => Slots::Complex(matrix.diagonal(*index)),
             Self::RowPeriod(tensor, chunk) => {
                 let (tensor, layout) = &**tensor;
                 let words = tensor.words(inputs);
-                let lanes =
-                    |place: usize| repeat_n(words[place % words.len()], layout.slot_layout.lanes);
-                tensor_slots(
-                    context,
-                    tensor.kind,
-                    layout.period(*chunk).into_iter().flat_map(lanes),
-                )
+                let period = layout.period(*chunk).into_iter().map(|at| words[at % words.len()]);
+                tensor_slots(context, tensor.kind, period).repeat_each(layout.slot_layout.lanes)
             }
             Self::Chunk(tensor, chunk) => {
                 let (tensor, layout) = &**tensor;

@@ -44,7 +44,8 @@ impl<'a> RunOptions<'a> {
         Self { rows: Some(rows), ..self }
     }
 
-    /// Declares that this is the last run of the plan. Each constant is then freed after its use, which saves memory.
+    /// Declares that this is the last run of the plan. Each constant that only one instruction reads is then freed
+    /// after its use, which saves memory.
     #[must_use]
     pub fn last(self) -> Self {
         Self { is_last: true, ..self }

@@ -10,7 +10,7 @@ use client::plan::keys::PerScheme;
 use client::prelude::{EvaluationKey, ProgramError, ProgramEvaluationKey, VectorPublicKey};
 use compiler::prelude::Plan;
 use integer::prelude::Evaluator;
-use ir::analysis::Phases;
+use ir::analysis::{Phases, Retention};
 use ir::{ClearInputs, PlaintextId};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
@@ -166,7 +166,11 @@ impl PreparedPlan {
         id: PlaintextId,
         inputs: &ClearInputs,
     ) -> circuit::Outcome<DevicePlaintext> {
-        let keeps = self.plan().kept_plaintexts()[id.index()] && !inputs.is_last;
+        let keeps = match self.plan().retentions()[id.index()] {
+            Retention::None => false,
+            Retention::BetweenRuns => !inputs.is_last,
+            Retention::Always => true,
+        };
         self.encode(id, inputs, keeps)
     }
 

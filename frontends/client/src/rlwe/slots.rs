@@ -6,6 +6,7 @@ use backend_default::prelude::{Complex64, RlwePlaintext};
 use backend_default::rlwe::coefficients;
 use commons::rlwe::Context;
 use specification::prelude::{RlweEncoding, RlwePlaintextEncodingEngine, RlweScale};
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 /// The values of some plaintexts, one after another.
@@ -32,6 +33,24 @@ impl Slots {
             Self::Integer(values) => values.len(),
             Self::Unsigned(values) => values.len(),
             Self::Coefficients(values) => values.len(),
+        }
+    }
+
+    /// Returns the values with each one so many times in a row.
+    #[must_use]
+    pub fn repeat_each(self, times: usize) -> Self {
+        fn repeat<T: Copy>(values: Vec<T>, times: usize) -> Vec<T> {
+            let mut repeated = Vec::with_capacity(values.len() * times);
+            values.into_iter().for_each(|value| repeated.extend(repeat_n(value, times)));
+            repeated
+        }
+        match self {
+            _ if times == 1 => self,
+            Self::Real(values) => Self::Real(repeat(values, times)),
+            Self::Complex(values) => Self::Complex(repeat(values, times)),
+            Self::Integer(values) => Self::Integer(repeat(values, times)),
+            Self::Unsigned(values) => Self::Unsigned(repeat(values, times)),
+            Self::Coefficients(values) => Self::Coefficients(repeat(values, times)),
         }
     }
 

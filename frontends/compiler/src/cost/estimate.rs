@@ -8,7 +8,7 @@ use client::plan::encoding::integer_width;
 use client::plan::interface::{Interface, Parameters};
 use commons::parameters::TfheParameters;
 use integer::InputNoise;
-use ir::analysis::{self, Phases, WorkKind};
+use ir::analysis::{self, Phases, Retention, WorkKind};
 use ir::{Instruction, InstructionList, ValueId, ValueType};
 
 /// The base-2 logarithm of the chance that a lookup fails once washing has filled its room for noise.
@@ -23,13 +23,13 @@ pub(crate) struct Estimate {
     pub total: Work,
     /// What only the first run does.
     pub preparation: Work,
-    /// The most bytes of values at once, on one thread.
+    /// The most bytes of values at once, on one thread, with the plaintexts that even a single run keeps.
     pub value_bytes: u64,
-    /// The bytes of the plaintexts that are kept from run to run, beside a bootstrap's.
+    /// The bytes of the plaintexts that are kept only for later runs, beside a bootstrap's.
     pub kept_bytes: u64,
     pub failure_probability: f64,
-    /// Whether each entry of the constant pool is kept.
-    pub kept: Vec<bool>,
+    /// How long each entry of the constant pool is held.
+    pub retentions: Vec<Retention>,
     /// With a table, how often each instruction runs on all of its rows.
     repeats: Vec<f64>,
     /// On TFHE, the lookups of each instruction.
@@ -99,12 +99,12 @@ impl Estimate {
             |value| estimate.bytes(list, value),
             |index| estimate.temporaries(list, index),
         );
-        estimate.value_bytes = clear_bytes + peak;
+        estimate.value_bytes += clear_bytes + peak;
         Ok(estimate)
     }
 
     fn on_rlwe(list: &InstructionList, outputs: &[ReleaseBounds]) -> Self {
-        let mut estimate = Self { kept: analysis::kept_plaintexts(list), ..Self::default() };
+        let mut estimate = Self { retentions: analysis::retentions(list), ..Self::default() };
         estimate.failure_probability = analysis::failure_probability(list);
         for output in outputs {
             estimate.total.rlwe += output.work;
@@ -112,10 +112,13 @@ impl Estimate {
         }
         for id in list.plaintext_ids() {
             let shape = list.plaintext_shape(id);
-            if estimate.kept[id.index()] && !shape.is_table {
-                estimate.kept_bytes += shape.bytes();
-                estimate.preparation.rlwe += analysis::encoding_work(list, id);
+            match estimate.retentions[id.index()] {
+                _ if shape.is_table => continue,
+                Retention::None => continue,
+                Retention::BetweenRuns => estimate.kept_bytes += shape.bytes(),
+                Retention::Always => estimate.value_bytes += shape.bytes(),
             }
+            estimate.preparation.rlwe += analysis::encoding_work(list, id);
         }
         estimate
     }
@@ -162,7 +165,7 @@ impl Estimate {
         let mut work = analysis::work(list, index);
         for id in list.instructions()[index].plaintexts() {
             let shape = list.plaintext_shape(id);
-            if !self.kept[id.index()] {
+            if self.retentions[id.index()] == Retention::None {
                 work += analysis::encoding_work(list, id);
             } else if !shape.is_table {
                 // It is read once in a run, so from memory and not from the cache.
@@ -201,8 +204,8 @@ impl Estimate {
             return lwe_bytes(parameters) * (self.lookups[index] as u64).min(LOOKUP_BATCH);
         }
         let result = list.results(index).next().map_or(0, |result| self.bytes(list, result));
-        let encoded =
-            list.instructions()[index].plaintexts().into_iter().filter(|id| !self.kept[id.index()]);
+        let plaintexts = list.instructions()[index].plaintexts().into_iter();
+        let encoded = plaintexts.filter(|id| self.retentions[id.index()] == Retention::None);
         let encoded: u64 = encoded.map(|id| list.plaintext_shape(id).bytes()).sum();
         encoded + if analysis::keys_of(list, index).is_empty() { result } else { 2 * result }
     }

@@ -129,7 +129,7 @@ pub(super) fn compare(circuit: &mut Circuit, source: &Source) -> Outcome<Compari
             let is_below = comparator.relate(Relation::Less, places.clone(), cut)?;
             let node = comparator.products.compute(&is_below)?;
             let node = comparator.products.circuit.assume(node, &[FLAG])?;
-            flags.insert((column, cut), Element { node, index: 0 });
+            flags.insert((column, cut), Sum::of(node, 0));
         }
     }
     Ok(Comparisons { flags, least: source.least(), any: any.expect("there is a column"), depth })

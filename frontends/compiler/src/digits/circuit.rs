@@ -51,6 +51,11 @@ impl Sum {
         }
     }
 
+    pub(super) fn plus(mut self, other: &Self) -> Self {
+        self.add(1, other);
+        self
+    }
+
     pub(super) fn minus(mut self, other: &Self) -> Self {
         self.add(-1, other);
         self
@@ -62,6 +67,9 @@ pub(super) struct Source<'a> {
     pub declared: &'a Declaration,
     /// For each column of a row, the cuts that have integers of its range on both sides.
     pub cuts: Vec<BTreeSet<i128>>,
+    /// Whether most tests read their column's last cut beside another, as those do that send a missing value with the
+    /// small ones.
+    pub shares_last_cuts: bool,
 }
 
 impl Source<'_> {
@@ -82,7 +90,7 @@ impl Source<'_> {
 /// The flags that say whether a column is below a cut.
 pub(super) struct Comparisons {
     /// The flag of each column and each of its [cuts](Source::cuts).
-    pub flags: FxHashMap<(usize, i128), Element>,
+    pub flags: FxHashMap<(usize, i128), Sum>,
     /// The least integer of each column.
     pub least: Vec<i128>,
     /// Some encrypted element, whose product by 0 makes a constant encrypted.
@@ -97,7 +105,7 @@ impl Comparisons {
         let mut sum = Sum::constant(test.cuts.len().is_multiple_of(2).into());
         for (index, &cut) in test.cuts.iter().enumerate() {
             let is_below = match self.flags.get(&(test.column, cut)) {
-                Some(flag) => Sum::of(flag.node, flag.index),
+                Some(flag) => flag.clone(),
                 None => Sum::constant((cut > self.least[test.column]).into()),
             };
             sum.add(if index % 2 == 0 { 1 } else { -1 }, &is_below);

@@ -2,7 +2,7 @@
 
 use super::circuit::{Circuit, Comparisons, Source};
 use super::{across_rows, within_row};
-use crate::graph::{Forest, Graph, NodeId, Op, lcm};
+use crate::graph::{Forest, Graph, NodeId, Op, Test, lcm};
 use client::error::program::{Outcome, within};
 use client::plan::limits::MAX_ELEMENTS;
 use std::collections::btree_map::Entry;
@@ -52,7 +52,8 @@ pub(crate) fn forest_rows(graph: &Graph) -> Option<usize> {
 fn source<'a>(graph: &'a Graph, input: NodeId, forests: &[&Forest]) -> Outcome<Source<'a>> {
     let Op::Input(declared) = &graph[input].op else { unreachable!("a forest reads an input") };
     let columns = row_len(graph, input, forests);
-    let mut source = Source { declared, cuts: vec![BTreeSet::new(); columns] };
+    let mut source =
+        Source { declared, cuts: vec![BTreeSet::new(); columns], shares_last_cuts: false };
     for forest in forests {
         within("nodes in a forest", &[columns / forest.columns, forest.size()], MAX_ELEMENTS)?;
         for test in forest.trees.iter().flat_map(|tree| tree.tests()) {
@@ -63,6 +64,10 @@ fn source<'a>(graph: &'a Graph, input: NodeId, forests: &[&Forest]) -> Outcome<S
             }
         }
     }
+    let tests = || forests.iter().flat_map(|forest| &forest.trees).flat_map(|tree| tree.tests());
+    let shares =
+        |test: &&Test| test.cuts.len() > 1 && test.cuts.last() == source.cuts[test.column].last();
+    source.shares_last_cuts = 3 * tests().filter(shares).count() > 2 * tests().count();
     Ok(source)
 }
 
@@ -98,7 +103,9 @@ pub(crate) fn expand(graph: &Graph, method: Method) -> Outcome<Expansion> {
         let forest = forest.repeat(columns / forest.columns);
         let (sums, levels) = match method {
             Method::AcrossRows => across_rows::sum_trees(&mut circuit, &forest, comparisons)?,
-            Method::WithinRow { .. } => within_row::sum_trees(&mut circuit, &forest, comparisons)?,
+            Method::WithinRow { positions } => {
+                within_row::sum_trees(&mut circuit, &forest, comparisons, positions)?
+            }
         };
         depth = depth.max(comparisons.depth + levels);
         circuit.assume(sums, &forest.ranges())

@@ -1,10 +1,11 @@
 //! Linear maps, by their diagonals, in [baby steps and giant steps](vector::bsgs).
 
 use super::node::{Ciphertexts, NodeLowering};
+use super::unit_masks::{UnitMask, UnitMasks, WeightedProducts};
 use crate::packed::diagonals::{Band, BandWeights, Factors};
 use crate::packed::routes::{Routes, Tree};
 use crate::packed::transforms::Transform;
-use crate::packed::{Rotations, basis};
+use crate::packed::{Rotations, basis, unit_masks};
 use client::error::circuit::Outcome;
 use client::plan::encoding::{declared_range, integer_slot};
 use client::plan::number::ElementType;
@@ -47,13 +48,14 @@ impl NodeLowering<'_> {
         let rotations = self.rotate_sources(transform, &exact)?;
         let mut chunks = Vec::new();
         for band in &transform.diagonals.bands {
-            let lowering = BandLowering {
+            let mut lowering = BandLowering {
                 transform,
                 band,
                 rotations: &rotations,
                 domain: self.domain,
                 kind: self.source().kind,
                 lanes: self.program.slots.lanes,
+                unit_masks: self.unit_masks,
             };
             chunks.push(lowering.lower(&mut self.builder.ir)?);
         }
@@ -154,6 +156,7 @@ struct BandLowering<'a> {
     transform: &'a Transform,
     band: &'a Band,
     rotations: &'a [Rotated],
+    unit_masks: &'a mut UnitMasks,
     domain: DomainId,
     kind: ElementType,
     lanes: usize,
@@ -165,7 +168,7 @@ impl BandLowering<'_> {
             * self.transform.baby_steps
     }
 
-    fn lower(&self, builder: &mut Builder) -> Outcome<ValueId> {
+    fn lower(&mut self, builder: &mut Builder) -> Outcome<ValueId> {
         // The diagonals of each giant step.
         let mut groups = Vec::<(usize, Range<usize>)>::new();
         for diagonal in 0..self.band.diagonals.len() {
@@ -189,15 +192,16 @@ impl BandLowering<'_> {
             below = step;
         }
         terms.reverse();
+        let lanes = self.lanes;
         let products = |builder: &mut Builder, group: Option<_>| {
             group.map(|group| self.sum_products(builder, group)).transpose()
         };
-        let mut sum = giant_steps(builder, terms, products, |steps| steps * self.lanes)?;
+        let mut sum = giant_steps(builder, terms, products, |steps| steps * lanes)?;
 
         for distance in fold_steps(self.band.period, self.band.span) {
             let mut rotated = sum;
             for step in rotations.path(distance) {
-                rotated = builder.rotate(rotated, step * self.lanes)?;
+                rotated = builder.rotate(rotated, step * lanes)?;
             }
             sum = builder.add(sum, rotated)?;
         }
@@ -205,7 +209,7 @@ impl BandLowering<'_> {
     }
 
     /// Sums each rotated input times its diagonal, for the diagonals of one giant step.
-    fn sum_products(&self, builder: &mut Builder, group: Range<usize>) -> Outcome<ValueId> {
+    fn sum_products(&mut self, builder: &mut Builder, group: Range<usize>) -> Outcome<ValueId> {
         let giant_step = self.giant_step(group.start);
         let diagonals = self.band.diagonals[group.clone()].iter();
         let inputs =
@@ -228,8 +232,42 @@ impl BandLowering<'_> {
             return builder.dot_scalar(inputs, Scalars { are_integers, kind: self.kind, words });
         }
         let level = builder.state(inputs[0]).level;
+        if self.transform.has_unit_masks {
+            return self.masked_products(builder, zip(group, inputs), level)?.sum(builder);
+        }
         let plaintexts = builder.diagonals(self.diagonals(group, giant_step, level))?;
         builder.dot_plain(zip(inputs, plaintexts).collect())
+    }
+
+    /// Returns the products of some diagonals and their inputs, with the sparsest diagonals split into unit masks.
+    fn masked_products(
+        &mut self,
+        builder: &mut Builder,
+        terms: impl Iterator<Item = (usize, ValueId)>,
+        level: usize,
+    ) -> Outcome<WeightedProducts> {
+        let span = self.band.span as u32;
+        let mut products = WeightedProducts::default();
+        for (diagonal, input) in terms {
+            let giant_step = self.giant_step(diagonal);
+            let Some(weights) = unit_masks::split(self.band, diagonal) else {
+                let whole = self.diagonals(diagonal..diagonal + 1, giant_step, level);
+                products.add(1, input, builder.diagonals(whole)?.next().expect("one was added"));
+                continue;
+            };
+            for weight in weights {
+                let position = (weight.position + giant_step as u32) % span;
+                let mask = UnitMask {
+                    domain: self.domain,
+                    level,
+                    span,
+                    lanes: self.lanes as u32,
+                    position,
+                };
+                products.add(weight.word, input, self.unit_masks.plaintext(builder, mask)?);
+            }
+        }
+        Ok(products)
     }
 
     /// Returns the diagonals of one giant step, rotated back by it.

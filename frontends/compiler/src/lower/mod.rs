@@ -5,6 +5,7 @@
 //! | [`rlwe`] | a whole program on CKKS, BGV or BFV, and how its outputs leave |
 //! | [`node`] | one node of it, in one domain |
 //! | [`arithmetic`], [`flag`], [`linear`], [`rectifier`], [`rows`], [`zero_test`] | the nodes that take more than one call |
+//! | [`unit_masks`] | the plaintexts that sparse maps share |
 //! | [`tfhe`] | a whole program on TFHE |
 //!
 //! A version 1 plan is lowered by this code when it is loaded, and must get the instructions that it always had.
@@ -18,6 +19,7 @@ mod rectifier;
 pub(crate) mod rlwe;
 mod rows;
 pub(crate) mod tfhe;
+mod unit_masks;
 mod zero_test;
 
 use crate::graph::AlignedGraph;

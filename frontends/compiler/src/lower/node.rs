@@ -1,5 +1,6 @@
 //! Lowering one node of a packed program, in one domain.
 
+use super::unit_masks::UnitMasks;
 use crate::graph::{Approximant, Node};
 use crate::packed::diagonals::Factors;
 use crate::packed::{PackedNode, PackedProgram, RlweOp};
@@ -29,6 +30,7 @@ impl From<ValueId> for Ciphertexts {
 /// Emits the instructions of one node.
 pub(super) struct NodeLowering<'a> {
     pub builder: &'a mut VectorBuilder,
+    pub unit_masks: &'a mut UnitMasks,
     pub program: &'a PackedProgram,
     pub node: &'a PackedNode,
     pub domain: DomainId,

@@ -1,6 +1,7 @@
 //! Lowering a whole program on CKKS, BGV or BFV: each node in each domain, and then the outputs.
 
 use super::node::{Ciphertexts, NodeLowering};
+use super::unit_masks::UnitMasks;
 use crate::graph::{Approximant, NodeId, Op};
 use crate::memory::require_memory;
 use crate::packed::{PackedId, PackedOp, PackedProgram, RlweOp};
@@ -50,6 +51,7 @@ struct Lowering<'a> {
     policy: OutputPolicy,
     domains: &'a [Arc<Domain>],
     builder: VectorBuilder,
+    unit_masks: UnitMasks,
     /// For each domain, the result of each packed node so far that is encrypted.
     results: Vec<Vec<Option<NodeResult>>>,
     spare: Spare,
@@ -69,6 +71,7 @@ pub(crate) fn lower(
         policy,
         domains,
         builder: VectorBuilder::new(domains.to_vec())?,
+        unit_masks: UnitMasks::default(),
         results: vec![Vec::with_capacity(program.nodes.len()); domains.len()],
         spare: Spare { levels: usize::MAX, bits: f64::INFINITY },
         bootstrapped: BTreeSet::new(),
@@ -117,6 +120,7 @@ impl Lowering<'_> {
         let context = self.domains[domain].context();
         NodeLowering {
             builder: &mut self.builder,
+            unit_masks: &mut self.unit_masks,
             program: self.program,
             node: &self.program[id],
             domain: DomainId::new(domain),
@@ -237,6 +241,7 @@ impl Lowering<'_> {
         }
         let context = self.domains[0].context();
         let mut lowering = NodeLowering {
+            unit_masks: &mut UnitMasks::default(),
             builder: &mut builder,
             program: self.program,
             node: &self.program[id],

@@ -9,6 +9,7 @@
 //! | [`diagonals`], [`baby_steps`], [`transforms`] | a linear map as rotations and products |
 //! | [`routes`], [`sharing`] | rotating with few keys, and choosing those for all the maps |
 //! | [`basis`] | rotations whose keys tell nothing of a map |
+//! | [`unit_masks`] | sparse maps whose plaintexts are few and shared |
 //! | [`placement`], [`bootstraps`] | where to bootstrap: by a shortest path, or else as late as the levels allow |
 //! | [`laziness`] | which products wait to be relinearized |
 
@@ -23,6 +24,7 @@ mod program;
 pub(crate) mod routes;
 mod sharing;
 pub(crate) mod transforms;
+pub(crate) mod unit_masks;
 
 pub(crate) use baby_steps::{KEY_COSTS, Rotations};
 pub(crate) use pack::{pack_for_rlwe, pack_for_tfhe};

@@ -5,12 +5,14 @@ use super::baby_steps::{self, Rotations};
 use super::diagonals::Diagonals;
 use super::routes::Routes;
 use super::sharing::{self, Prices};
+use super::unit_masks;
 use crate::graph::file::SharedKeys;
-use crate::graph::{AlignedGraph, ByNode, MAX_WORK, Map, NodeId, Op};
+use crate::graph::{AlignedGraph, ByNode, Graph, MAX_WORK, Map, NodeId, Op};
 use crate::memory::require_memory;
 use crate::passes::levels;
 use client::error::program::{Outcome, within};
 use client::plan::layout::SlotLayout;
+use client::plan::number::ElementType;
 use client::rlwe::layout::fold_steps;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,11 +21,14 @@ use std::sync::Arc;
 const CHUNK_BYTES: usize = 1024;
 
 /// A linear map as diagonals, with its split into baby steps and giant steps.
+#[derive(Clone)]
 pub(crate) struct Transform {
     pub diagonals: Arc<Diagonals>,
     /// A diagonal's offset modulo this is its baby step.
     pub baby_steps: usize,
     pub rotations: Rotations,
+    /// Whether its sparsest diagonals are sums of [unit masks](unit_masks).
+    pub has_unit_masks: bool,
 }
 
 /// The transform of each encrypted map of a graph.
@@ -98,11 +103,39 @@ impl Transforms {
             tensors.graph[id]
                 .origin
                 .require(baby_steps.is_power_of_two(), "it has no baby steps")?;
-            let transform =
-                Transform { diagonals: diagonals.into(), baby_steps, rotations: rotations.clone() };
+            let transform = Transform {
+                diagonals: diagonals.into(),
+                baby_steps,
+                rotations: rotations.clone(),
+                has_unit_masks: false,
+            };
             by_node.insert(id, transform.into());
         }
-        Ok(Self { slots, by_node, shifts: BTreeMap::new() })
+        let mut transforms = Self { slots, by_node, shifts: BTreeMap::new() };
+        if tensors.graph.has_digits() {
+            transforms.choose_unit_masks(&tensors.graph);
+        }
+        Ok(transforms)
+    }
+
+    /// Gives unit masks to the maps of each level at which they pay.
+    fn choose_unit_masks(&mut self, graph: &Graph) {
+        let mut depths = ByNode::default();
+        levels::extend_depths(graph, &mut depths);
+        let mut by_depth = BTreeMap::<_, Vec<_>>::new();
+        for (&id, transform) in &mut self.by_node {
+            if graph[id].kind == ElementType::Exact {
+                by_depth.entry(depths[id]).or_default().push(transform);
+            }
+        }
+        for transforms in by_depth.into_values() {
+            let maps = transforms.iter().map(|transform| &*transform.diagonals);
+            if unit_masks::are_worthwhile(maps, self.slots.positions()) {
+                for transform in transforms {
+                    Arc::make_mut(transform).has_unit_masks = true;
+                }
+            }
+        }
     }
 
     /// Returns about how many keys the maps take if each distance has its own.
@@ -160,8 +193,9 @@ impl Transforms {
             if !choice.shifts.is_empty() {
                 self.shifts.insert(operand, choice.shifts);
             }
-            let rotations = Rotations::Shared(routes.clone());
-            *transform = Transform { diagonals, baby_steps: choice.baby_steps, rotations }.into();
+            let transform = Arc::make_mut(transform);
+            transform.baby_steps = choice.baby_steps;
+            transform.rotations = Rotations::Shared(routes.clone());
         }
         Ok(())
     }
@@ -184,10 +218,8 @@ impl Transforms {
     pub(crate) fn with_shared_keys(mut self, shared: &SharedKeys) -> Self {
         for (id, transform) in &mut self.by_node {
             let Some(keys) = shared.steps.get(id) else { continue };
-            let diagonals = transform.diagonals.clone();
-            let rotations = Rotations::Shared(Routes::new(diagonals.period(), keys).into());
-            *transform =
-                Transform { diagonals, baby_steps: transform.baby_steps, rotations }.into();
+            let routes = Routes::new(transform.diagonals.period(), keys);
+            Arc::make_mut(transform).rotations = Rotations::Shared(routes.into());
         }
         Self { shifts: shared.shifts.clone(), ..self }
     }

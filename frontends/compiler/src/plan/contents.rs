@@ -192,9 +192,9 @@ impl Plan {
         }
     }
 
-    /// Returns whether each entry of the constant pool is encoded once and kept.
-    pub fn kept_plaintexts(&self) -> &[bool] {
-        &self.contents.estimate.kept
+    /// Returns how long each entry of the constant pool is held once it is encoded.
+    pub fn retentions(&self) -> &[ir::analysis::Retention] {
+        &self.contents.estimate.retentions
     }
 
     /// Returns whether every output is an affine function of encrypted reals, with constants for its weights.

@@ -15,20 +15,44 @@ pub fn value_bytes(state: &State) -> u64 {
     8 * rows as u64 * state.context.ring.size() as u64
 }
 
-/// Returns, for each entry of the constant pool, whether it is encoded once and kept.
-pub fn kept_plaintexts(list: &InstructionList) -> Vec<bool> {
-    let mut room = vec![KEPT_BYTES; list.domains().len()];
-    let mut kept = Vec::with_capacity(list.plaintext_ids().len());
-    for shape in list.plaintext_ids().map(|id| list.plaintext_shape(id)) {
-        let bytes = if shape.is_table { 0 } else { shape.bytes() };
-        let room = &mut room[shape.domain.index()];
-        let is_kept = shape.is_constant && bytes <= *room;
-        if is_kept {
-            *room -= bytes;
+/// How long an entry of the constant pool is held once it is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retention {
+    /// It is freed after the instruction that reads it.
+    None,
+    /// It is kept for the next run, if there is one.
+    BetweenRuns,
+    /// Several instructions read it, so even the last run keeps it.
+    Always,
+}
+
+/// Returns how long each entry of the constant pool is held. Those that several instructions read get room first.
+pub fn retentions(list: &InstructionList) -> Vec<Retention> {
+    let count = list.plaintext_ids().len();
+    let mut first_readers = vec![None; count];
+    let mut wishes = vec![Retention::BetweenRuns; count];
+    for (index, instruction) in (0_u32..).zip(list.instructions()) {
+        for id in instruction.plaintexts() {
+            if *first_readers[id.index()].get_or_insert(index) != index {
+                wishes[id.index()] = Retention::Always;
+            }
         }
-        kept.push(is_kept);
     }
-    kept
+
+    let mut room = vec![KEPT_BYTES; list.domains().len()];
+    let mut retentions = vec![Retention::None; count];
+    for wish in [Retention::Always, Retention::BetweenRuns] {
+        for id in list.plaintext_ids().filter(|id| wishes[id.index()] == wish) {
+            let shape = list.plaintext_shape(id);
+            let bytes = if shape.is_table { 0 } else { shape.bytes() };
+            let room = &mut room[shape.domain.index()];
+            if shape.is_constant && bytes <= *room {
+                *room -= bytes;
+                retentions[id.index()] = wish;
+            }
+        }
+    }
+    retentions
 }
 
 /// Returns whether the result of an instruction shares the rows of its one operand.

@@ -9,7 +9,7 @@ mod work;
 
 pub use keys::{keys, keys_of};
 pub use liveness::{last_uses, live_bytes, live_values};
-pub use memory::{kept_plaintexts, peak_bytes, value_bytes};
+pub use memory::{Retention, peak_bytes, retentions, value_bytes};
 pub use noise::{BOUND_FAILURE, added_noise, failure_probability, fresh_state, state_of};
 pub use phases::{Phase, Phases, phases};
 pub use work::{WORK_KINDS, WorkCounts, WorkKind, encoding_work, work};

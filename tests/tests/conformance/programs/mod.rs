@@ -2,6 +2,7 @@
 
 mod compiled_models;
 mod debugging;
+mod forests;
 mod instructions;
 mod models;
 mod pitfalls;

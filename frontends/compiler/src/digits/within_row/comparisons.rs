@@ -1,25 +1,21 @@
-//! Forests on few rows. The cuts of a row lie side by side in its ciphertexts, and then its leaves do.
+//! Comparing a row's columns with all their cuts at once.
 //!
 //! An input is `[plane][digit][column]`, and its comparisons are `[cut][digit][column]`. So the plane that a cut needs is
 //! a whole number of planes away, and 16 diagonals fetch it for all the cuts at once. Digits in different inputs are merged
 //! slot by slot, and those in one input by rotations.
-//!
-//! One sparse map then gives each leaf its *path cost*, which is the number of wrong turns on the way to it (Tai, Ma, Zhao
-//! and Chow, ESORICS 2017). They send those costs to the client. Here a polynomial finds the cost of 0, and only the sum of
-//! the leaves is sent.
 
-use super::circuit::{Circuit, Comparisons, Element, FLAG, Source, Sum};
-use crate::graph::{Forest, NodeId, Op, Scores, Tree};
+use super::GROUP_ELEMENTS;
+use crate::digits::circuit::{Circuit, Comparisons, Element, FLAG, Source, Sum};
+use crate::graph::{NodeId, Op};
 use crate::passes::levels::for_product;
 use client::error::program::Outcome;
 use client::plan::planes::{RADIX, digit_count};
-use commons::interval::Interval;
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// About the most elements in a tensor of comparisons or of leaves, over all its rows. More are taken in groups.
-const GROUP_ELEMENTS: usize = 1 << 20;
+/// With fewer ciphertexts of comparisons, one more for the last cuts costs more than it saves.
+const LEAST_CIPHERTEXTS_TO_SHARE: usize = 3;
 
 /// Where the digits of a row lie.
 #[derive(Clone, Copy)]
@@ -51,6 +47,38 @@ impl Layout {
     /// Returns the place of the digit at an index of an input's plane. The most significant turn comes first.
     fn place(self, input: usize, index: usize) -> usize {
         input + self.inputs * (self.turns - 1 - index / self.columns)
+    }
+
+    /// Returns the cut for each `[cut][column]`, and how many of those places the columns' last cuts fill.
+    ///
+    /// If most tests read the last cuts, then copies of those fill the first ciphertext. One subtraction of that
+    /// ciphertext from each other one saves a term for every turn on the way to every leaf.
+    fn arrange(self, source: &Source) -> (Vec<Option<i128>>, usize) {
+        let in_ciphertext = self.positions.max(self.columns);
+        let ranks = source.cuts.iter().map(BTreeSet::len).max().unwrap_or(0);
+        let is_long =
+            self.turns == 1 && ranks * self.columns >= LEAST_CIPHERTEXTS_TO_SHARE * in_ciphertext;
+        let shared = if source.shares_last_cuts && is_long { in_ciphertext } else { 0 };
+
+        let last = |at: usize| source.cuts.get(at % self.columns)?.last().copied();
+        let mut cuts = Vec::from_iter((0..shared).map(last));
+        for (column, own) in source.cuts.iter().enumerate() {
+            let ranks = own.len().saturating_sub((shared > 0).into());
+            cuts.resize(cuts.len().max(shared + ranks * self.columns), None);
+            for (rank, &cut) in own.iter().take(ranks).enumerate() {
+                cuts[shared + rank * self.columns + column] = Some(cut);
+            }
+        }
+        if self.turns > 1 && !cuts.is_empty() {
+            // A rotation needs no mask only if each ciphertext is a whole period.
+            let period = cuts.len().next_power_of_two().min(self.positions / self.turns);
+            cuts.resize(cuts.len().next_multiple_of(period), None);
+        }
+        if shared > 0 {
+            // A subtraction takes no level only if it is alike in every position.
+            cuts.resize(cuts.len().next_multiple_of(shared), None);
+        }
+        (cuts, shared)
     }
 }
 
@@ -137,7 +165,7 @@ impl Comparator<'_, '_> {
 }
 
 /// Takes in a source, and compares it with its cuts. A ciphertext has so many elements of each row.
-pub(super) fn compare(
+pub(in crate::digits) fn compare(
     circuit: &mut Circuit,
     source: &Source,
     positions: usize,
@@ -152,122 +180,33 @@ pub(super) fn compare(
         inputs.push(circuit.input(source, RADIX, (0..stride).map(digit).collect())?);
     }
 
-    let mut cuts = Vec::new();
-    for (column, own) in source.cuts.iter().enumerate() {
-        cuts.resize(cuts.len().max(own.len() * layout.columns), None);
-        for (rank, &cut) in own.iter().enumerate() {
-            cuts[rank * layout.columns + column] = Some(cut);
-        }
-    }
-    if layout.turns > 1 && !cuts.is_empty() {
-        // A rotation needs no mask only if each ciphertext is a whole period.
-        let period = cuts.len().next_power_of_two().min(positions / layout.turns);
-        cuts.resize(cuts.len().next_multiple_of(period), None);
-    }
-
+    let any = Element { node: inputs[0], index: 0 };
+    let (cuts, shared) = layout.arrange(source);
     let mut flags = FxHashMap::default();
+    let mut last_cuts = None;
     let group_width =
         (GROUP_ELEMENTS / circuit.rows.next_power_of_two()).max(positions).max(stride);
     for cuts in cuts.chunks(group_width / layout.turns) {
-        let node = Comparator { circuit, source, layout, inputs: &inputs, cuts }.run()?;
+        let mut node = Comparator { circuit, source, layout, inputs: &inputs, cuts }.run()?;
+        let last_cuts = *last_cuts.get_or_insert(node);
+        if shared > 0 {
+            let less_last = |index| Sum::of(node, index).minus(&Sum::of(last_cuts, index % shared));
+            let differences = Vec::from_iter((0..circuit.width(node)).map(less_last));
+            node = circuit.compute(&differences, any)?;
+        }
         for (at, cut) in cuts.iter().enumerate() {
+            let Some(cut) = *cut else { continue };
             let column = at % layout.columns;
-            let index = at / layout.columns * stride + column;
-            flags.extend(cut.map(|cut| ((column, cut), Element { node, index })));
+            let own = Sum::of(node, at / layout.columns * stride + column);
+            let flag = match shared {
+                0 => own,
+                _ if source.cuts[column].last() == Some(&cut) => Sum::of(last_cuts, column),
+                // The second term cancels in each test that reads both cuts.
+                _ => own.plus(&Sum::of(last_cuts, column)),
+            };
+            flags.insert((column, cut), flag);
         }
     }
     let depth = 1 + for_product(layout.inputs) + for_product(layout.turns);
-    Ok(Comparisons {
-        flags,
-        least: source.least(),
-        any: Element { node: inputs[0], index: 0 },
-        depth,
-    })
-}
-
-/// A leaf whose scores are not the usual ones of its tree.
-struct Leaf<'a> {
-    /// The number of wrong turns that a row takes on the way to it.
-    cost: Sum,
-    depth: usize,
-    scores: &'a Scores,
-    usual: &'a Scores,
-}
-
-impl Leaf<'_> {
-    /// Adds what a row gains by ending here to each output, given the flag that says whether it does.
-    fn add_to(&self, outputs: &mut [Sum], indicator: &Sum) {
-        for (sign, scores) in [(1, self.scores), (-1, self.usual)] {
-            for &(output, score) in scores {
-                outputs[output].add(sign * i128::from(score), indicator);
-            }
-        }
-    }
-}
-
-/// Returns the scores that most leaves of a tree have, and its other leaves. Those alone need an indicator.
-fn unusual_leaves<'a>(tree: &'a Tree, comparisons: &Comparisons) -> (&'a Scores, Vec<Leaf<'a>>) {
-    let turns = tree.turns();
-    let path = |leaf: usize| std::iter::successors(turns[leaf], |turn| turns[turn.parent]);
-    let mut work_saved = BTreeMap::<&Scores, usize>::new();
-    for (leaf, scores) in tree.leaves() {
-        *work_saved.entry(scores).or_default() += path(leaf).count();
-    }
-    let (usual, _) =
-        work_saved.into_iter().max_by_key(|&(_, work)| work).expect("a tree has a leaf");
-
-    let mut leaves = Vec::new();
-    for (leaf, scores) in tree.leaves().filter(|&(_, scores)| scores != usual) {
-        let mut cost = Sum::default();
-        for turn in path(leaf) {
-            let passes = comparisons.passes(turn.test);
-            let is_wrong = if turn.passed_sibling.is_some() {
-                passes
-            } else {
-                Sum::constant(1).minus(&passes)
-            };
-            cost.add(1, &is_wrong);
-        }
-        leaves.push(Leaf { cost, depth: path(leaf).count(), scores, usual });
-    }
-    (usual, leaves)
-}
-
-/// Returns the node that has a forest's outputs, and the levels that it takes after the comparisons.
-pub(super) fn sum_trees(
-    circuit: &mut Circuit,
-    forest: &Forest,
-    comparisons: &Comparisons,
-) -> Outcome<(NodeId, usize)> {
-    let mut outputs = vec![Sum::default(); forest.outputs];
-    let mut leaves = Vec::new();
-    for tree in &forest.trees {
-        let (usual, others) = unusual_leaves(tree, comparisons);
-        for &(output, score) in usual {
-            outputs[output].constant += i128::from(score);
-        }
-        leaves.extend(others);
-    }
-
-    let depth = leaves.iter().map(|leaf| leaf.depth).max().unwrap_or(0);
-    if depth <= 1 {
-        for leaf in &leaves {
-            leaf.add_to(&mut outputs, &Sum::constant(1).minus(&leaf.cost));
-        }
-        return Ok((circuit.compute(&outputs, comparisons.any)?, 1));
-    }
-    let mut total = None;
-    for group in leaves.chunks_mut((GROUP_ELEMENTS / circuit.rows.next_power_of_two()).max(1)) {
-        let costs = Vec::from_iter(group.iter_mut().map(|leaf| std::mem::take(&mut leaf.cost)));
-        let costs = circuit.compute(&costs, comparisons.any)?;
-        let costs = circuit.assume(costs, &[Interval::Integer(0, depth as i128)])?;
-        let indicators = circuit.apply(Op::IsZero, &[costs])?;
-        for (index, leaf) in group.iter().enumerate() {
-            leaf.add_to(&mut outputs, &Sum::of(indicators, index));
-        }
-        let sums = circuit.compute(&outputs, comparisons.any)?;
-        circuit.accumulate(&mut total, sums)?;
-        outputs.fill(Sum::default());
-    }
-    Ok((total.expect("there is a leaf"), 2 + for_product(depth)))
+    Ok(Comparisons { flags, least: source.least(), any, depth })
 }
