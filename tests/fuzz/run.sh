@@ -30,6 +30,7 @@ case $target in
     request) length=65536 ;;
     onnx) length=32768 ;;
     training) length=12 ;;
+    command | frames) length=512 ;;
     *) length=8192 ;;
 esac
 # A Rust program's own `main` ignores this signal, and libFuzzer's does not.
